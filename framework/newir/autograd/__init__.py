@@ -1,0 +1,1 @@
+"""Differentiation, as a transform from pd_op to pd_op."""

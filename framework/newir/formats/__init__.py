@@ -1,0 +1,1 @@
+"""Readers for Paddle's files. Protobuf and JSON stop here."""

@@ -1,0 +1,76 @@
+"""Reads Paddle's parameter files: tensors, one after another, without their names."""
+
+import os
+import struct
+from collections.abc import Sequence
+from math import prod
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from newir.formats.diagnose import explain_bad_file
+from newir.formats.legacy import DTYPE_NAMES, VarDesc
+from newir.formats.schema import decode
+from newir_core.ir import as_dtype
+from newir_core.utils.errors import Error, FormatError, enforce
+
+_NOT_WEIGHTS = "it is not a Paddle parameter file"
+_OTHER_MODEL = "do these weights belong to another model?"
+
+
+def read_weights(path: Path, variables: Sequence[VarDesc]) -> dict[str, NDArray[Any]]:
+    """The values of `variables`, which the file must hold in this order, and nothing else."""
+    with path.open("rb") as file:
+        reader = _Reader(file)
+        try:
+            weights = {variable.name: reader.tensor(variable) for variable in variables}
+            enforce(not reader.left, FormatError, "{} bytes follow the last weight; {}", reader.left, _OTHER_MODEL)
+        except Error as error:
+            file.seek(0)
+            raise FormatError(f"cannot read {path}: {explain_bad_file(file.read(512), str(error))}") from None
+    return weights
+
+
+class _Reader:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self.left = file, os.fstat(file.fileno()).st_size
+
+    def _reserve(self, size: int, name: str) -> int:
+        enforce(size >= 0, FormatError, _NOT_WEIGHTS)
+        enforce(size <= self.left, FormatError, "it is cut off: it ends before all of the weight {!r}", name)
+        self.left -= size
+        return size
+
+    def _unpack(self, layout: str, name: str) -> tuple[int, ...]:
+        return struct.unpack(layout, self._file.read(self._reserve(struct.calcsize(layout), name)))
+
+    def tensor(self, variable: VarDesc) -> NDArray[Any]:
+        name = variable.name
+        version, lod_levels = self._unpack("<IQ", name)
+        enforce(version == 0 and lod_levels < 64, FormatError, _NOT_WEIGHTS)
+        for _ in range(lod_levels):
+            self._file.seek(self._reserve(self._unpack("<Q", name)[0], name), os.SEEK_CUR)
+        version, header_size = self._unpack("<Ii", name)
+        header = decode("TensorDesc", self._file.read(self._reserve(header_size, name))) if version == 0 else None
+        enforce(
+            header and header.data_type in DTYPE_NAMES and min(header.dims, default=0) >= 0, FormatError, _NOT_WEIGHTS
+        )
+        assert header is not None
+        dtype, shape = DTYPE_NAMES[header.data_type], tuple(header.dims)
+        enforce(
+            dtype == variable.dtype and _fits(shape, variable.shape),
+            FormatError,
+            "the program wants {!r} as {}{}, but the file has {}{}; {}",
+            *(name, variable.dtype, list(variable.shape), dtype, list(shape), _OTHER_MODEL),
+        )
+        element = as_dtype(dtype).dtype
+        size = self._reserve(prod(shape) * element.itemsize, name)
+        return np.frombuffer(self._file.read(size), element).reshape(shape)
+
+
+def _fits(shape: tuple[int, ...], declared: tuple[int, ...]) -> bool:
+    if {shape, declared} == {(), (1,)}:  # Paddle had no 0-d tensors before 2.5
+        return True
+    return len(shape) == len(declared) and all(want in (have, -1) for have, want in zip(shape, declared, strict=True))

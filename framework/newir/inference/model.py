@@ -1,0 +1,106 @@
+"""Opens a saved Paddle model and runs it."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from newir._notebook import display_bundle
+from newir.formats.locate import NoWeightsError, find_program, read_all_weights, read_program
+from newir.ops.io import DATA, FETCH
+from newir.static.call import Call, find_fetches
+from newir.static.executor import check_device
+from newir.translator.report import Report
+from newir.translator.translate import translate
+from newir_cinn.targets.cpu.target import find_target
+from newir_core.ir import PARAMETER, DType, Program
+from newir_core.runtime.pool import thread_count
+from newir_core.utils.errors import ArgumentError, DTypeError, FormatError, MissingFileError, enforce
+from newir_core.utils.lru import LruCache
+from newir_core.utils.profiler import span
+
+_MAX_FEED_SETS = 4
+
+
+class TensorSpec(NamedTuple):
+    """An input or output of a model. A size of -1 may differ in each call."""
+
+    name: str
+    dtype: DType
+    shape: list[int]
+
+
+class LoadedModel:
+    """What `load_model` returns. It compiles on the first run, and again if its program is edited."""
+
+    def __init__(self, path: Path, program: Program, report: Report, threads: int, no_weights: str | None) -> None:
+        self.program, self.report = program, report
+        self._path, self._threads, self._no_weights, self._target = path, threads, no_weights, find_target()
+        self._calls: LruCache[Call] = LruCache(_MAX_FEED_SETS)
+
+    @property
+    def inputs(self) -> list[TensorSpec]:
+        ops = [op for op in self.program.ops if op.name == DATA]
+        return [TensorSpec(op.attr("name"), op.result().dtype, op.result().shape) for op in ops]
+
+    @property
+    def outputs(self) -> list[TensorSpec]:
+        ops = [op for op in self.program.ops if op.name == FETCH]
+        return [TensorSpec(op.attr("name"), op.operand(0).dtype, op.operand(0).shape) for op in ops]
+
+    def run(self, feed: Mapping[str, Any]) -> list[Any]:
+        """The outputs in order, as NumPy arrays or LoDTensors, for arrays by input name."""
+        return self._call(feed).run(feed, self._threads)
+
+    def run_reference(self, feed: Mapping[str, Any]) -> list[Any]:
+        """Like `run`, but on NumPy with no pass applied. It is slow, and is what compiled results are checked against."""
+        return self._call(feed).run_reference(feed)
+
+    def __call__(self, *arrays: Any) -> list[Any]:
+        """Like `run`, with the inputs in order."""
+        names = [spec.name for spec in self.inputs]
+        enforce(len(arrays) == len(names), ArgumentError, "the model's inputs are {}, but {} came", names, len(arrays))
+        return self.run(dict(zip(names, arrays, strict=True)))
+
+    def _call(self, feed: Mapping[str, Any]) -> Call:
+        enforce(isinstance(feed, Mapping), DTypeError, "the feed must be a dict by name, not {}", type(feed).__name__)
+        return self._calls.get((self.program, self.program.version, frozenset(feed)), lambda: self._prepare(feed))
+
+    def _prepare(self, feed: Mapping[str, Any]) -> Call:
+        self.report.raise_if_incomplete()
+        needed = {op.attr("name") for op in self.program.ops if op.name == PARAMETER}
+        if self._no_weights and needed - {*self.program.parameters, *feed}:
+            raise MissingFileError(self._no_weights)
+        fetches = find_fetches(self.program, ())
+        enforce(fetches, FormatError, "{} has no outputs; it was not saved for inference", self._path)
+        return Call(self.program, sorted(feed), fetches, self._target)
+
+    def __repr__(self) -> str:
+        lines = [f"{self._path}: {len(self.program.body)} ops"]
+        for side, specs in [("input ", self.inputs), ("output", self.outputs)]:
+            lines += [f"  {side} {spec.name}: {spec.dtype.name}{spec.shape}" for spec in specs]
+        return "\n".join([*lines, *([str(self.report)] if self.report.gaps else []), *filter(None, [self._no_weights])])
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return display_bundle(self.program, repr(self))
+
+
+def load_model(path: str | os.PathLike[str], device: str = "cpu", threads: int | None = None) -> LoadedModel:
+    """Open a model that Paddle 1, 2 or 3 saved for inference, given its folder, its prefix or one of its files.
+
+    A model without weights, or with ops that cannot be translated, still opens and shows. Running it says what it lacks.
+    """
+    check_device(device)
+    threads, weights, no_weights = thread_count(threads), {}, None
+    file = find_program(Path(path).expanduser())
+    with span("load", "read files"):
+        legacy = read_program(file)
+        try:
+            weights = read_all_weights(file, legacy)
+        except NoWeightsError as error:
+            no_weights = str(error)
+    try:
+        program, report = translate(legacy, weights)
+    except FormatError as error:
+        raise FormatError(f"cannot read {file}: {error}") from None
+    return LoadedModel(file, program, report, threads, no_weights)

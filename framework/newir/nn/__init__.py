@@ -1,0 +1,5 @@
+"""Neural networks."""
+
+from newir.nn import functional
+
+__all__ = ["functional"]

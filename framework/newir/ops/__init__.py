@@ -1,0 +1,33 @@
+"""The records of the pd_op dialect, by family. Importing a family registers its ops."""
+
+from newir.ops import (
+    activation,
+    convolution,
+    creation,
+    detection,
+    elementwise,
+    gradients,
+    linalg,
+    manipulation,
+    normalization,
+    pooling,
+    quantization,
+    reduction,
+    sequence,
+)
+
+__all__ = [
+    "activation",
+    "convolution",
+    "creation",
+    "detection",
+    "elementwise",
+    "gradients",
+    "linalg",
+    "manipulation",
+    "normalization",
+    "pooling",
+    "quantization",
+    "reduction",
+    "sequence",
+]

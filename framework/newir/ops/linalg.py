@@ -1,0 +1,32 @@
+"""Matrix products."""
+
+from newir.ops.elementwise import with_rank
+from newir.ops.record import op
+from newir_cinn import prim
+from newir_core.ir import Value
+from newir_core.ir.shapes import assume_equal
+from newir_core.utils.errors import ShapeError, enforce
+
+
+def swap_last_axes(x: Value) -> Value:
+    return prim.transpose(x, perm=(*range(x.ndim - 2), x.ndim - 1, x.ndim - 2))
+
+
+def as_matrices(x: Value, y: Value, transpose_x: bool, transpose_y: bool) -> tuple[Value, Value]:
+    """The operands of a product, transposed as asked and with one rank. A vector becomes a row in x, a column in y."""
+    left = swap_last_axes(x) if transpose_x and x.ndim > 1 else x
+    right = prim.reshape(y, shape=(*y.dims, 1)) if y.ndim == 1 else swap_last_axes(y) if transpose_y else y
+    rank = max(left.ndim, right.ndim)
+    return with_rank(left, rank), with_rank(right, rank)
+
+
+@op()
+def matmul(x: Value, y: Value, transpose_x: bool = False, transpose_y: bool = False) -> Value:
+    """The matrix product, as in NumPy. Axes before the last two broadcast."""
+    enforce(x.ndim and y.ndim, ShapeError, "a 0-d tensor is no matrix: {} @ {}", x.type, y.type)
+    left, right = as_matrices(x, y, transpose_x, transpose_y)
+    fits = assume_equal(left.dims[-1], right.dims[-2])
+    enforce(fits, ShapeError, "the inner dimensions differ: {} @ {}", x.type, y.type)
+    result = prim.matmul(left, right)
+    *batch, rows, columns = result.dims
+    return prim.reshape(result, shape=(*batch, *[rows][: x.ndim - 1], *[columns][: y.ndim - 1]))

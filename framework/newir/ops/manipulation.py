@@ -1,0 +1,159 @@
+"""Ops that rearrange elements."""
+
+from collections.abc import Sequence
+
+from newir.ops.elementwise import cast, with_rank
+from newir.ops.record import Ints, op
+from newir_cinn import prim
+from newir_core.ir import Dim, Expr, Value
+from newir_core.ir.dims import lower_bound, maximum, minimum
+from newir_core.ir.shapes import assume_at_least, assume_equal, normalize_axis, product, with_dim
+from newir_core.ir.types import int64
+from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
+
+# Programs write "to the end" as the largest int32, or more.
+_TO_THE_END = 2**31 - 1
+
+
+def is_channels_last(data_format: str) -> bool:
+    layouts = {"NC": False, "NCL": False, "NCHW": False, "NCDHW": False, "NLC": True, "NHWC": True, "NDHWC": True}
+    enforce(data_format in layouts, ArgumentError, "the data format is one of {}, not {!r}", list(layouts), data_format)
+    return layouts[data_format]
+
+
+def along_channels(vector: Value, x: Value, data_format: str) -> Value:
+    """One number for each of x's channels, shaped to broadcast against x."""
+    axis = x.ndim - 1 if is_channels_last(data_format) else min(1, x.ndim - 1)
+    fits = assume_equal(product(vector.dims), x.dims[axis])
+    enforce(fits, ShapeError, "{} does not have one element for each channel of {}", vector.type, x.type)
+    return prim.reshape(vector, shape=with_dim((1,) * x.ndim, axis, x.dims[axis]))
+
+
+@op()
+def reshape(x: Value, shape: Sequence[Dim]) -> Value:
+    """The same elements in another shape. A size of 0 copies x's size there, and one -1 takes what is left."""
+    dims = [x.dims[axis] if size == 0 and axis < x.ndim else size for axis, size in enumerate(shape)]
+    enforce(dims.count(-1) <= 1, ShapeError, "only one size can be -1, but the shape is {}", list(shape))
+    if -1 in dims:
+        dims[dims.index(-1)] = product(x.dims) // product(dim for dim in dims if dim != -1)
+    fits = assume_equal(product(x.dims), product(dims))
+    enforce(fits, ShapeError, "{} cannot be reshaped to {}", x.type, list(shape))
+    return prim.reshape(x, shape=tuple(dims))
+
+
+@op()
+def flatten(x: Value, start_axis: int = 0, stop_axis: int = -1) -> Value:
+    """Merge the axes from `start_axis` to `stop_axis`, both included."""
+    start, stop = (normalize_axis(axis, x.ndim or 1) for axis in (start_axis, stop_axis))
+    enforce(start <= stop, ShapeError, "axis {} comes after axis {}", start_axis, stop_axis)
+    return prim.reshape(x, shape=(*x.dims[:start], product(x.dims[start : stop + 1]), *x.dims[stop + 1 :]))
+
+
+@op()
+def squeeze(x: Value, axis: Ints = ()) -> Value:
+    """Drop those of the axes that have size 1. An empty list means all axes."""
+    axes = [normalize_axis(number, x.ndim or 1) for number in axis] or range(x.ndim)
+
+    def is_dropped(dim: Dim) -> bool:
+        # A rank cannot vary by call. An unknown size is guessed under a guard: 1 if its axis is named, and else more.
+        return assume_equal(dim, 1) if axis else dim == 1 or (isinstance(dim, Expr) and not assume_at_least(dim, 2))
+
+    return prim.reshape(x, shape=tuple(dim for n, dim in enumerate(x.dims) if not (n in axes and is_dropped(dim))))
+
+
+@op()
+def unsqueeze(x: Value, axis: Ints) -> Value:
+    """Insert axes of size 1, one after the other."""
+    dims = list(x.dims)
+    for number in axis:
+        dims.insert(normalize_axis(number, len(dims) + 1), 1)
+    return prim.reshape(x, shape=tuple(dims))
+
+
+@op()
+def transpose(x: Value, perm: Ints) -> Value:
+    """Axis i of the result is axis perm[i] of x."""
+    return prim.transpose(x, perm=tuple(normalize_axis(axis, x.ndim) for axis in perm))
+
+
+@op()
+def expand(x: Value, shape: Sequence[Dim]) -> Value:
+    """Broadcast x to a shape, in which -1 keeps x's size."""
+    enforce(len(shape) >= x.ndim, ShapeError, "{} has more dimensions than {}", x.type, list(shape))
+    x = with_rank(x, len(shape))
+    return prim.broadcast(x, shape=tuple(dim if size == -1 else size for dim, size in zip(x.dims, shape, strict=True)))
+
+
+@op()
+def concat(x: list[Value], axis: int = 0) -> Value:
+    """Join tensors along an axis that they have."""
+    enforce(x, ArgumentError, "it needs at least one tensor")
+    return prim.concat(*x, axis=normalize_axis(axis, x[0].ndim)) if len(x) > 1 else x[0]
+
+
+@op()
+def stack(x: list[Value], axis: int = 0) -> Value:
+    """Join tensors of one shape along a new axis."""
+    return concat([unsqueeze(piece, [axis]) for piece in x], axis)
+
+
+def _part(x: Value, axis: int, start: Dim, size: Dim) -> Value:
+    starts = with_dim((0,) * x.ndim, axis, start)
+    return prim.slice(x, starts=starts, sizes=with_dim(x.dims, axis, size), steps=(1,) * x.ndim)
+
+
+@op()
+def split(x: Value, sections: Sequence[Dim], axis: int = 0) -> list[Value]:
+    """Cut x along an axis into pieces of the given sizes. One of them may be -1, for what is left."""
+    axis = normalize_axis(axis, x.ndim)
+    rest = x.dims[axis] - sum(size for size in sections if size != -1)
+    sizes = [rest if size == -1 else size for size in sections]
+    fits = list(sections).count(-1) <= 1 and assume_equal(sum(sizes), x.dims[axis])
+    enforce(fits, ShapeError, "{} cannot be split into {} on axis {}", x.type, list(sections), axis)
+    return [_part(x, axis, sum(sizes[:number]), size) for number, size in enumerate(sizes)]
+
+
+@op()
+def split_with_num(x: Value, num: int, axis: int = 0) -> list[Value]:
+    """Cut x along an axis into `num` equal pieces."""
+    enforce(num > 0, ArgumentError, "the number of pieces must be positive, not {}", num)
+    return list(split(x, [x.dims[normalize_axis(axis, x.ndim)] // num] * num, axis))
+
+
+def _slice_bound(bound: Dim, size: Dim) -> Dim:
+    if lower_bound(bound) >= _TO_THE_END:
+        return size
+    return minimum(bound, size) if assume_at_least(bound, 0) else maximum(size + bound, 0)
+
+
+@op()
+def slice(
+    input: Value,
+    axes: Ints,
+    starts: Sequence[Dim],
+    ends: Sequence[Dim],
+    infer_flags: Ints = (),
+    decrease_axis: Ints = (),
+) -> Value:
+    """input[start:end] on each of the axes. Those in `decrease_axis` are then dropped. `infer_flags` is only a hint."""
+    enforce(len(axes) == len(starts) == len(ends), ArgumentError, "it needs one start and one end for each axis")
+    x, dropped = input, [normalize_axis(axis, input.ndim) for axis in decrease_axis]
+    for axis, start, end in zip([normalize_axis(axis, x.ndim) for axis in axes], starts, ends, strict=True):
+        if axis in dropped:
+            x = _part(x, axis, start + x.dims[axis] if isinstance(start, int) and start < 0 else start, 1)
+        else:
+            start, end = (_slice_bound(bound, x.dims[axis]) for bound in (start, end))
+            x = _part(x, axis, start, maximum(end - start, 0))
+    return prim.reshape(x, shape=tuple(dim for axis, dim in enumerate(x.dims) if axis not in dropped))
+
+
+@op()
+def embedding(x: Value, weight: Value, padding_idx: int = -1) -> Value:
+    """The rows of `weight` that x names. The row `padding_idx` reads as zeros; -1 means that there is none."""
+    enforce(x.dtype.kind in "iu", DTypeError, "the ids must be integers, not {}", x.type)
+    enforce(weight.ndim == 2, ShapeError, "the table must be a matrix, not {}", weight.type)
+    ids = prim.check_indices(prim.reshape(cast(x, int64), shape=(product(x.dims),)), size=weight.dims[0])
+    rows = prim.take(weight, ids, axis=0)
+    if padding_idx != -1:
+        rows = prim.select(prim.equal(unsqueeze(ids, [1]), padding_idx), 0, rows)
+    return prim.reshape(rows, shape=(*x.dims, weight.dims[1]))

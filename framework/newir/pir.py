@@ -1,0 +1,20 @@
+"""The IR: its parts, its text, and how to rewrite it or add an op."""
+
+from newir.ops.record import op
+from newir.translator.translate import translate_to_pir
+from newir_core.ir import Block, Operation, Outcome, Program, Region, Rewriter, Value, apply_rules, parse, rewrites
+
+__all__ = [
+    "Block",
+    "Operation",
+    "Outcome",
+    "Program",
+    "Region",
+    "Rewriter",
+    "Value",
+    "apply_rules",
+    "op",
+    "parse",
+    "rewrites",
+    "translate_to_pir",
+]

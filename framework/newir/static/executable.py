@@ -1,0 +1,117 @@
+"""Compiles a program once for all shapes, and again only for shapes that break one of its guards."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeAlias
+
+from newir.passes import optimize
+from newir.passes.decompose import decompose
+from newir_cinn.compiler import Compiled, compile_program
+from newir_cinn.prim import Array
+from newir_cinn.prim.interpreter import interpret
+from newir_cinn.targets.cpu.target import Target
+from newir_core.ir import Dim, Expr, Program, TensorType
+from newir_core.ir.dims import substitute
+from newir_core.ir.parameters import Parameters
+from newir_core.ir.shapes import Guard, collect_guards
+from newir_core.runtime.plan import Plan
+from newir_core.utils.errors import Error, ShapeError, enforce
+from newir_core.utils.lru import LruCache
+
+_MAX_SPECIAL_CASES = 16
+
+# Builds a new pd_op program whose inputs, in order, have the given types.
+Tracer: TypeAlias = Callable[[Sequence[TensorType]], Program]
+
+
+def _solve(guards: Iterable[Guard], types: Sequence[TensorType]) -> dict[Expr, Dim]:
+    """Input sizes that must equal a number or each other. Merging them gives simpler loops."""
+    free = {dim for type in types for dim in type.dims if isinstance(dim, Expr)}
+    solved: dict[Expr, Dim] = {}
+    for guard in guards:
+        sides = substitute(guard.left, solved), substitute(guard.right, solved)
+        for unknown, other in (sides[::-1], sides):
+            if guard.relation == "==" and unknown in free and (other in free or isinstance(other, int)):
+                assert isinstance(unknown, Expr)
+                solved = {old: substitute(new, {unknown: other}) for old, new in solved.items()} | {unknown: other}
+                break
+    return solved
+
+
+def to_primitives(trace: Tracer, types: Sequence[TensorType]) -> Program:
+    with collect_guards() as guards:
+        program = trace(types)
+    if solved := _solve(guards, types):
+        with collect_guards() as guards:
+            program = trace([type.substitute(solved) for type in types])
+    optimize(program)
+    decompose(program, guards)
+    return program
+
+
+class _Variant:
+    """Compiled code, and its plan for the parameters as they were last seen."""
+
+    def __init__(self, compiled: Compiled, parameters: Parameters) -> None:
+        self._compiled, self._parameters = compiled, parameters
+        self._bound: LruCache[Plan] = LruCache(1)
+
+    def run(self, arrays: list[Array], threads: int) -> list[Array] | None:
+        plan = self._bound.get(self._parameters.version, lambda: self._compiled.bind(self._parameters))
+        return plan.run(arrays, threads)
+
+
+class Executable:
+    def __init__(self, trace: Tracer, types: Sequence[TensorType], parameters: Parameters, target: Target) -> None:
+        self._trace, self._types, self._parameters, self._target = trace, types, parameters, target
+        self._variants: LruCache[_Variant | None] = LruCache(_MAX_SPECIAL_CASES)
+
+    def run(self, arrays: list[Array], threads: int) -> list[Array]:
+        """The arrays must have the inputs' dtypes and ranks.
+
+        A guard fails when an unknown size turns out to be a 1 that broadcasts, or when the shapes are wrong. So the
+        second try fixes the sizes that are 1, and the last fixes all, which also words any error with real sizes.
+        """
+        results = self._try(None, arrays, threads, lambda: {})
+        if results is None:
+            sizes = self._sizes_of(arrays)
+            ones: dict[Expr, Dim] = {symbol: 1 for symbol, size in sizes.items() if size == 1}
+            results = self._try(frozenset(ones), arrays, threads, lambda: ones) if ones else None
+            if results is None:
+                results = self._try(tuple(sizes.values()), arrays, threads, lambda: sizes)
+        enforce(results is not None, ShapeError, "the shapes {} do not fit the program", [x.shape for x in arrays])
+        return results or []
+
+    def run_reference(self, arrays: list[Array]) -> list[Array]:
+        """Run on the primitives' NumPy references, with no pass applied."""
+        program = self._trace(self._types_with(self._sizes_of(arrays)))
+        decompose(program)
+        return [array.copy() for array in interpret(program, arrays, self._parameters)]
+
+    def _try(
+        self, key: Hashable, arrays: list[Array], threads: int, fixed: Callable[[], dict[Expr, Dim]]
+    ) -> list[Array] | None:
+        variant = self._variants.get(key, lambda: self._compile(fixed(), arrays))
+        return variant and variant.run(arrays, threads)
+
+    def _compile(self, fixed: dict[Expr, Dim], arrays: list[Array]) -> _Variant | None:
+        types, exact = self._types_with(fixed), self._types_with(self._sizes_of(arrays))
+        if fixed:
+            self._trace(exact)  # wrong shapes fail here, before any time goes into compiling
+        try:
+            program = to_primitives(self._trace, types)
+        except Error:
+            if types == exact:
+                raise
+            return None
+        return _Variant(compile_program(program, self._target), self._parameters)
+
+    def _types_with(self, sizes: dict[Expr, Dim]) -> list[TensorType]:
+        return [type.substitute(sizes) for type in self._types]
+
+    def _sizes_of(self, arrays: list[Array]) -> dict[Expr, Dim]:
+        sizes: dict[Expr, Dim] = {}
+        for type, array in zip(self._types, arrays, strict=True):
+            for dim, size in zip(type.dims, array.shape, strict=True):
+                if isinstance(dim, Expr) and sizes.setdefault(dim, size) != size:
+                    raise ShapeError(f"two inputs share a size, but were given {sizes[dim]} and {size} for it")
+        return sizes

@@ -1,0 +1,79 @@
+"""Runs static programs, new or legacy."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from newir.formats.legacy import LegacyProgram
+from newir.static.call import Call, find_fetches
+from newir.static.lod import LoDTensor
+from newir.static.program import default_main_program
+from newir.translator.translate import Translation, translate
+from newir_cinn.targets.cpu.target import find_target
+from newir_core.dispatch.tensor import Tensor
+from newir_core.ir import Program, Value
+from newir_core.runtime.pool import thread_count
+from newir_core.utils.errors import DTypeError, ModeError, UnsupportedError, enforce
+from newir_core.utils.flags import Flag
+from newir_core.utils.lru import LruCache
+
+TRANSLATE_LEGACY = Flag("FLAGS_enable_new_ir_in_executor", True)
+_MAX_CACHED = 32
+
+
+class CPUPlace:
+    """The CPU, as a place to run programs."""
+
+    def __repr__(self) -> str:
+        return "Place(cpu)"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, CPUPlace)
+
+    def __hash__(self) -> int:
+        return hash(CPUPlace)
+
+
+def check_device(device: object) -> None:
+    is_cpu = device is None or isinstance(device, CPUPlace) or device == "cpu"
+    enforce(is_cpu, UnsupportedError, "newir runs only on the CPU, not on {!r}", device)
+
+
+class Executor:
+    """Compiles a program once for each set of feeds and fetches, and runs it."""
+
+    def __init__(self, place: CPUPlace | str | None = None) -> None:
+        check_device(place)
+        self._threads, self._target = thread_count(), find_target()
+        self._calls: LruCache[Call] = LruCache(_MAX_CACHED)
+        self._translations: LruCache[Translation] = LruCache(_MAX_CACHED)
+
+    def run(
+        self,
+        program: Program | LegacyProgram | None = None,
+        feed: Mapping[str, Any] | None = None,
+        fetch_list: Sequence[Value | str] | Value | str | None = None,
+        *,
+        return_numpy: bool = True,
+    ) -> list[Any]:
+        """The fetched values, or without a list the program's own outputs. Any named variable can be fed or fetched."""
+        feed = {} if feed is None else feed
+        enforce(isinstance(feed, Mapping), DTypeError, "the feed must be a dict by name, not {}", type(feed).__name__)
+        wanted = (fetch_list,) if isinstance(fetch_list, Value | str) else tuple(fetch_list or ())
+        new = self._as_new_program(default_main_program() if program is None else program)
+        key = new, new.version, frozenset(feed), wanted
+        call = self._calls.get(key, lambda: Call(new, sorted(feed), find_fetches(new, wanted), self._target))
+        results = call.run(feed, self._threads)
+        return results if return_numpy else [x if isinstance(x, LoDTensor) else Tensor(x) for x in results]
+
+    def _as_new_program(self, program: Program | LegacyProgram) -> Program:
+        if isinstance(program, Program):
+            return program
+        enforce(isinstance(program, LegacyProgram), DTypeError, "it runs a Program, not {}", type(program).__name__)
+        if not TRANSLATE_LEGACY.value:
+            raise ModeError(
+                f"this is a legacy program, and {TRANSLATE_LEGACY.name} is off; "
+                "run newir.pir.translate_to_pir(program) instead, or turn the flag on"
+            )
+        translation = self._translations.get(program, lambda: translate(program))
+        translation.report.raise_if_incomplete()
+        return translation.program

@@ -1,0 +1,36 @@
+"""Sequences of different lengths, packed into one array."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from operator import index
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from newir_core.utils.errors import ArgumentError, enforce
+
+
+class LoDTensor:
+    """An array whose rows form sequences. `lod=[[0, 5, 7]]` makes two: rows 0 to 4, and rows 5 and 6.
+
+    With more levels, each one's offsets count the sequences of the next.
+    """
+
+    def __init__(self, array: ArrayLike, lod: Sequence[Sequence[int]] = ()) -> None:
+        self._array = np.asarray(array)
+        try:
+            self.lod = [[index(offset) for offset in level] for level in lod]
+        except TypeError:
+            raise ArgumentError(f"a LoD is a list of lists of offsets, such as [[0, 5, 7]], not {lod!r}") from None
+        count = len(self._array) if self._array.ndim else 0
+        for level in reversed(self.lod):
+            is_valid = level[:1] == [0] and level[-1] == count and all(a <= b for a, b in pairwise(level))
+            enforce(is_valid, ArgumentError, "a LoD's offsets must rise from 0 to {}, but they are {}", count, level)
+            count = len(level) - 1
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self._array, dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        return f"LoDTensor({self._array!r}, lod={self.lod})"

@@ -1,0 +1,61 @@
+"""Works out small tensors that follow from constants and shapes, as Paddle programs use for sizes and axes."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from newir_cinn.prim.movement import scalar
+from newir_core.ir import Expr, Operation, Value
+from newir_core.ir.shapes import product
+
+_MAX_ELEMENTS, _MAX_STEPS = 64, 256
+_SAME_ELEMENTS = {"assign", "reshape", "flatten", "squeeze", "unsqueeze", "cast", "concat", "stack"}
+_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+}
+
+
+class _UnknownError(Exception):
+    pass
+
+
+def known_numbers(value: Value) -> list[Any] | None:
+    """The elements of `value` as numbers or symbolic sizes, or None if they depend on data."""
+    steps = iter(range(_MAX_STEPS))
+
+    def evaluate(value: Value) -> list[Any]:
+        op, count = value.defining_op, product(value.dims)
+        if op is None or count not in range(_MAX_ELEMENTS + 1) or value.ndim > 1 or next(steps, None) is None:
+            raise _UnknownError
+        numbers = _evaluate(op, value, evaluate)
+        if value.dtype.kind != "i" and any(isinstance(number, Expr) for number in numbers):
+            raise _UnknownError
+        return [number if isinstance(number, Expr) else scalar(number, value.dtype).item() for number in numbers]
+
+    try:
+        return evaluate(value)
+    except _UnknownError:
+        return None
+
+
+def _evaluate(op: Operation, value: Value, evaluate: Callable[[Value], list[Any]]) -> list[Any]:
+    name, attrs, count = op.name.removeprefix("pd_op."), op.attrs, (*value.shape, 1)[0]
+    if name == "full":
+        return [attrs["value"]] * count
+    if name == "assign_value":
+        return list(attrs["values"])
+    if name == "shape":
+        return list(op.operand(0).dims)
+    if name in _SAME_ELEMENTS:
+        return [number for operand in op.operands for number in evaluate(operand)]
+    if name == "slice" and isinstance(start := attrs["starts"][0], int):
+        return evaluate(op.operand(0))[start:][:count]
+    if name in _ARITHMETIC and value.dtype.kind == "i":
+        left, right = (numbers * (count // max(len(numbers), 1)) for numbers in map(evaluate, op.operands))
+        return list(map(_ARITHMETIC[name], left, right))
+    if name == "scale" and value.dtype.kind == "i":
+        factor, bias = int(attrs["scale"]), int(attrs["bias"])
+        return [x * factor + (bias if attrs["bias_after_scale"] else bias * factor) for x in evaluate(op.operand(0))]
+    raise _UnknownError

@@ -1,0 +1,117 @@
+"""What a transcriber sees of a legacy op."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from newir.translator.known_values import known_numbers
+from newir_core.ir import Dim, Value
+from newir_core.utils.errors import UnsupportedError, enforce
+
+T = TypeVar("T")
+
+_REQUIRED: Any = object()
+
+# Attributes that steer Paddle's own scheduling, tuning or bookkeeping, and cannot change a float result.
+_HARMLESS = frozenset(
+    """
+    op_callstack op_device op_namescope op_role op_role_var struct_name stop_gradient place place_type force_cpu
+    use_cudnn use_mkldnn use_onednn use_quantizer mkldnn_data_type onednn_data_type exhaustive_search workspace_size_MB
+    is_test data_format fuse_brelu_threshold force_fp32_output inplace
+    Scale_in Scale_in_eltwise Scale_out Scale_weights Scale_x Scale_y scale_out scale_x scale_y
+    with_quant_attr out_threshold skip_quant quantization_type bit_length activation_bits weight_bits
+    """.split()
+)
+
+
+class LegacyOp:
+    """One op of a Paddle program, with its inputs already translated.
+
+    It notes what is read. An input or a setting that no transcriber read is reported as a gap, not dropped.
+    """
+
+    def __init__(
+        self,
+        type: str,
+        inputs: Mapping[str, Sequence[Value]],
+        outputs: Mapping[str, Sequence[str]],
+        attrs: Mapping[str, Any],
+        offsets_of: Callable[[Value], Value],
+    ) -> None:
+        self.type = type
+        self._inputs, self._outputs, self._attrs, self._offsets_of = inputs, outputs, attrs, offsets_of
+        self._read: set[str] = set()
+
+    def inputs(self, slot: str) -> list[Value]:
+        """The values in a slot; none if the op lacks it."""
+        self._read.add(slot)
+        return list(self._inputs.get(slot, ()))
+
+    def optional_input(self, slot: str) -> Value | None:
+        """The one value in a slot, or None."""
+        return self.input(slot) if self.inputs(slot) else None
+
+    def input(self, slot: str) -> Value:
+        """The one value in a slot."""
+        values = self.inputs(slot)
+        enforce(len(values) == 1, UnsupportedError, "its input {} holds {} tensors, not one", slot, len(values))
+        return values[0]
+
+    def attr(self, name: str, default: Any = _REQUIRED) -> Any:
+        """An attribute. Old files lack newer ones, so most need a default."""
+        self._read.add(name)
+        enforce(name in self._attrs or default is not _REQUIRED, UnsupportedError, "it lacks the attribute {}", name)
+        return self._attrs.get(name, default)
+
+    def numbers(self, name: str, *slots: str, default: Any = _REQUIRED) -> list[Any]:
+        """A setting that is given as tensors in the first of `slots` that has any, or else as an attribute.
+
+        The tensors must follow from constants and shapes. An unknown size comes back as a symbolic one.
+        """
+        self.ignore(name, *slots)
+        for slot in (*slots, name):
+            if tensors := self.inputs(slot):
+                numbers: list[float | Dim] = []
+                for tensor in tensors:
+                    known = known_numbers(tensor)
+                    enforce(known is not None, UnsupportedError, "its input {} depends on data", slot)
+                    numbers += known or []
+                return numbers
+        setting = self.attr(name, default)
+        return list(setting) if isinstance(setting, list | tuple) else [setting]
+
+    def number(self, name: str, *slots: str, default: Any = _REQUIRED) -> Any:
+        """Like `numbers`, for a setting that is one number."""
+        numbers = self.numbers(name, *slots, default=default)
+        enforce(len(numbers) == 1, UnsupportedError, "its {} is {}, not one number", name, numbers)
+        return numbers[0]
+
+    def data_format(self, name: str = "data_format") -> str:
+        """A layout attribute. Old files say AnyLayout for NCHW."""
+        layout = str(self.attr(name, "NCHW"))
+        return "NCHW" if layout == "AnyLayout" else layout
+
+    def sequence_offsets(self, x: Value) -> Value:
+        """The finest level of x's LoD."""
+        return self._offsets_of(x)
+
+    def ignore(self, *names: str) -> None:
+        """Declare that these inputs and attributes cannot change the result."""
+        self._read.update(names)
+
+    def _unread(self) -> list[str]:
+        """An attribute that is false, zero or empty asks for nothing."""
+        inputs = [f"the input {slot}" for slot, values in self._inputs.items() if values and slot not in self._read]
+        names = [name for name, value in self._attrs.items() if value and name not in self._read | _HARMLESS]
+        return inputs + [f"{name}={self._attrs[name]!r}" for name in names if not name.endswith("_threshold")]
+
+    def _transcribe_as(
+        self, type: str, transcriber: Callable[["LegacyOp"], T], slots: Mapping[str, str], names: Mapping[str, str]
+    ) -> T:
+        """Hand the op to another type's transcriber, with some slots and attributes renamed."""
+        inputs = {slots.get(slot, slot): values for slot, values in self._inputs.items()}
+        attrs = {names.get(name, name): value for name, value in self._attrs.items()}
+        other = LegacyOp(type, inputs, self._outputs, attrs, self._offsets_of)
+        result = transcriber(other)
+        self.ignore(*(slot for slot in self._inputs if slots.get(slot, slot) in other._read))
+        self.ignore(*(name for name in self._attrs if names.get(name, name) in other._read))
+        return result

@@ -1,0 +1,39 @@
+"""What a translation could not do."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from newir_core.utils.errors import UnsupportedError
+
+
+class Gap(NamedTuple):
+    type: str
+    position: int
+    reason: str
+
+
+@dataclass(repr=False)
+class Report:
+    """A position counts the program's ops in the order of the file, nested blocks last."""
+
+    gaps: list[Gap] = field(default_factory=list)
+
+    @property
+    def unsupported(self) -> dict[str, list[int]]:
+        """The positions of the ops that were not translated, by their type."""
+        positions: dict[str, list[int]] = {}
+        for gap in self.gaps:
+            positions.setdefault(gap.type, []).append(gap.position)
+        return positions
+
+    def __repr__(self) -> str:
+        lines = []
+        for type, positions in self.unsupported.items():
+            reasons = "; ".join(dict.fromkeys(gap.reason for gap in self.gaps if gap.type == type))
+            places = ", ".join(map(str, positions[:8])) + (", ..." if len(positions) > 8 else "")
+            lines.append(f"  {type} ({len(positions)}, at {places}): {reasons}")
+        return "\n".join(["these ops were not translated:", *lines]) if lines else "every op was translated"
+
+    def raise_if_incomplete(self) -> None:
+        if self.gaps:
+            raise UnsupportedError(f"{self}\nRegister a transcriber for each with newir.translator.transcribes.")

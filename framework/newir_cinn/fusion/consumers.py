@@ -1,0 +1,107 @@
+"""Finds the ops after a matmul, convolution, pool or reduction that can run inside its kernel."""
+
+import heapq
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from newir_cinn import prim
+from newir_cinn.prim import Kind, compiled_kind
+from newir_core.ir import Operation, Value
+
+MAX_GROUP_SIZE = 96
+_WIDEST_VECTOR = 16
+
+# Says why an op cannot join, or returns None and lets it in.
+Admission = Callable[[Operation], str | None]
+
+
+@dataclass
+class Chain:
+    """An anchor and the consumers that join it. Only the last op's result is used elsewhere."""
+
+    ops: list[Operation]
+    obstacle: str | None
+
+
+def extent_pattern(value: Value) -> tuple[bool, ...]:
+    """Which axes are longer than 1. Guards make two values with one pattern the same shape."""
+    return tuple(dim != 1 for dim in value.dims)
+
+
+def _epilogue_admission(anchor: Operation) -> Admission:
+    views_passed: dict[Value, tuple[Operation, ...]] = {anchor.result(): ()}
+
+    def admit(op: Operation) -> str | None:
+        inside = [operand for operand in op.operands if operand in views_passed]
+        path = views_passed[inside[0]]
+        if any(prim.producer(operand, prim.update) for operand in inside):
+            return "it reads a whole concatenation"
+        if compiled_kind(op) is Kind.ELEMENTWISE:
+            if any(views_passed[x] != path or extent_pattern(x) != extent_pattern(op.result()) for x in inside):
+                return "it needs elements from other tiles"
+        elif compiled_kind(op) is Kind.VIEW and _keeps_vectors(op):
+            path = (*path, op)
+        elif op.name != prim.update.ir_name:
+            return "it does not work element by element"
+        views_passed[op.result()] = path
+        return None
+
+    return admit
+
+
+def _keeps_vectors(view: Operation) -> bool:
+    """Whether each vector along the last axis stays one."""
+    before, after = view.operand(0).dims[-1], (1, *view.result().dims)[-1]
+    if view.name == prim.transpose.ir_name:
+        return bool(view.attr("perm")[-1] == view.result().ndim - 1)
+    splits_evenly = before % after == 0 and after % _WIDEST_VECTOR == 0
+    return view.name == prim.reshape.ir_name and view.result().ndim > 0 and (before == after or splits_evenly)
+
+
+def _reduction_admission(anchor: Operation) -> Admission:
+    whole, reduced = extent_pattern(anchor.operand(0)), extent_pattern(anchor.result())
+
+    def admit(op: Operation) -> str | None:
+        if compiled_kind(op) is Kind.REDUCTION:
+            same = extent_pattern(op.operand(0)) == whole and extent_pattern(op.result()) == reduced
+            return None if same else "it reduces other axes"
+        if compiled_kind(op) is not Kind.ELEMENTWISE:
+            return "it does not work element by element"
+        return None if extent_pattern(op.result()) in (whole, reduced) else "it has another shape"
+
+    return admit
+
+
+def _grow(anchor: Operation, admit: Admission, order: Mapping[Operation, int], claimed: set[Operation]) -> Chain:
+    """Follow the uses in program order, and keep the longest run that leaves only one value to store."""
+    ops, kept, obstacle = [anchor], 1, None
+    results, open_uses = {anchor.result()}, anchor.result().use_count
+    waiting = sorted((order[user], user) for user in anchor.result().users)
+    while waiting and len(ops) < MAX_GROUP_SIZE // 2:
+        _, op = heapq.heappop(waiting)
+        if op is ops[-1]:
+            continue
+        if reason := "another kernel has it" if op in claimed else admit(op):
+            obstacle = f"{op.name} after it cannot join: {reason}"
+            break
+        ops.append(op)
+        open_uses -= sum(operand in results for operand in op.operands)
+        if open_uses == 0:
+            kept = len(ops)
+        results.add(op.result())
+        open_uses += op.result().use_count
+        for user in op.result().users:
+            heapq.heappush(waiting, (order[user], user))
+    claimed.update(ops[:kept])
+    return Chain(ops[:kept], obstacle)
+
+
+def find_chains(order: Mapping[Operation, int]) -> list[Chain]:
+    claimed: set[Operation] = set()
+    # Backwards, so that the sum of two convolutions joins the later one and delays neither.
+    dense = [op for op in reversed(list(order)) if compiled_kind(op) in (Kind.CONTRACTION, Kind.WINDOW)]
+    chains = [_grow(op, _epilogue_admission(op), order, claimed) for op in dense]
+    for op in order:
+        if compiled_kind(op) is Kind.REDUCTION and op not in claimed:
+            chains.append(_grow(op, _reduction_admission(op), order, claimed))
+    return chains

@@ -1,0 +1,109 @@
+"""Finds the ops before a group that are cheaper to compute inside it than to store."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Set
+from typing import NamedTuple
+
+from newir_cinn import prim
+from newir_cinn.fusion.consumers import MAX_GROUP_SIZE, extent_pattern
+from newir_cinn.prim import PRIMITIVES, Kind, compiled_kind
+from newir_core.ir import Dims, Operation, Value, symbol
+from newir_core.ir.dims import stride_of
+from newir_core.ir.shapes import flatten_index
+
+_INLINED_MOVEMENT = {prim.pad.ir_name, prim.take.ir_name}
+
+
+class Reading(NamedTuple):
+    """How a group reads a value: through which moves, and whether it reads elements more than once."""
+
+    moves: tuple[Operation, ...] = ()
+    repeated: bool = False
+
+
+def _reading_of(op: Operation, operand: Value, reading: Reading) -> Reading:
+    kind = compiled_kind(op)
+    if kind is Kind.ELEMENTWISE:
+        return Reading(reading.moves, reading.repeated or extent_pattern(operand) != extent_pattern(op.result()))
+    if kind is Kind.REDUCTION or op.name == prim.update.ir_name:
+        return reading
+    repeats = kind in (Kind.CONTRACTION, Kind.WINDOW) or op.name in (prim.broadcast.ir_name, prim.take.ir_name)
+    return Reading((*reading.moves, op), reading.repeated or repeats)
+
+
+def _stored_source(operand: Value, vectors_along_last_axis: bool) -> Value:
+    """The farthest value behind `operand`'s views that a tiled loop can still read with plain strides."""
+    axes = [symbol(bound=dim) for dim in operand.dims]
+    index: Dims = tuple(0 if dim == 1 else axis for axis, dim in zip(axes, operand.dims, strict=True))
+    source = value = operand
+    while (view := value.defining_op) is not None and compiled_kind(view) is Kind.VIEW:
+        index, value = PRIMITIVES[view.name].source_index(view, index), view.operand(0)
+        strides = [stride_of(flatten_index(index, value.dims), axis) for axis in axes]
+        if None not in strides and (strides[-1] in (0, 1) or not vectors_along_last_axis):
+            source = value
+    return source
+
+
+def _must_be_stored(anchor: Operation) -> set[Value]:
+    kind = compiled_kind(anchor)
+    if kind not in (Kind.CONTRACTION, Kind.WINDOW):
+        return set()
+    left, *right = anchor.operands
+    # A contraction reads its left operand one element at a time, but a deep image is too slow to read across planes.
+    deep_image = anchor.name == prim.packed_conv.ir_name and left.dims[3] not in range(8)
+    return {_stored_source(left, kind is Kind.WINDOW or deep_image), *(_stored_source(x, True) for x in right)}
+
+
+def gather_producers(
+    chain: list[Operation],
+    order: Mapping[Operation, int],
+    claimed: Set[Operation],
+    explain: Callable[[Operation, str], None],
+) -> list[Operation]:
+    """`chain` and the producers that join it, in program order."""
+    members, stored = set(chain), _must_be_stored(chain[0])
+    dying = set(chain)  # members that have no use outside the group
+    readings: defaultdict[Value, set[Reading]] = defaultdict(set)
+    waiting: list[tuple[int, Operation]] = []
+
+    def read_operands(op: Operation, ways: Set[Reading]) -> None:
+        for operand in op.operands:
+            if operand not in readings and operand.defining_op and operand.defining_op not in members:
+                heapq.heappush(waiting, (-order[operand.defining_op], operand.defining_op))
+            readings[operand].update(_reading_of(op, operand, way) for way in ways)
+
+    def objection(op: Operation) -> str | None:
+        value, kind = op.result(), compiled_kind(op)
+        if op in claimed:
+            return "it ends another kernel"
+        if value in stored:
+            return "a tiled kernel needs it in memory"
+        if len(members) >= MAX_GROUP_SIZE:
+            return "the kernel is large enough"
+        if kind in (Kind.SOURCE, Kind.VIEW) or value.ndim == 0:
+            return None
+        if not dying.issuperset(value.users):
+            return "another kernel uses it too"
+        if len(readings[value]) > 1 or any(way.repeated for way in readings[value]):
+            return "its elements would be computed more than once"
+        return None
+
+    for op in chain:
+        read_operands(op, {Reading()})
+    while waiting:
+        _, op = heapq.heappop(waiting)
+        if compiled_kind(op) not in (Kind.SOURCE, Kind.VIEW, Kind.ELEMENTWISE) and not _is_inlined_movement(op):
+            continue
+        if reason := objection(op):
+            explain(op, reason)
+            continue
+        members.add(op)
+        if dying.issuperset(op.result().users):
+            dying.add(op)
+        read_operands(op, readings[op.result()])
+    return sorted(members, key=order.__getitem__)
+
+
+def _is_inlined_movement(op: Operation) -> bool:
+    return op.name in _INLINED_MOVEMENT and compiled_kind(op) is Kind.MOVEMENT

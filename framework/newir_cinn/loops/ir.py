@@ -1,0 +1,204 @@
+"""The loop IR: scalar statements in loops that say how they run.
+
+Indices are the IR's symbolic integers, so a target can tell from an index alone whether a vector loop reads
+neighbouring elements, and which parts of an address do not change in a loop.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from newir_core.ir import Dim, Dims, DType, Expr
+from newir_core.ir.types import bool_, int64
+
+
+@dataclass(eq=False)
+class Buffer:
+    """Flat memory. One with a `local_size` is scratch space of a task, and the others are the kernel's arguments."""
+
+    name: str
+    dtype: DType
+    writable: bool = False
+    local_size: int | None = None
+
+
+@dataclass(eq=False)
+class Register:
+    """Variables that stay out of memory. A slot must be a constant once loops are unrolled.
+
+    In a vector loop, each lane has its own copy.
+    """
+
+    name: str
+    dtype: DType
+    lanes: int = 1
+
+
+class Scalar:
+    """An expression with one value in each iteration. They form a graph: shared parts are computed once."""
+
+    dtype: DType
+
+    def __add__(self, other: Scalar | float) -> Scalar:
+        return apply("add", self, other)
+
+    def __sub__(self, other: Scalar | float) -> Scalar:
+        return apply("subtract", self, other)
+
+    def __mul__(self, other: Scalar | float) -> Scalar:
+        return apply("multiply", self, other)
+
+    def __truediv__(self, other: Scalar | float) -> Scalar:
+        return apply("divide", self, other)
+
+    def __lt__(self, other: Scalar | float) -> Scalar:
+        return apply("less", self, other, dtype=bool_)
+
+    def __le__(self, other: Scalar | float) -> Scalar:
+        return apply("less_equal", self, other, dtype=bool_)
+
+
+@dataclass(eq=False)
+class Constant(Scalar):
+    value: float
+    dtype: DType
+
+
+@dataclass(eq=False)
+class Index(Scalar):
+    value: Dim
+    dtype: DType = int64
+
+
+@dataclass(eq=False)
+class Load(Scalar):
+    """Where one of the guards is negative, it gives zero and touches no element."""
+
+    buffer: Buffer
+    index: Dim
+    guards: Dims = ()
+
+    def __post_init__(self) -> None:
+        self.dtype = self.buffer.dtype
+
+
+@dataclass(eq=False)
+class Read(Scalar):
+    register: Register
+    slot: Dim = 0
+
+    def __post_init__(self) -> None:
+        self.dtype = self.register.dtype
+
+
+@dataclass(eq=False)
+class Apply(Scalar):
+    """An elementwise primitive, or one of `multiply_add`, `bitcast`, `shift_left`, `shift_right` and `copy_sign`."""
+
+    function: str
+    arguments: tuple[Scalar, ...]
+    dtype: DType
+
+
+@dataclass(eq=False)
+class AcrossLanes(Scalar):
+    """The lanes of a register, combined into one value."""
+
+    combine: str
+    register: Register
+
+    def __post_init__(self) -> None:
+        self.dtype = self.register.dtype
+
+
+@dataclass(eq=False)
+class Lookup(Scalar):
+    """`body`, with `index` standing for an integer that comes from data."""
+
+    index: Expr
+    position: Scalar
+    body: Scalar
+
+    def __post_init__(self) -> None:
+        self.dtype = self.body.dtype
+
+
+def apply(function: str, *arguments: Scalar | float, dtype: DType | None = None) -> Scalar:
+    """Numbers take the dtype of the last expression among the arguments, as does the result unless it is given."""
+    common = [argument.dtype for argument in arguments if isinstance(argument, Scalar)][-1]
+    scalars = tuple(x if isinstance(x, Scalar) else Constant(x, common) for x in arguments)
+    return Apply(function, scalars, dtype or common)
+
+
+def walk(*roots: Scalar) -> Iterator[Scalar]:
+    seen, pending = set(roots), list(roots)
+    while pending:
+        yield (node := pending.pop())
+        parts = (node.position, node.body) if isinstance(node, Lookup) else getattr(node, "arguments", ())
+        pending += (part for part in dict.fromkeys(parts) if part not in seen)
+        seen.update(parts)
+
+
+@dataclass
+class Store:
+    buffer: Buffer
+    index: Dim
+    value: Scalar
+
+
+@dataclass
+class Assign:
+    """With `keep_idle_lanes`, lanes past the end of a vector loop keep their value; without, they become junk."""
+
+    register: Register
+    slot: Dim
+    value: Scalar
+    keep_idle_lanes: bool = False
+
+
+@dataclass
+class Let:
+    """Names an index. Its structure is hidden from the simplifier from here on."""
+
+    name: Expr
+    value: Dim
+
+
+@dataclass
+class Prefetch:
+    """A hint, which may point anywhere."""
+
+    buffer: Buffer
+    index: Dim
+
+
+@dataclass
+class For:
+    index: Expr
+    extent: Dim
+    kind: Literal["serial", "unrolled", "vector"]
+    lanes: int = 1
+    body: list[Statement] = field(default_factory=list)
+
+
+@dataclass
+class If:
+    """Runs its body if `margin` is not negative."""
+
+    margin: Dim
+    body: list[Statement] = field(default_factory=list)
+
+
+Statement: TypeAlias = Store | Assign | Let | Prefetch | For | If
+
+
+@dataclass
+class Kernel:
+    """The body runs once for each point of the grid, in any order and on any thread. `work` estimates cycles."""
+
+    buffers: list[Buffer]
+    grid: list[tuple[Expr, Dim]]
+    body: list[Statement]
+    work: Dim

@@ -1,0 +1,22 @@
+"""Chooses and writes the loops of each fusion group."""
+
+from newir_cinn.loops.builder import LoopBuilder
+from newir_cinn.loops.group import Group
+from newir_cinn.loops.ir import Kernel
+from newir_cinn.loops.machine import Machine
+from newir_cinn.loops.schedules.contraction import schedule_contraction
+from newir_cinn.loops.schedules.elementwise import schedule_elementwise
+from newir_cinn.loops.schedules.reduction import schedule_reduction
+from newir_cinn.loops.schedules.window import schedule_window
+from newir_cinn.prim import Kind, compiled_kind
+
+_SCHEDULES = {Kind.CONTRACTION: schedule_contraction, Kind.WINDOW: schedule_window, Kind.REDUCTION: schedule_reduction}
+
+
+def schedule(group: Group, machine: Machine) -> Kernel:
+    loops = LoopBuilder()
+    if group.anchor is None:
+        work = schedule_elementwise(group, loops, machine)
+    else:
+        work = _SCHEDULES[compiled_kind(group.anchor) or Kind.HOST](group, group.anchor, loops, machine)
+    return Kernel([*group.inputs.values(), group.output], loops.grid, loops.body, work)

@@ -1,0 +1,145 @@
+"""Matmul and dense convolution, as one schedule.
+
+A task keeps a tile of sums in registers: a few rows (or pixels) by one panel of columns (or output channels). Each step
+loads one row of the panel as vectors and multiplies it by one element from each of the tile's rows.
+"""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from newir_cinn import prim
+from newir_cinn.loops.builder import LoopBuilder
+from newir_cinn.loops.group import Group
+from newir_cinn.loops.ir import Constant, Load, Prefetch, Read, Register, Scalar, apply
+from newir_cinn.loops.machine import MAX_PADDED_TILE_ROWS, MAX_TILE_ROWS, Machine, likely_size
+from newir_cinn.loops.schedules.tiling import padding_guards, whole_tiles, write_epilogue
+from newir_core.ir import Dim, Dims, Operation
+from newir_core.ir.dims import ceil_divide, minimum, require_known
+from newir_core.ir.shapes import flatten_index, product, unflatten_index
+
+# Weights up to this size stay in a core's own cache while the rows stream past. For larger ones it is the reverse.
+_RESIDENT_BYTES = 256 << 10
+_SHALLOW_IMAGE = 8
+
+
+@dataclass
+class Contraction:
+    """result(batch, row, column) is the sum over `steps` of left(batch, row, step) * right(batch, step, panel, lane)."""
+
+    batch: Dims
+    rows: Dim
+    columns: Dim
+    steps: Dims
+    panel_width: int
+    left: Callable[[Dims, Dim, Dims], Scalar]
+    right: Callable[[Dims, Dims, Dim, Dim], Scalar]
+    result_index: Callable[[Dims, Dim, Dim], Dims]
+    is_packed: bool = True
+    tallest_tile: int = MAX_TILE_ROWS
+
+
+def _matmul(group: Group, op: Operation, machine: Machine) -> Contraction:
+    (x, y), (*batch, rows, columns) = op.operands, op.result().dims
+    width = machine.panel_width(rows, columns, x.dtype)
+    return Contraction(
+        *(tuple(batch), rows, columns, x.dims[-1:], width),
+        left=lambda batch, row, step: group.read(x, (*batch, row, *step)),
+        right=lambda batch, step, panel, lane: group.read(y, (*batch, *step, panel * width + lane)),
+        result_index=lambda batch, row, column: (*batch, row, column),
+        is_packed=False,
+    )
+
+
+def _packed_matmul(group: Group, op: Operation, machine: Machine) -> Contraction:
+    (x, panels), (*rows, columns) = op.operands, op.result().dims
+    return Contraction(
+        *((), product(rows), columns, panels.dims[1:2], require_known(panels.dims[2], "a panel's width")),
+        left=lambda _, row, step: group.read(x, (*unflatten_index(row, rows), *step)),
+        right=lambda _, step, panel, lane: group.read(panels, (panel, *step, lane)),
+        result_index=lambda _, row, column: (*unflatten_index(row, rows), column),
+    )
+
+
+def _packed_conv(group: Group, op: Operation, machine: Machine) -> Contraction:
+    (x, panels), attrs = op.operands, op.attrs
+    groups, _, *window, depth, width = (require_known(dim, "a filter's shape") for dim in panels.dims)
+    image, columns = op.result().dims[:3], attrs["columns"]
+    is_padded = any(side != 0 for side in (*attrs["low"], *attrs["high"]))
+    # A tile that stays in one row of the image has simpler addresses, which matters when the sums are short.
+    by_row = depth < _SHALLOW_IMAGE and window != [1, 1] and likely_size(image[2]) >= 2 * MAX_TILE_ROWS
+    outer, tiled = (image[:2], image[2:]) if by_row else ((), image)
+
+    def pixel(batch: Dims, row: Dim) -> Dims:
+        return (*batch[1:], *unflatten_index(row, tiled))
+
+    def left(batch: Dims, row: Dim, step: Dims) -> Scalar:
+        number, *centre = pixel(batch, row)
+        place, guards = [], []
+        for axis in range(2):
+            low, high = attrs["low"][axis], attrs["high"][axis]
+            place.append(centre[axis] * attrs["strides"][axis] + step[axis] * attrs["dilations"][axis] - low)
+            guards += padding_guards(place[axis], x.dims[axis + 1], low, high)
+        return group.read_guarded(x, (number, *place, batch[0] * depth + step[2]), tuple(guards))
+
+    is_plain = not is_padded and (by_row or (window == [1, 1] and attrs["strides"] == (1, 1)))
+    return Contraction(
+        *((groups, *outer), product(tiled), columns, (*window, depth), width),
+        left=left,
+        right=lambda batch, step, panel, lane: group.read(panels, (batch[0], panel, *step, lane)),
+        result_index=lambda batch, row, column: (*pixel(batch, row), batch[0] * columns + column),
+        tallest_tile=MAX_TILE_ROWS if is_plain else MAX_PADDED_TILE_ROWS,
+    )
+
+
+_DESCRIBE = {
+    prim.matmul.ir_name: _matmul,
+    prim.packed_matmul.ir_name: _packed_matmul,
+    prim.packed_conv.ir_name: _packed_conv,
+}
+
+
+def schedule_contraction(group: Group, anchor: Operation, loops: LoopBuilder, machine: Machine) -> Dim:
+    work, dtype = _DESCRIBE[anchor.name](group, anchor, machine), anchor.result().dtype
+    width, depth = work.panel_width, product(work.steps)
+    lanes = machine.lanes(dtype, width)
+    vectors = width // lanes
+    height = machine.tile_rows(work.rows, vectors, work.tallest_tile)
+    tiles, panels = ceil_divide(work.rows, height), ceil_divide(work.columns, width)
+    batch = tuple(loops.parallel("batch", extent) for extent in work.batch)
+    streams_weights = likely_size(depth * panels * width) * dtype.dtype.itemsize > _RESIDENT_BYTES
+    if streams_weights:
+        panel, tile = loops.parallel("panel", panels), loops.parallel("tile", tiles)
+    else:
+        tile, panel = loops.parallel("tile", tiles), loops.parallel("panel", panels)
+    columns_left = work.columns - panel * width
+
+    for start, rows in whole_tiles(loops, tile, work.rows, height):
+        sums, weights = Register("sum", dtype, lanes), Register("weight", dtype, lanes)
+        with loops.serial("slot", rows * vectors, unroll=True) as slot:
+            loops.assign(sums, Constant(0, dtype), slot)
+        with ExitStack() as nest:
+            innermost = len(work.steps) - 1
+            step = tuple(
+                nest.enter_context(loops.serial("k", extent, unroll=axis == innermost and extent in range(5)))
+                for axis, extent in enumerate(work.steps)
+            )
+            if streams_weights and work.is_packed and rows > 1:
+                # The tiles of a panel take turns to fetch the next one, which would else arrive from memory too late.
+                ahead = work.right(batch, (0,) * len(step), panel + 1, 0)
+                if isinstance(ahead, Load):
+                    turn = tile * depth + flatten_index(step, work.steps)
+                    loops.add(Prefetch(ahead.buffer, ahead.index + turn * ceil_divide(width, tiles)))
+            with loops.serial("vector", vectors, unroll=True) as vector:
+                filled = lanes if work.is_packed else minimum(columns_left - vector * lanes, lanes)
+                with loops.vector("lane", filled, lanes) as lane:
+                    loops.assign(weights, work.right(batch, step, panel, vector * lanes + lane), vector)
+            with loops.nest("i", (rows, vectors), unroll=True) as (row, vector):
+                slot, element = row * vectors + vector, work.left(batch, start + row, step)
+                loops.assign(sums, apply("multiply_add", element, Read(weights, vector), Read(sums, slot)), slot)
+
+        def index_of(row: Dim, column: Dim, start: Dim = start) -> Dims:
+            return work.result_index(batch, start + row, panel * width + column)
+
+        write_epilogue(group, loops, sums, (rows, vectors), columns_left, index_of, is_brief=likely_size(depth) < 64)
+    return product(work.batch) * (work.rows + 4) * panels * vectors * (depth + 8) // 2

@@ -1,0 +1,63 @@
+"""What the tiled schedules share: covering an axis with tiles, padding guards, and the epilogue."""
+
+from collections.abc import Callable, Iterator
+
+from newir_cinn.loops.builder import LoopBuilder
+from newir_cinn.loops.group import Group
+from newir_cinn.loops.ir import Buffer, Load, Read, Register, Scalar, Store
+from newir_cinn.loops.machine import smallest_positive
+from newir_core.ir import Dim, Dims
+from newir_core.ir.dims import minimum
+
+# Beyond this many instructions, a tile's epilogue is a loop, which compiles much faster and runs about as fast.
+_MAX_UNROLLED_EPILOGUE = 200
+
+
+def whole_tiles(loops: LoopBuilder, tile: Dim, extent: Dim, size: int) -> Iterator[tuple[Dim, int]]:
+    """The (start, size) of a task's tile, once for each variant of the code that the sizes may need.
+
+    The last tile overlaps the one before it, and both store the same values. An extent that is smaller than one
+    tile is covered by tiles of 1.
+    """
+    may_be_short = smallest_positive(extent) < size
+    with loops.when(extent - size if may_be_short else 0):
+        start = tile * size if extent % size == 0 else minimum(tile * size, extent - size)
+        yield loops.let("start", start, extent - size + 1), size
+    if may_be_short:
+        with loops.when(size - 1 - extent), loops.serial("start", extent) as start:
+            yield start, 1
+
+
+def padding_guards(position: Dim, size: Dim, low: Dim, high: Dim) -> Dims:
+    """What must not be negative for `position` to lie inside an axis that is padded by `low` and `high`."""
+    return (*([position] if low != 0 else []), *([size - 1 - position] if high != 0 else []))
+
+
+def write_epilogue(
+    group: Group,
+    loops: LoopBuilder,
+    sums: Register,
+    shape: tuple[int, int],
+    columns_left: Dim,
+    index_of: Callable[[Dim, Dim], Dims],
+    is_brief: bool,
+) -> None:
+    """Finish and store a tile of (rows, vectors) sums. `index_of` places a row and column of it in the anchor.
+
+    `is_brief` says that the sums took so little time that a trip through memory would show.
+    """
+    (rows, vectors), lanes = shape, sums.lanes
+    instructions = sum(16 if op.name.endswith(("exp", "erf", "tanh", "log")) else 1 for op in group.ops)
+    unroll = rows == 1 or rows * vectors * instructions <= _MAX_UNROLLED_EPILOGUE * (4 if is_brief else 1)
+    spilled = Buffer("tile", sums.dtype, writable=True, local_size=rows * vectors * lanes)
+    if not unroll:
+        with loops.serial("slot", rows * vectors, unroll=True) as slot, loops.vector("lane", lanes, lanes) as lane:
+            loops.add(Store(spilled, slot * lanes + lane, Read(sums, slot)))
+    with (
+        loops.serial("row", rows, unroll) as row,
+        loops.serial("vector", vectors, unroll=True) as vector,
+        loops.vector("lane", minimum(columns_left - vector * lanes, lanes), lanes) as lane,
+    ):
+        slot = row * vectors + vector
+        total: Scalar = Read(sums, slot) if unroll else Load(spilled, slot * lanes + lane)
+        loops.add(group.store_from_anchor(index_of(row, vector * lanes + lane), total))

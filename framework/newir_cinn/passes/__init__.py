@@ -1,0 +1,1 @@
+"""Rewrites of primitives that prepare a program for fusion."""

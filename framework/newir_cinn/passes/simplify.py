@@ -1,0 +1,39 @@
+"""Removes primitives that do nothing, and merges those that can be one."""
+
+from newir_cinn import prim
+from newir_cinn.prim import producer
+from newir_core.ir import Operation, Outcome, Rewriter, rewrites
+
+
+@rewrites(*(x.ir_name for x in (prim.reshape, prim.broadcast, prim.slice, prim.pad, prim.cast, prim.reduce)))
+def drop_idle_op(op: Operation, rewriter: Rewriter) -> Outcome:
+    return rewriter.replace(op.operand(0)) if op.operand(0).type is op.result().type else rewriter.decline()
+
+
+@rewrites(prim.reshape.ir_name)
+def merge_reshapes(op: Operation, rewriter: Rewriter) -> Outcome:
+    if inner := producer(op.operand(0), prim.reshape):
+        return rewriter.replace(prim.reshape(inner.operand(0), **op.attrs))
+    return rewriter.decline()
+
+
+@rewrites(prim.transpose.ir_name)
+def merge_transposes(op: Operation, rewriter: Rewriter) -> Outcome:
+    perm = op.attr("perm")
+    if perm == tuple(range(len(perm))):
+        return rewriter.replace(op.operand(0))
+    if inner := producer(op.operand(0), prim.transpose):
+        merged = tuple(inner.attr("perm")[axis] for axis in perm)
+        return rewriter.replace(prim.transpose(inner.operand(0), perm=merged))
+    return rewriter.decline()
+
+
+@rewrites(prim.multiply.ir_name)
+def drop_factor_of_one(op: Operation, rewriter: Rewriter) -> Outcome:
+    x, factor = op.operands
+    constant = producer(factor, prim.full)
+    is_idle = constant and constant.attr("value") == 1 and x.type is op.result().type
+    return rewriter.replace(x) if is_idle else rewriter.decline()
+
+
+RULES = [drop_idle_op, merge_reshapes, merge_transposes, drop_factor_of_one]

@@ -1,0 +1,171 @@
+"""Primitives that combine many elements into each result. Images are NHWC, and filters HWIO."""
+
+from collections.abc import Iterator
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from newir_cinn.prim.elementwise import same_dtype
+from newir_cinn.prim.movement import Ints, check_axis, checked_dims
+from newir_cinn.prim.primitive import Array, Kind, primitive
+from newir_core.ir import Dims, DType, TensorType, as_dtype, tensor_type
+from newir_core.ir.dims import require_known
+from newir_core.ir.shapes import assume_at_least, assume_equal, broadcast_dims
+from newir_core.utils.errors import ArgumentError, ShapeError, enforce
+
+_COMBINERS: dict[str, np.ufunc] = {"add": np.add, "maximum": np.maximum, "minimum": np.minimum}
+
+
+def identity(combine: str, dtype: DType) -> float:
+    """The number that `combine` leaves any other unchanged with."""
+    if combine == "add":
+        return 0
+    lowest, highest = (-inf, inf) if dtype.kind == "f" else (0, 1)
+    if dtype.kind in "iu":
+        lowest, highest = np.iinfo(dtype.dtype).min, np.iinfo(dtype.dtype).max
+    return lowest if combine == "maximum" else highest
+
+
+def _check_combiner(combine: str) -> None:
+    enforce(combine in _COMBINERS, ArgumentError, "it combines with one of {}, not {!r}", list(_COMBINERS), combine)
+
+
+@primitive(Kind.REDUCTION)
+def reduce(x: TensorType, *, combine: str, axes: Ints) -> TensorType:
+    """Combine the elements along `axes`, which stay with a size of 1."""
+    _check_combiner(combine)
+    for axis in axes:
+        check_axis(x, axis)
+    enforce(len(set(axes)) == len(axes), ShapeError, "an axis is named twice in {}", list(axes))
+    return x.with_dims(1 if axis in axes else dim for axis, dim in enumerate(x.dims))
+
+
+@reduce.define_reference
+def _reduce(x: Array, combine: str, axes: Ints) -> Any:
+    return _COMBINERS[combine].reduce(x, axes, x.dtype, keepdims=True, initial=identity(combine, as_dtype(x.dtype)))
+
+
+@primitive(Kind.CONTRACTION)
+def matmul(x: TensorType, y: TensorType) -> TensorType:
+    """Products of the matrices in the last two axes. The other axes broadcast."""
+    enforce(x.ndim == y.ndim >= 2, ShapeError, "the operands need one rank of at least 2: {} @ {}", x, y)
+    enforce(assume_equal(x.dims[-1], y.dims[-2]), ShapeError, "the inner dimensions differ: {} @ {}", x, y)
+    return tensor_type((*broadcast_dims(x, y, skip_last=2), x.dims[-2], y.dims[-1]), same_dtype(x, y, kinds="fiu"))
+
+
+@primitive(Kind.CONTRACTION)
+def packed_matmul(x: TensorType, panels: TensorType, *, columns: int) -> TensorType:
+    """x times a matrix that is stored as [panel, row, column in the panel]."""
+    count, rows, width = panels.dims
+    fits = assume_equal(x.dims[-1], rows) and 0 < columns <= require_known(count * width, "the panels' shape")
+    enforce(fits, ShapeError, "{} does not fit the panels {}", x, panels)
+    return tensor_type((*x.dims[:-1], columns), same_dtype(x, panels, kinds="fiu"))
+
+
+def _unpack(panels: Array, columns: int) -> Array:
+    return np.concatenate(list(panels), -1)[..., :columns]
+
+
+matmul.define_reference(np.matmul)
+packed_matmul.define_reference(lambda x, panels, columns: x @ _unpack(panels, columns))
+
+
+def _windows(x: TensorType, window: Dims, strides: Ints, dilations: Ints, low: Dims, high: Dims) -> Dims:
+    """The batch, and the number of places for the window down and across."""
+    enforce(x.ndim == 4, ShapeError, "the input must have 4 dimensions, but it is {}", x)
+    settings = (*(require_known(size, "a window's size") for size in window), *strides, *dilations)
+    valid = len(settings) == 6 and min(settings) > 0 and len(low) == len(high) == 2
+    enforce(valid, ArgumentError, "it needs two positive sizes, strides and dilations, not {}", settings)
+    checked_dims((*low, *high))
+    places = []
+    for axis in range(2):
+        room = x.dims[axis + 1] + low[axis] + high[axis] - (window[axis] - 1) * dilations[axis] - 1
+        enforce(
+            assume_at_least(room, 0), ShapeError, "a {}x{} window does not fit in a {}x{} image", *window, *x.dims[1:3]
+        )
+        places.append(room // strides[axis] + 1)
+    return (x.dims[0], *places)
+
+
+def _taps(
+    x: Array, window: Ints, strides: Ints, dilations: Ints, low: Ints, high: Ints, fill: float = 0
+) -> Iterator[tuple[tuple[int, ...], Array]]:
+    """For each position in the window, the pixels that it covers."""
+    padded = np.pad(x, [(0, 0), *zip(low, high, strict=True), (0, 0)], constant_values=fill)
+    for tap in np.ndindex(*window):
+        rows, columns = (
+            np.s_[at * dilation : size - (extent - 1 - at) * dilation : stride]
+            for at, dilation, size, extent, stride in zip(
+                tap, dilations, padded.shape[1:3], window, strides, strict=True
+            )
+        )
+        yield tap, padded[:, rows, columns]
+
+
+@primitive(Kind.CONTRACTION)
+def conv(x: TensorType, weights: TensorType, *, groups: int, **geometry: Any) -> TensorType:
+    """Cross-correlation. The geometry is `strides`, `dilations`, and the padding `low` and `high`."""
+    enforce(weights.ndim == 4, ShapeError, "the filter must have 4 dimensions, but it is {}", weights)
+    *window, inputs, outputs = (require_known(size, "a filter's shape") for size in weights.dims)
+    places = _windows(x, tuple(window), **geometry)
+    enforce(groups > 0 and outputs % groups == 0, ShapeError, "{} filters do not make {} groups", outputs, groups)
+    enforce(
+        assume_equal(x.dims[3], inputs * groups),
+        ShapeError,
+        "the input has {} channels, but the filter is for {}",
+        *(x.dims[3], inputs * groups),
+    )
+    return tensor_type((*places, outputs), same_dtype(x, weights, kinds="f"))
+
+
+@conv.define_reference
+def _conv(x: Array, weights: Array, groups: int, **geometry: Any) -> Array:
+    *window, inputs, outputs = weights.shape
+    total: Any = 0
+    for tap, pixels in _taps(x, tuple(window), **geometry):
+        rows = pixels.reshape(np.prod(pixels.shape[:3]), groups, inputs).swapaxes(0, 1)
+        products = rows @ weights[tap].reshape(inputs, groups, outputs // groups).swapaxes(0, 1)
+        total = total + products.swapaxes(0, 1).reshape(*pixels.shape[:3], outputs)
+    return np.asarray(total)
+
+
+@primitive(Kind.CONTRACTION)
+def packed_conv(x: TensorType, panels: TensorType, *, columns: int, **geometry: Any) -> TensorType:
+    """`conv` with filters stored as [group, panel, row, column, input, output in the panel], `columns` to a group."""
+    groups, count, rows, across, inputs, width = panels.dims
+    places = _windows(x, (rows, across), **geometry)
+    fits = assume_equal(x.dims[3], groups * inputs) and columns <= require_known(count * width, "the panels' shape")
+    enforce(fits, ShapeError, "{} does not fit the panels {}", x, panels)
+    return tensor_type((*places, groups * columns), same_dtype(x, panels, kinds="f"))
+
+
+@packed_conv.define_reference
+def _packed_conv(x: Array, panels: Array, columns: int, **geometry: Any) -> Array:
+    return _conv(x, np.concatenate([_unpack(group, columns) for group in panels], -1), len(panels), **geometry)
+
+
+@primitive(Kind.WINDOW)
+def depthwise_conv(x: TensorType, weights: TensorType, **geometry: Any) -> TensorType:
+    """`conv` with one filter for each channel, stored as [row, column, channel]."""
+    places = _windows(x, weights.dims[:2], **geometry)
+    enforce(assume_equal(x.dims[3], weights.dims[2]), ShapeError, "{} does not fit the filter {}", x, weights)
+    return tensor_type((*places, weights.dims[2]), same_dtype(x, weights, kinds="f"))
+
+
+@depthwise_conv.define_reference
+def _depthwise_conv(x: Array, weights: Array, **geometry: Any) -> Any:
+    return sum(pixels * weights[tap] for tap, pixels in _taps(x, weights.shape[:2], **geometry))
+
+
+@primitive(Kind.WINDOW)
+def pool(x: TensorType, *, combine: str, window: Ints, **geometry: Any) -> TensorType:
+    """Combine the pixels in each window, channel by channel. The padding takes no part."""
+    _check_combiner(combine)
+    return x.with_dims((*_windows(x, window, **geometry), x.dims[3]))
+
+
+@pool.define_reference
+def _pool(x: Array, combine: str, window: Ints, **geometry: Any) -> Any:
+    taps = _taps(x, window, fill=identity(combine, as_dtype(x.dtype)), **geometry)
+    return _COMBINERS[combine].reduce([pixels for _, pixels in taps], dtype=x.dtype)

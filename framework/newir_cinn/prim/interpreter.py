@@ -1,0 +1,67 @@
+"""Runs a program of primitives on their NumPy references. It is the compiler's oracle, and it folds constants."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from newir_cinn.prim.boundary import ASSUME, INPUT, OUTPUT
+from newir_cinn.prim.primitive import PRIMITIVES, Array
+from newir_core.ir import PARAMETER, Expr, Operation, Program, Value
+from newir_core.ir.attributes import substitute_in
+from newir_core.utils.errors import ArgumentError, Error, ShapeError, enforce
+
+
+def run_reference(name: str, operands: Sequence[Array], attrs: Mapping[str, Any]) -> tuple[Array, ...]:
+    with np.errstate(all="ignore"):
+        results = PRIMITIVES[name].reference(*operands, **attrs)
+    return results if isinstance(results, tuple) else (results,)
+
+
+def parameter_value(op: Operation, parameters: Mapping[str, Array]) -> Array:
+    name, type = op.attr("name"), op.result().type
+    enforce(name in parameters, ArgumentError, "the parameter {!r} has no value", name)
+    array = parameters[name]
+    enforce(
+        array.shape == type.dims and array.dtype == type.dtype.dtype,
+        ShapeError,
+        "the parameter {!r} should be a {}, but its value is {}{}",
+        *(name, type, array.dtype, list(array.shape)),
+    )
+    return array
+
+
+def interpret(program: Program, inputs: Sequence[Array], parameters: Mapping[str, Array]) -> list[Array]:
+    arrays: dict[Value, Array] = {}
+    sizes: dict[Expr, int] = {}
+    unread, outputs = iter(inputs), []
+    last_user = {operand: op for op in program.ops for operand in op.operands}
+    for op in program.ops:
+        operands = [arrays[operand] for operand in op.operands]
+        results: Sequence[Array] = ()
+        try:
+            if op.name == OUTPUT:
+                outputs += operands
+            elif op.name == PARAMETER:
+                results = [parameter_value(op, parameters)]
+            elif op.name == INPUT:
+                results = [next(unread)]
+            elif op.name != ASSUME:
+                results = run_reference(op.name, operands, {k: substitute_in(v, sizes) for k, v in op.attrs.items()})
+            for value, result in zip(op.results, results, strict=True):
+                arrays[value] = np.asarray(result, value.dtype.dtype)
+                _bind_sizes(value, arrays[value].shape, sizes)
+        except Error as error:
+            error.origin = op.origin
+            raise
+        for operand in op.operands:
+            if last_user[operand] is op:
+                arrays.pop(operand, None)
+    return outputs
+
+
+def _bind_sizes(value: Value, shape: tuple[int, ...], sizes: dict[Expr, int]) -> None:
+    for dim, size in zip(value.dims, shape, strict=False):
+        if isinstance(dim, Expr) and dim.kind == "symbol":
+            sizes.setdefault(dim, size)
+    enforce(value.type.substitute(sizes).dims == shape, ShapeError, "a {} has shape {}", value.type, list(shape))

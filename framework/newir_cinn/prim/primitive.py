@@ -1,0 +1,95 @@
+"""What a primitive is: a type rule, a NumPy reference, and a kind that tells the compiler how to lower it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from enum import Enum, auto
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+from newir_core.ir import Dialect, Dim, Dims, DType, Expr, OpDefinition, Operation, TensorType, Value, current_builder
+from newir_core.ir.types import float16
+from newir_core.utils.errors import IRError
+
+Array: TypeAlias = NDArray[Any]
+Number: TypeAlias = float | Dim
+
+DIALECT = Dialect("prim")
+PRIMITIVES: dict[str, "Primitive"] = {}
+
+
+class Kind(Enum):
+    SOURCE = auto()  # computed from its index alone
+    ELEMENTWISE = auto()
+    VIEW = auto()  # each element is one element of its operand, at an index known without reading data
+    MOVEMENT = auto()
+    REDUCTION = auto()
+    CONTRACTION = auto()
+    WINDOW = auto()
+    HOST = auto()  # always runs on its reference
+
+
+class Primitive:
+    """Calling one inserts it at the current builder. A number among its operands becomes a `full`.
+
+    It is compiled, unless it is a host primitive or meets one of the dtypes in `on_reference`.
+    """
+
+    reference: Callable[..., Any]
+    source_index: Callable[[Operation, Dims], Dims]
+
+    def __init__(self, name: str, kind: Kind, type_rule: Callable[..., Any], on_reference: Sequence[DType]) -> None:
+        self.name, self.kind, self._type_rule = name, kind, type_rule
+        self.on_reference = frozenset({float16, *on_reference})
+        self.ir_name = DIALECT.define(name, OpDefinition(type_rule.__doc__ or "", self._infer))
+        PRIMITIVES[self.ir_name] = self
+
+    def _infer(self, types: Sequence[TensorType], attrs: Mapping[str, Any]) -> Sequence[TensorType]:
+        try:
+            results = self._type_rule(*types, **attrs)
+        except (TypeError, AttributeError, LookupError) as error:
+            if hasattr(error, "origin"):
+                raise
+            raise IRError(f"its operands or attributes are malformed: {error}") from error
+        return [results] if isinstance(results, TensorType) else list(results)
+
+    def __call__(self, *operands: Value | Number, **attrs: Any) -> Value:
+        (result,) = self.results(*operands, **attrs)
+        return result
+
+    def results(self, *operands: Value | Number, **attrs: Any) -> tuple[Value, ...]:
+        builder = current_builder()
+        dtypes = [operand.dtype for operand in operands if isinstance(operand, Value)]
+        values = [
+            PRIMITIVES["prim.full"](shape=(), value=operand, dtype=dtypes[-1])
+            if isinstance(operand, int | float | Expr)
+            else operand
+            for operand in operands
+        ]
+        return builder.create(self.ir_name, values, attrs).results
+
+    def define_reference(self, function: Callable[..., Any]) -> None:
+        self.reference = function
+
+    def define_source_index(self, function: Callable[[Operation, Dims], Dims]) -> None:
+        self.source_index = function
+
+
+def primitive(kind: Kind, on_reference: Sequence[DType] = ()) -> Callable[[Callable[..., Any]], Primitive]:
+    """Define a primitive by its type rule."""
+    return lambda type_rule: Primitive(type_rule.__name__, kind, type_rule, on_reference)
+
+
+def compiled_kind(op: Operation) -> Kind | None:
+    """The op's kind, HOST if it runs on its reference, or None if it is no primitive."""
+    definition = PRIMITIVES.get(op.name)
+    if definition is None:
+        return None
+    if any(value.dtype in definition.on_reference for value in (*op.operands, *op.results)):
+        return Kind.HOST
+    return definition.kind
+
+
+def producer(value: Value, wanted: Primitive) -> Operation | None:
+    """The op that makes `value`, if it is the wanted primitive."""
+    op = value.defining_op
+    return op if op is not None and op.name == wanted.ir_name else None

@@ -1,0 +1,1 @@
+"""Vector code for CPUs, through LLVM."""

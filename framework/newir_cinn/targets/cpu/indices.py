@@ -1,0 +1,80 @@
+"""Symbolic integers as LLVM values, and addresses built from them."""
+
+from collections.abc import Iterable
+from functools import partial, reduce
+from math import inf
+
+from newir_cinn.targets.cpu.assembler import Assembler, Operand, constant
+from newir_core.ir import Dim, Expr
+from newir_core.ir.dims import lower_bound, substitute, symbols_of, terms_of, upper_bound
+
+
+def integer(value: int) -> Operand:
+    return constant(value, "i64")
+
+
+class Indices:
+    """`fixed` holds what unrolled and vector loops put in place of their index, and `values` the other loop indices.
+
+    A size that depends on no loop becomes an argument of the kernel, so kernels that differ only there are the same.
+    """
+
+    def __init__(self, out: Assembler) -> None:
+        self.out = out
+        self.fixed: dict[Expr, Dim] = {}
+        self.values: dict[Expr, Operand] = {}
+        self.arguments: dict[Expr, Operand] = {}
+
+    def resolve(self, dim: Dim) -> Dim:
+        return substitute(dim, self.fixed)
+
+    def varying(self, dim: Dim) -> list[Expr]:
+        """The symbols in `dim` that differ between lanes."""
+        return [x for x in symbols_of(dim) if x in self.values and self.values[x].lanes > 1]
+
+    def value(self, dim: Dim) -> Operand:
+        terms = [value for value, _ in self.terms(dim)] or [integer(0)]
+        return reduce(partial(self.out.binary, "add"), terms)
+
+    def terms(self, dim: Dim) -> list[tuple[Operand, float]]:
+        """Each term with its largest value (inf if it can be negative), the outermost first and the constant last."""
+        terms = []
+        for atoms, coefficient in terms_of(dim).items():
+            factors = sorted(map(self._atom, atoms), key=lambda factor: (factor.lanes, factor.depth))
+            if coefficient != 1 or not factors:
+                factors.insert(0, integer(coefficient))
+            largest: float = coefficient if coefficient > 0 else inf
+            for atom in atoms:
+                largest *= max(upper_bound(atom), 1) if lower_bound(atom) >= 0 else inf
+            terms.append((reduce(partial(self.out.binary, "mul"), factors), largest))
+        return sorted(terms, key=lambda term: (term[0].lanes, term[0].is_constant, term[0].depth))
+
+    def offset(self, pointer: Operand, element: str, terms: Iterable[Operand]) -> Operand:
+        for term in terms:
+            lanes = max(pointer.lanes, term.lanes)
+            pointer = self.out.pure(f"getelementptr {element}, {pointer}, {term}", "ptr", lanes, pointer, term)
+        return pointer
+
+    def _atom(self, atom: Expr) -> Operand:
+        if atom in self.values:
+            return self.values[atom]
+        if self.values.keys().isdisjoint(symbols_of(atom)):
+            if atom not in self.arguments:
+                address = self.offset(Operand("%sizes", "ptr"), "i64", [integer(len(self.arguments))])
+                self.arguments[atom] = self.out.pure(f"load i64, {address}", "i64", 1)
+            return self.arguments[atom]
+        if atom.kind == "floordiv":
+            return self._floor_divide(*atom.args)
+        return reduce(partial(self.out.call, f"s{atom.kind}"), map(self.value, atom.args))
+
+    def _floor_divide(self, dividend: Dim, divisor: Dim) -> Operand:
+        out, x, y = self.out, self.value(dividend), self.value(divisor)
+        if isinstance(divisor, Expr):
+            y = out.call("smax", y, integer(1))  # a division may be hoisted out of a loop over an empty axis
+        elif divisor & (divisor - 1) == 0:
+            return out.binary("ashr", x, integer(divisor.bit_length() - 1))
+        if lower_bound(dividend) >= 0:
+            return out.binary("udiv", x, y)
+        # For a negative x, x // y is ~(~x // y).
+        sign = out.binary("ashr", x, integer(63))
+        return out.binary("xor", out.binary("udiv", out.binary("xor", x, sign), y), sign)

@@ -1,0 +1,71 @@
+"""Compiles LLVM text to object code, and loads object code into this process."""
+
+import threading
+from functools import cache
+from itertools import count
+from typing import Any
+from weakref import WeakValueDictionary
+
+import llvmlite.binding as llvm
+
+from newir_cinn.targets.cpu.emitter import ENTRY
+from newir_cinn.targets.cpu.target import Target
+from newir_core.utils.profiler import span
+
+LLVM_VERSION = ".".join(map(str, llvm.llvm_version_info))
+
+_lock = threading.RLock()
+_library_numbers = count()  # a library's name can never be used again
+_loaded: WeakValueDictionary[str, "NativeKernel"] = WeakValueDictionary()
+
+
+@cache
+def _machine(target: Target) -> Any:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    # The large code model would spend an instruction and a register on every constant.
+    options = {"cpu": target.cpu, "features": target.features, "opt": 2, "reloc": "pic", "codemodel": "small"}
+    return llvm.Target.from_triple(target.triple).create_target_machine(**options)
+
+
+@cache
+def _jit() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    # JITLink keeps an object's sections together, as the small code model needs.
+    return llvm.create_lljit_compiler(use_jit_link=True)
+
+
+def _generate(text: str, target: Target, method: str) -> Any:
+    with _lock, llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
+        module.triple = target.triple
+        module.verify()
+        return getattr(_machine(target), method)(module)
+
+
+def object_code(text: str, target: Target) -> bytes:
+    with span("compile", "machine code"):
+        return bytes(_generate(text, target, "emit_object"))
+
+
+def assembly(text: str, target: Target) -> str:
+    return str(_generate(text, target, "emit_assembly"))
+
+
+class NativeKernel:
+    """A function in memory. It is unloaded when the last plan that holds it goes."""
+
+    def __init__(self, code: bytes) -> None:
+        builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process().export_symbol(ENTRY)
+        with _lock:
+            self._library = builder.link(_jit(), f"kernel{next(_library_numbers)}")
+        self.address: int = self._library[ENTRY]
+
+
+def find_loaded(key: str) -> NativeKernel | None:
+    return _loaded.get(key)
+
+
+def load(key: str, code: bytes) -> NativeKernel:
+    kernel = _loaded[key] = NativeKernel(code)
+    return kernel

@@ -1,0 +1,274 @@
+"""Reads the printer's text. Result types may be left out where a type rule gives them, and `//` starts a comment."""
+
+import bisect
+import json
+import re
+import struct
+from collections import ChainMap
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeVar
+
+from newir_core.ir.builder import Builder
+from newir_core.ir.dims import Expr, maximum, minimum, symbol
+from newir_core.ir.graph import Block, Program, Region, Value
+from newir_core.ir.origin import TextOrigin
+from newir_core.ir.printer import PLAIN_NAME
+from newir_core.ir.shapes import Dim
+from newir_core.ir.types import DTYPES_BY_SHORT_NAME, TensorType, tensor_type
+from newir_core.ir.verifier import verify
+from newir_core.utils.errors import Error, ParseError
+
+T = TypeVar("T")
+
+_MAX_NESTING = 64
+_BLANK = re.compile(r"(?:[\s\ufeff]|//[^\r\n]*)*+")
+_BLANK_IN_SIZE = re.compile(r"\s*")  # where `//` divides
+_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
+_INTEGER = re.compile(r"[0-9]{1,30}")
+_NUMBER = re.compile(r"-?(?:inf\b|[0-9]{1,400}(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?)|nan\b")
+_NAN_BITS = re.compile(r"nan\(0x[0-9a-f]{16}\)")
+_SYMBOL = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_REGION = re.compile(r"region(?=\s*[({])")
+_BLOCK = re.compile(r"block(?=\s*[({])")
+_WORDS: dict[str, object] = {"true": True, "false": False, "none": None, **DTYPES_BY_SHORT_NAME}
+
+
+def parse(text: str) -> Program:
+    """The verified program that `text` describes. Its parameters have names but no values."""
+    try:
+        program = _Parser(text).program()
+        verify(program)
+    except Error as error:
+        if not isinstance(error.origin, TextOrigin):
+            raise
+        place, error.origin = error.origin, None
+        raise ParseError(str(error), *place) from None
+    return program
+
+
+class _Scanner:
+    def __init__(self, text: str) -> None:
+        self.text, self.position, self.blank = text, 0, _BLANK
+        self._line_starts = [0, *(match.end() for match in re.finditer(r"\r\n?|\n", text))]
+
+    def skip_blank(self) -> int:
+        if blank := self.blank.match(self.text, self.position):
+            self.position = blank.end()
+        return self.position
+
+    def place(self) -> TextOrigin:
+        line = bisect.bisect_right(self._line_starts, self.skip_blank())
+        return TextOrigin(line, self.position - self._line_starts[line - 1] + 1)
+
+    def fail(self, wanted: str) -> NoReturn:
+        place = self.place()
+        found = self.text[self.position : self.position + 20].split()
+        raise ParseError(f"expected {wanted}, but found {repr(found[0]) if found else 'the end of the text'}", *place)
+
+    def sees(self, token: str) -> bool:
+        return self.text.startswith(token, self.skip_blank())
+
+    def accept(self, token: str) -> bool:
+        if found := self.sees(token):
+            self.position += len(token)
+        return found
+
+    def expect(self, token: str) -> None:
+        if not self.accept(token):
+            self.fail(repr(token))
+
+    def match(self, pattern: re.Pattern[str]) -> str:
+        """The text that matches here, which is consumed, or ""."""
+        found = pattern.match(self.text, self.skip_blank())
+        self.position = found.end() if found else self.position
+        return found.group() if found else ""
+
+    def separated(self, item: Callable[[], T]) -> list[T]:
+        items = [item()]
+        while self.accept(","):
+            items.append(item())
+        return items
+
+    def enclosed(self, opening: str, item: Callable[[], T], closing: str) -> list[T]:
+        self.expect(opening)
+        items = [] if self.sees(closing) else self.separated(item)
+        self.expect(closing)
+        return items
+
+
+class _Parser(_Scanner):
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self.values: ChainMap[str | int, Value] = ChainMap()
+        self.symbols: dict[str, Expr] = {}
+        self.depth = 0
+
+    def nested(self, item: Callable[[], T]) -> T:
+        self.depth += 1
+        if self.depth > _MAX_NESTING:
+            raise ParseError(f"the text nests more than {_MAX_NESTING} levels deep", *self.place())
+        result = item()
+        self.depth -= 1
+        return result
+
+    def program(self) -> Program:
+        program = Program()
+        self.expect("program")
+        self.block(program.body)
+        if self.skip_blank() < len(self.text):
+            self.fail("the end of the text")
+        return program
+
+    def block(self, block: Block) -> Block:
+        self.values = self.values.new_child()
+        if self.sees("("):
+            self.enclosed("(", lambda: self.argument(block), ")")
+        self.expect("{")
+        while not self.accept("}"):
+            self.op(block)
+        self.values = self.values.parents
+        return block
+
+    def argument(self, block: Block) -> None:
+        place, name = self.place(), self.value_name()
+        self.expect(":")
+        self.define(name, block.add_argument(self.type()), place)
+
+    def op(self, block: Block) -> None:
+        place = self.place()
+        names = self.separated(self.value_name) if self.sees("%") else []
+        if names:
+            self.expect("=")
+        name = self.name("an op's name" if names else "an op or '}'")
+        operands = self.enclosed("(", self.operand, ")")
+        attrs = dict(self.enclosed("{", self.named_attribute, "}")) if self.sees("{") else {}
+        types = self.separated(self.type) if self.accept(":") else None
+        regions = []
+        while self.match(_REGION):
+            blocks = [self.nested(lambda: self.block(Block()))]
+            while self.match(_BLOCK):
+                blocks.append(self.nested(lambda: self.block(Block())))
+            regions.append(Region(*blocks))
+        op = Builder(block, origin=place).create(name, operands, attrs, types if names else (), regions)
+        if len(names) != len(op.results):
+            raise ParseError(f"{name} has {len(op.results)} results, but {len(names)} are named", *place)
+        for result_name, result in zip(names, op.results, strict=True):
+            self.define(result_name, result, place)
+
+    def define(self, name: str | int, value: Value, place: TextOrigin) -> None:
+        if name in self.values:
+            raise ParseError(f"%{name} is defined twice", *place)
+        self.values[name] = value
+        value.name = name if isinstance(name, str) else None
+
+    def operand(self) -> Value:
+        place, name = self.place(), self.value_name()
+        if name not in self.values:
+            raise ParseError(f"%{name} is not defined", *place)
+        return self.values[name]
+
+    def value_name(self) -> str | int:
+        self.expect("%")
+        digits = self.match(_INTEGER)
+        return int(digits) if digits else self.name("a value's name")
+
+    def name(self, wanted: str) -> str:
+        return self.string() if self.sees('"') else self.match(PLAIN_NAME) or self.fail(wanted)
+
+    def string(self) -> str:
+        place = self.place()
+        try:
+            return str(json.loads(self.match(_STRING) or self.fail("a string that ends on its line")))
+        except json.JSONDecodeError as error:
+            raise ParseError(f"the string is malformed: {error.msg}", *place) from None
+
+    def named_attribute(self) -> tuple[str, Any]:
+        name = self.name("an attribute's name")
+        self.expect("=")
+        return name, self.attribute()
+
+    def attribute(self) -> Any:
+        if self.sees("["):
+            return tuple(self.nested(lambda: self.enclosed("[", self.attribute, "]")))
+        if self.sees("{"):
+            return self.size()
+        if self.sees('"'):
+            return self.string()
+        if text := self.match(_NAN_BITS):
+            return struct.unpack(">d", bytes.fromhex(text[6:-1]))[0]
+        if text := self.match(_NUMBER):
+            return int(text) if text.lstrip("-").isdigit() else float(text)
+        return self.word(_WORDS, "an attribute's value")
+
+    def word(self, meanings: dict[str, T], wanted: str) -> T:
+        start = self.skip_blank()
+        word = self.match(_SYMBOL)
+        if word not in meanings:
+            self.position = start
+            self.fail(wanted)
+        return meanings[word]
+
+    def type(self) -> TensorType:
+        self.expect("tensor<")
+        dims: list[Dim] = []
+        while True:
+            if digits := self.match(_INTEGER):
+                dims.append(int(digits))
+            elif self.accept("?"):
+                dims.append(symbol())
+            elif self.sees("{"):
+                place = self.place()
+                dims.append(size := self.size())
+                if isinstance(size, int) and size < 0:
+                    raise ParseError(f"a size cannot be {size}", *place)
+            else:
+                break
+            self.expect("x")
+        dtype = self.word(DTYPES_BY_SHORT_NAME, "a size, or an element type such as f32")
+        self.expect(">")
+        return tensor_type(dims, dtype)
+
+    def size(self) -> Dim:
+        self.expect("{")
+        self.blank = _BLANK_IN_SIZE
+        dim = self.sum()
+        self.expect("}")
+        self.blank = _BLANK
+        return dim
+
+    def sum(self) -> Dim:
+        total = self.product()
+        while self.sees("+") or self.sees("-"):
+            total += self.product() if self.accept("+") else self.negated(self.product)
+        return total
+
+    def negated(self, item: Callable[[], Dim]) -> Dim:
+        self.expect("-")
+        return -self.nested(item)
+
+    def product(self) -> Dim:
+        total = self.factor()
+        while self.sees("*") or self.sees("//"):
+            if self.accept("*"):
+                total *= self.factor()
+            else:
+                self.expect("//")
+                place, divisor = self.place(), self.factor()
+                if divisor == 0:
+                    raise ParseError("a size cannot be divided by 0", *place)
+                total //= divisor
+        return total
+
+    def factor(self) -> Dim:
+        if self.sees("-"):
+            return self.negated(self.factor)
+        if digits := self.match(_INTEGER):
+            return int(digits)
+        name = self.match(_SYMBOL)
+        if name and name not in ("min", "max"):
+            return self.symbols.setdefault(name, symbol(name))
+        if not self.accept("("):
+            self.fail("'('" if name else "a size")
+        arguments = self.nested(lambda: self.separated(self.sum) if name else [self.sum()])
+        self.expect(")")
+        return minimum(*arguments) if name == "min" else maximum(*arguments)

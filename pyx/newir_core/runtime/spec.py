@@ -1,0 +1,76 @@
+"""What a plan is made of. It is plain data, so that it can be cached on disk.
+
+Every size is a slot: the number of the instruction in `PlanSpec.sizes` that computes it.
+"""
+
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+
+class SizeOp(IntEnum):
+    SYMBOL = 0  # read off an input, or off a host step's result
+    CONSTANT = 1
+    ADD = 2
+    MULTIPLY = 3
+    FLOOR_DIVIDE = 4
+    MINIMUM = 5
+    MAXIMUM = 6
+
+
+class Storage(IntEnum):
+    INPUT = 0
+    CONSTANT = 1
+    ARENA = 2
+    FRESH = 3  # allocated for each run: an output, or a buffer whose size depends on data
+    HOST = 4  # returned by a host step
+
+
+class Buffer(NamedTuple):
+    storage: int
+    dtype: str
+    dims: list[int]
+    first_step: int
+    last_step: int
+
+
+class View(NamedTuple):
+    buffer: int
+    dims: list[int]
+
+
+class Check(NamedTuple):
+    """A guard. It is checked after the host step `step`, or with -1 before anything runs."""
+
+    left: int
+    relation: str
+    right: int
+    step: int
+
+
+class KernelStep(NamedTuple):
+    label: str
+    kernel: str
+    buffers: list[int]
+    sizes: list[int]
+    tasks: int
+    work: int
+
+
+class HostStep(NamedTuple):
+    """A primitive that runs on its reference. `attrs` is JSON, where a size is {"slot": n}."""
+
+    label: str
+    primitive: str
+    attrs: dict[str, Any]
+    operands: list[View]
+    results: list[int]
+
+
+class PlanSpec(NamedTuple):
+    """The inputs are the first buffers, and the constants follow them."""
+
+    sizes: list[tuple[int, int, int]]
+    checks: list[Check]
+    buffers: list[Buffer]
+    steps: list[KernelStep | HostStep]
+    outputs: list[View]

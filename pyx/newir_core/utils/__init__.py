@@ -1,0 +1,1 @@
+"""Errors, flags and the profiler. Everything may import these, and they import nothing of ours."""

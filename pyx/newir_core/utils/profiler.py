@@ -1,0 +1,55 @@
+"""Times spans of work: loading, passes, code generation and kernels."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import NamedTuple
+
+
+class Event(NamedTuple):
+    category: str
+    name: str
+    seconds: float
+
+
+class Profile:
+    """The events of one `profile()` block. Printing it gives a table, slowest first."""
+
+    def __init__(self) -> None:
+        self.events: list[Event] = []
+
+    def __str__(self) -> str:
+        times = defaultdict(list)
+        for event in self.events:
+            times[event.category, event.name].append(event.seconds)
+        rows = [
+            f"{1e3 * sum(seconds):10.3f} {len(seconds):6}  {category:8} {name}"
+            for (category, name), seconds in sorted(times.items(), key=lambda item: -sum(item[1]))
+        ]
+        return "\n".join([f"{'ms':>10} {'calls':>6}  {'what':8} name", *rows])
+
+
+_active: ContextVar[Profile | None] = ContextVar("newir_profile", default=None)
+active_profile = _active.get
+
+
+@contextmanager
+def profile() -> Iterator[Profile]:
+    """Record what this thread or task does inside the block."""
+    recording = Profile()
+    token = _active.set(recording)
+    try:
+        yield recording
+    finally:
+        _active.reset(token)
+
+
+@contextmanager
+def span(category: str, name: str) -> Iterator[None]:
+    """Time the block, if a profile is being recorded."""
+    start = time.perf_counter()
+    yield
+    if recording := active_profile():
+        recording.events.append(Event(category, name, time.perf_counter() - start))
