@@ -73,7 +73,7 @@ class _Planner:
             return self._instruction(SizeOp.SYMBOL, 0, len(self.instructions))
         if dim.kind != "sum":
             return self._fold(_SIZE_OPS[dim.kind], map(self.slot, dim.args))
-        terms = [(coefficient, *atoms) for atoms, coefficient in terms_of(dim).items()]
+        terms: list[tuple[Dim, ...]] = [(coefficient, *atoms) for atoms, coefficient in terms_of(dim).items()]
         return self._fold(SizeOp.ADD, [self._fold(SizeOp.MULTIPLY, map(self.slot, term)) for term in terms])
 
     def _fold(self, operation: SizeOp, slots: Iterable[int]) -> int:

@@ -90,7 +90,7 @@ def read_all_weights(program_file: Path, program: LegacyProgram) -> dict[str, ND
     if not any(present):
         wanted = f"{folder / _OLD_WEIGHTS_NAMES[0]}, or one file for each weight" if is_old else own
         raise NoWeightsError(f"the model's weights are missing: it needs {wanted}")
-    weights = {}
+    weights: dict[str, NDArray[Any]] = {}
     for variable, file, exists in zip(variables, separate, present, strict=True):
         enforce(exists, MissingFileError, "{} is missing: it holds the weight {!r}", file, variable.name)
         weights |= read_weights(file, [variable])

@@ -53,7 +53,7 @@ class LoadedModel:
         return self._call(feed).run(feed, self._threads)
 
     def run_reference(self, feed: Mapping[str, Any]) -> list[Any]:
-        """Like `run`, but on NumPy with no pass applied. It is slow, and is what compiled results are checked against."""
+        """Like `run`, but on NumPy with no pass applied. It is slow, and is the oracle for compiled code."""
         return self._call(feed).run_reference(feed)
 
     def __call__(self, *arrays: Any) -> list[Any]:
@@ -88,7 +88,7 @@ class LoadedModel:
 def load_model(path: str | os.PathLike[str], device: str = "cpu", threads: int | None = None) -> LoadedModel:
     """Open a model that Paddle 1, 2 or 3 saved for inference, given its folder, its prefix or one of its files.
 
-    A model without weights, or with ops that cannot be translated, still opens and shows. Running it says what it lacks.
+    A model without weights, or with ops that cannot be translated, still opens. Running it says what it lacks.
     """
     check_device(device)
     threads, weights, no_weights = thread_count(threads), {}, None

@@ -42,7 +42,7 @@ def _find_feeds(program: Program, names: Iterable[str]) -> dict[Value, str]:
     sources = [op for op in program.ops if op.name in (DATA, PARAMETER)]
     named = _named_values(program)
     inputs = [op.attr("name") for op in sources if op.name == DATA]
-    feeds = {}
+    feeds: dict[Value, str] = {}
     for name in names:
         found = [op.result() for op in sources if op.attr("name") == name]
         enforce(found or name in named, ArgumentError, "cannot feed {!r}: the inputs are {}", name, _listed(inputs))
@@ -146,4 +146,6 @@ def _alone(dim: Dim) -> Dim:
 
 
 def _create_like(value: Value, program: Program, name: str, *arguments: Any) -> Operation:
-    return Builder(program.body, origin=value.defining_op and value.defining_op.origin).create(name, *arguments)
+    return Builder(program.body, origin=value.defining_op.origin if value.defining_op else None).create(
+        name, *arguments
+    )

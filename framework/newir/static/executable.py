@@ -91,7 +91,7 @@ class Executable:
         self, key: Hashable, arrays: list[Array], threads: int, fixed: Callable[[], dict[Expr, Dim]]
     ) -> list[Array] | None:
         variant = self._variants.get(key, lambda: self._compile(fixed(), arrays))
-        return variant and variant.run(arrays, threads)
+        return variant.run(arrays, threads) if variant else None
 
     def _compile(self, fixed: dict[Expr, Dim], arrays: list[Array]) -> _Variant | None:
         types, exact = self._types_with(fixed), self._types_with(self._sizes_of(arrays))

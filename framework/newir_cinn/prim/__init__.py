@@ -43,11 +43,11 @@ from newir_cinn.prim.primitive import PRIMITIVES, Array, Kind, compiled_kind, pr
 
 __all__ = [
     "ASSUME",
-    "Array",
     "INPUT",
-    "Kind",
     "OUTPUT",
     "PRIMITIVES",
+    "Array",
+    "Kind",
     "absolute",
     "add",
     "allocate",

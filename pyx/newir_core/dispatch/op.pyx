@@ -1,6 +1,5 @@
 """The entry point of every op: it computes under an eager tracer, and records without one."""
 
-cimport cython
 cimport numpy as cnp
 
 from newir_core.dispatch.tensor cimport Tensor

@@ -14,6 +14,7 @@ from newir_core.ir.verifier import verify
 HOOKS.update(text=to_text, verify=verify)
 
 __all__ = [
+    "HOOKS",
     "PARAMETER",
     "YIELD",
     "Block",

@@ -25,7 +25,7 @@ _SHALLOW_IMAGE = 8
 
 @dataclass
 class Contraction:
-    """result(batch, row, column) is the sum over `steps` of left(batch, row, step) * right(batch, step, panel, lane)."""
+    """result(batch, row, column) sums, over `steps`, left(batch, row, step) * right(batch, step, panel, lane)."""
 
     batch: Dims
     rows: Dim
@@ -75,7 +75,8 @@ def _packed_conv(group: Group, op: Operation, machine: Machine) -> Contraction:
 
     def left(batch: Dims, row: Dim, step: Dims) -> Scalar:
         number, *centre = pixel(batch, row)
-        place, guards = [], []
+        place: list[Dim] = []
+        guards: list[Dim] = []
         for axis in range(2):
             low, high = attrs["low"][axis], attrs["high"][axis]
             place.append(centre[axis] * attrs["strides"][axis] + step[axis] * attrs["dilations"][axis] - low)

@@ -1,4 +1,4 @@
-"""Depthwise convolution and pooling. A tile is a run of pixels by one vector of channels, and neighbours share loads."""
+"""Depthwise convolution and pooling. A tile is a run of pixels by one vector of channels, which share loads."""
 
 from newir_cinn import prim
 from newir_cinn.loops.builder import LoopBuilder
@@ -24,7 +24,7 @@ def _tile_width(machine: Machine, pixels: Dim, taps: int, stride: int) -> int:
 def schedule_window(group: Group, anchor: Operation, loops: LoopBuilder, machine: Machine) -> Dim:
     x, attrs, dtype = anchor.operand(0), anchor.attrs, anchor.result().dtype
     weights = anchor.operand(1) if anchor.name == prim.depthwise_conv.ir_name else None
-    window = attrs["window"] if weights is None else weights.dims[:2]
+    window = attrs["window"] if weights is None else weights.shape[:2]
     combine = attrs.get("combine", "add")
     (top, left), right = attrs["low"], attrs["high"][1]
     (row_stride, stride), (row_dilation, dilation) = attrs["strides"], attrs["dilations"]

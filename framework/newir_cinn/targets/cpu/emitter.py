@@ -51,7 +51,7 @@ class _Emitter:
         self._lanes: Lanes | None = None
 
     def tasks(self, kernel: ir.Kernel) -> None:
-        """Run tasks `begin` to `end`. The grid's last axis is a plain loop, so the other indices are divided out rarely."""
+        """Run tasks `begin` to `end`. The grid's last axis is a plain loop, which saves most divisions."""
         if not kernel.grid:
             self.block(kernel.body)
             return

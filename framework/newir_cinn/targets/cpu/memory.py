@@ -16,7 +16,7 @@ _MAX_ZEROS = 1 << 16
 class Lanes(NamedTuple):
     """The vector loop around an access: its index, its width, how many lanes are active, and those as a mask."""
 
-    index: Expr
+    lane: Expr
     width: int
     active: Dim
     mask: Operand | None
@@ -55,7 +55,7 @@ class Memory:
         return self._indices.offset(chosen, element, [term for term, _ in inner])
 
     def _is_contiguous(self, index: Dim, lanes: Lanes) -> bool:
-        return self._indices.varying(index) == [lanes.index] and stride_of(index, lanes.index) == 1
+        return self._indices.varying(index) == [lanes.lane] and stride_of(index, lanes.lane) == 1
 
     def _all(self, conditions: list[Operand]) -> Operand | None:
         ordered = sorted(conditions, key=lambda condition: (condition.lanes, condition.depth))
@@ -79,7 +79,7 @@ class Memory:
             name = f"masked.gather.{mangle(element, width)}.v{width}p0"
             text = out.intrinsic(type, name, pointers, alignment, mask, zeros)
         else:
-            first = index - lanes.index if lanes and is_vector else index
+            first = index - lanes.lane if lanes and is_vector else index
             valid = self._all([condition for condition in conditions if condition.lanes == 1])
             pointer = self._guarded_address(buffer, first, valid, width) if valid else self.address(buffer, first)
             if some := self._all([condition for condition in conditions if condition.lanes > 1]):
@@ -101,7 +101,7 @@ class Memory:
             name = f"masked.scatter.{suffix}.v{lanes.width}p0"
             out.statement(out.intrinsic("void", name, value, pointers, alignment, mask))
             return
-        pointer = self.address(buffer, index - lanes.index if lanes else index)
+        pointer = self.address(buffer, index - lanes.lane if lanes else index)
         if lanes and lanes.mask:
             out.statement(out.intrinsic("void", f"masked.store.{suffix}.p0", value, pointer, alignment, lanes.mask))
         else:
