@@ -15,7 +15,7 @@ from newir.translator.translate import translate
 from newir_cinn.targets.cpu.target import find_target
 from newir_core.ir import PARAMETER, DType, Program
 from newir_core.runtime.pool import thread_count
-from newir_core.utils.errors import ArgumentError, DTypeError, FormatError, MissingFileError, enforce
+from newir_core.utils.errors import ArgumentError, DTypeError, FormatError, MissingFileError, UnsupportedError, enforce
 from newir_core.utils.lru import LruCache
 from newir_core.utils.profiler import span
 
@@ -101,6 +101,6 @@ def load_model(path: str | os.PathLike[str], device: str = "cpu", threads: int |
             no_weights = str(error)
     try:
         program, report = translate(legacy, weights)
-    except FormatError as error:
-        raise FormatError(f"cannot read {file}: {error}") from None
+    except (FormatError, UnsupportedError) as error:
+        raise type(error)(f"cannot read {file}: {error}") from None
     return LoadedModel(file, program, report, threads, no_weights)

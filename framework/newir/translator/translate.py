@@ -46,10 +46,10 @@ def translate(legacy: LegacyProgram, weights: Mapping[str, NDArray[Any]] | None 
                 raise UnsupportedError(_NO_TRANSCRIBER)
             rewriter.rule_name = getattr(transcriber, "__name__", "table")
             results = translator.transcribe(op, described, transcriber, rewriter)
-        except Error as error:
-            error.origin = None
-            report.gaps.append(Gap(described.type, op.origin.position, str(error)))
-            return rewriter.decline(str(error))
+        except (Error, TypeError, ValueError, LookupError, ArithmeticError) as error:
+            reason = str(error).partition("\n")[0] if isinstance(error, Error) else f"its transcriber raised {error!r}"
+            report.gaps.append(Gap(described.type, op.origin.position, reason))
+            return rewriter.decline(reason)
         return rewriter.replace(*results)
 
     apply_rules(importer.program, "translate", [transcribe], repeat=False)

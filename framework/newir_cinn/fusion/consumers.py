@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from newir_cinn import prim
 from newir_cinn.prim import Kind, compiled_kind
-from newir_core.ir import Operation, Value
+from newir_core.ir import Dim, Operation, Value
 
 MAX_GROUP_SIZE = 96
 _WIDEST_VECTOR = 16
@@ -24,7 +24,7 @@ class Chain:
 
 
 def extent_pattern(value: Value) -> tuple[bool, ...]:
-    """Which axes are longer than 1. Guards make two values with one pattern the same shape."""
+    """Which axes are longer than 1. An elementwise op's operand with its result's pattern has its result's shape."""
     return tuple(dim != 1 for dim in value.dims)
 
 
@@ -59,15 +59,21 @@ def _keeps_vectors(view: Operation) -> bool:
 
 
 def _reduction_admission(anchor: Operation) -> Admission:
-    whole, reduced = extent_pattern(anchor.operand(0)), extent_pattern(anchor.result())
+    axes = anchor.attr("axes")
+
+    def extents(value: Value) -> list[Dim]:
+        """No guard ties a reduced axis to the size that it is broadcast to later, so there the size itself counts."""
+        return [dim if axis in axes else dim != 1 for axis, dim in enumerate(value.dims)]
+
+    whole, reduced = extents(anchor.operand(0)), extents(anchor.result())
 
     def admit(op: Operation) -> str | None:
         if compiled_kind(op) is Kind.REDUCTION:
-            same = extent_pattern(op.operand(0)) == whole and extent_pattern(op.result()) == reduced
+            same = op.attr("axes") == axes and extents(op.operand(0)) == whole
             return None if same else "it reduces other axes"
         if compiled_kind(op) is not Kind.ELEMENTWISE:
             return "it does not work element by element"
-        return None if extent_pattern(op.result()) in (whole, reduced) else "it has another shape"
+        return None if extents(op.result()) in (whole, reduced) else "it has another shape"
 
     return admit
 

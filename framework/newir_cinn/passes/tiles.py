@@ -5,8 +5,8 @@ from newir_cinn.loops.machine import Machine
 from newir_cinn.passes.constants import constant_values
 from newir_cinn.prim import Kind, compiled_kind, producer
 from newir_cinn.prim.movement import inverse_permutation
-from newir_core.ir import Expr, Operation, Outcome, Program, Rewriter, Value, apply_rules, rewrites
-from newir_core.ir.dims import require_known
+from newir_core.ir import Operation, Outcome, Program, Rewriter, Value, apply_rules, rewrites
+from newir_core.ir.dims import require_known, upper_bound
 from newir_core.ir.shapes import product
 
 _SHALLOW_IMAGE = 8
@@ -89,7 +89,7 @@ def reduce_in_chunks(op: Operation, rewriter: Rewriter) -> Outcome:
     """A reduction to one number is one task. In chunks it is many, and a long sum loses less to rounding."""
     x, combine = op.operand(0), op.attr("combine")
     size = product(x.dims)
-    if product(op.result().dims) != 1 or not (isinstance(size, Expr) or size >= _LONG_REDUCTION):
+    if product(op.result().dims) != 1 or upper_bound(size) < _LONG_REDUCTION:
         return rewriter.decline()
     flat, chunks = prim.reshape(x, shape=(size,)), size // _REDUCTION_CHUNK
     head = prim.slice(flat, starts=(0,), sizes=(chunks * _REDUCTION_CHUNK,), steps=(1,))

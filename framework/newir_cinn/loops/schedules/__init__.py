@@ -9,13 +9,16 @@ from newir_cinn.loops.schedules.elementwise import schedule_elementwise
 from newir_cinn.loops.schedules.reduction import schedule_reduction
 from newir_cinn.loops.schedules.window import schedule_window
 from newir_cinn.prim import Kind, compiled_kind
+from newir_core.ir import Dim
 
 _SCHEDULES = {Kind.CONTRACTION: schedule_contraction, Kind.WINDOW: schedule_window, Kind.REDUCTION: schedule_reduction}
 
 
 def schedule(group: Group, machine: Machine) -> Kernel:
     loops = LoopBuilder()
-    if group.anchor is None:
+    if 0 in group.result.dims:
+        work: Dim = 0
+    elif group.anchor is None:
         work = schedule_elementwise(group, loops, machine)
     else:
         work = _SCHEDULES[compiled_kind(group.anchor) or Kind.HOST](group, group.anchor, loops, machine)

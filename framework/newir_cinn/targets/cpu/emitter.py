@@ -116,7 +116,11 @@ class _Emitter:
     def vector_loop(self, loop: ir.For) -> None:
         """Whole vectors, and then one that is masked."""
         extent, width = self.indices.resolve(loop.extent), loop.lanes
-        if width == 1:
+        if width == 1 and extent == 1:
+            self.indices.fixed[loop.index] = 0
+            self.block(loop.body)
+        elif width == 1:
+            self.indices.fixed.pop(loop.index, None)
             self.repeat(loop.index, extent, loop.body)
         elif upper_bound(extent) <= width:
             self.vector_step(loop, 0, extent)

@@ -1,0 +1,78 @@
+"""Builds programs from functions, and compares compiled code with the reference kernels."""
+
+import numpy as np
+
+import newir
+from newir.static.call import Call
+from newir.static.executable import to_primitives
+from newir_cinn.compiler import lower
+from newir_cinn.fusion import GROUP
+from newir_cinn.targets.cpu.target import find_target
+
+TARGETS = [name for name in ("avx512", "avx2", "sse2", "neon") if find_target(name).runs_here]
+
+
+def random(*shape, dtype="float32", seed=0):
+    values = np.random.default_rng([seed, *shape]).standard_normal(shape)
+    return (
+        np.asarray(values * (1 if np.dtype(dtype).kind == "f" else 9))
+        .astype(dtype if dtype != "uint8" else "int8")
+        .astype(dtype)
+    )
+
+
+def constant(*shape, **options):
+    """An eager tensor, which a static program captures as a parameter."""
+    return newir.to_tensor(random(*shape, seed=1, **options))
+
+
+def prepare(function, arrays, unknown=(), target=None):
+    """`unknown` lists the axes whose sizes are left open, in every input that has them and where they are not 1."""
+    program = newir.static.Program()
+    with newir.static.program_guard(program):
+        shapes = [[None if n in unknown and size != 1 else size for n, size in enumerate(x.shape)] for x in arrays]
+        results = function(*(newir.static.data(f"x{n}", shapes[n], x.dtype) for n, x in enumerate(arrays)))
+    feed = {f"x{n}": array for n, array in enumerate(arrays)}
+    return Call(
+        program, feed, list(results) if isinstance(results, list | tuple) else [results], find_target(target)
+    ), feed
+
+
+def assert_close(got, want, tolerance=2e-5):
+    got, want = np.asarray(got), np.asarray(want)
+    assert (got.shape, got.dtype) == (want.shape, want.dtype)
+    if want.dtype.kind != "f":
+        np.testing.assert_array_equal(got, want)
+        return
+    tolerance = {2: 2e-3, 4: tolerance, 8: 1e-12}[want.itemsize]
+    scale = np.abs(want[np.isfinite(want)]).max(initial=1)
+    np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance * scale)
+
+
+def check(function, *arrays, unknown=(), target=None, tolerance=2e-5):
+    """The compiled results, which must match the reference kernels' and be the same on one thread and three."""
+    call, feed = prepare(function, arrays, unknown, target)
+    results = call.run(feed, 3)
+    for got, alone, want in zip(results, call.run(feed, 1), call.run_reference(feed), strict=True):
+        assert_close(got, want, tolerance)
+        np.testing.assert_array_equal(got, alone)
+    return results
+
+
+def lowered(function, *arrays, unknown=(), target=None):
+    """The fused program."""
+    call, _ = prepare(function, arrays, unknown)
+    program = to_primitives(call.trace, call.types)
+    lower(program, find_target(target))
+    program.verify()
+    return program
+
+
+def groups(program):
+    """For each kernel, the names of its primitives."""
+    blocks = [op.regions[0].blocks[0] for op in program.ops if op.name == GROUP]
+    return [[op.name.removeprefix("prim.") for op in block.ops[:-1]] for block in blocks]
+
+
+def compile_events(profile):
+    return [event.name for event in profile.events if event.category in ("compile", "pass")]
