@@ -14,7 +14,8 @@ from newir_core.utils.errors import DTypeError, ShapeError, UnsupportedError, en
 
 T = TypeVar("T", bound=Operand)
 F = TypeVar("F", bound=Callable[..., Any])
-Axes: TypeAlias = int | Sequence[int] | None
+Sizes: TypeAlias = int | Sequence[int]
+Axes: TypeAlias = Sizes | None
 Name: TypeAlias = str | None
 
 
@@ -43,23 +44,24 @@ def to_tensor(data: Any, dtype: object = None, place: object = None, stop_gradie
     except ValueError as error:
         raise ShapeError(f"the data is not a rectangular array: {error}") from None
     enforce(array.dtype.kind in "biuf", DTypeError, "the data must be real numbers, not {}", array.dtype)
-    is_python_float = array.dtype.kind == "f" and not isinstance(data, np.ndarray | np.generic | Tensor)
+    holds_tensors = isinstance(data, list | tuple) and any(isinstance(item, Tensor) for item in data)
+    is_python_float = array.dtype.kind == "f" and not (holds_tensors or hasattr(data, "dtype"))
     wanted = dtype if dtype is not None else "float32" if is_python_float else array.dtype
     return Tensor(array.astype(as_dtype(wanted).dtype, copy=False))
 
 
-def full(shape: Sequence[int], fill_value: float, dtype: object = None, name: Name = None) -> Any:
+def full(shape: Sizes, fill_value: float, dtype: object = None, name: Name = None) -> Any:
     """A tensor with `fill_value` everywhere. Without a dtype it is float32, or bool for such a value."""
     default = "bool" if isinstance(fill_value, bool) else "float32"
-    return named(ops.full(shape, fill_value, default if dtype is None else dtype), name)
+    return named(ops.full(_listed(shape), fill_value, default if dtype is None else dtype), name)
 
 
-def zeros(shape: Sequence[int], dtype: object = None, name: Name = None) -> Any:
+def zeros(shape: Sizes, dtype: object = None, name: Name = None) -> Any:
     """A tensor of zeros, float32 by default."""
     return full(shape, 0.0, dtype, name)
 
 
-def ones(shape: Sequence[int], dtype: object = None, name: Name = None) -> Any:
+def ones(shape: Sizes, dtype: object = None, name: Name = None) -> Any:
     """A tensor of ones, float32 by default."""
     return full(shape, 1.0, dtype, name)
 
@@ -86,6 +88,8 @@ abs, erf, exp, log, neg = (_method(unary(name)) for name in ("abs", "erf", "exp"
 rsqrt, sqrt, tanh = (_method(unary(name)) for name in ("rsqrt", "sqrt", "tanh"))
 add, subtract, multiply, divide = (_method(_binary(name)) for name in ("add", "subtract", "multiply", "divide"))
 maximum, minimum = (_method(_binary(name)) for name in ("maximum", "minimum"))
+equal, less_than, less_equal = (_method(_binary(name)) for name in ("equal", "less_than", "less_equal"))
+not_equal, greater_than, greater_equal = (_method(_binary(n)) for n in ("not_equal", "greater_than", "greater_equal"))
 
 
 @_method
@@ -128,9 +132,9 @@ def min(x: T, axis: Axes = None, keepdim: bool = False, name: Name = None) -> T:
 
 
 @_method
-def reshape(x: T, shape: Sequence[int], name: Name = None) -> T:
+def reshape(x: T, shape: Sizes, name: Name = None) -> T:
     """The same elements in another shape. A size of 0 copies x's size there, and one -1 takes what is left."""
-    return named(ops.reshape(x, shape), name)
+    return named(ops.reshape(x, _listed(shape)), name)
 
 
 @_method

@@ -96,6 +96,12 @@ def test_a_wrong_feed_names_the_cause(program, feed, fetch, error, message):
         run(program, feed, fetch)
 
 
+def test_an_ambiguous_name_is_refused(program):
+    program.ops[-1].result().name = "scaled"
+    with pytest.raises(newir.ArgumentError, match=r"'scaled' names several values: line 5.*line 6"):
+        run(program, {"x": ONES}, "scaled")
+
+
 def test_a_parameter_needs_a_value_of_its_type(program):
     program.parameters["w"] = np.float32([1, 2, 3])
     with pytest.raises(newir.Error, match="'w' should be a tensor<2xf32>"):

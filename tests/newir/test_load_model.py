@@ -83,6 +83,17 @@ def test_two_candidates_are_both_named(tmp_path):
     assert_close(newir.load_model(tmp_path / "net").run({"x": X})[0], X @ W)
 
 
+def test_a_weights_file_leads_to_its_own_program(tmp_path):
+    for layout in LAYOUTS[2:4]:
+        save(tmp_path, layout)
+    (tmp_path / "v1.2.pdiparams.info").write_bytes(pickle.dumps({}))
+    save(tmp_path / "old", "separate")
+    for given, program in {"params": "model", "v1.2.pdiparams.info": "v1.2.pdmodel", "old/w": "old/__model__"}.items():
+        assert repr(newir.load_model(tmp_path / given)).startswith(f"{tmp_path / program}:")
+    with pytest.raises(newir.ArgumentError, match=r"model and .*v1\.2\.pdmodel"):
+        newir.load_model(tmp_path)
+
+
 def test_a_missing_model_names_the_path(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"no model at .*nothing"):
         newir.load_model(tmp_path / "nothing")

@@ -1,6 +1,7 @@
 """Every op, in both modes, against an answer worked out another way."""
 
 from itertools import product
+from operator import eq, ge, gt, le, lt, ne
 
 import numpy as np
 import pytest
@@ -78,6 +79,11 @@ def standardized(x, axes):
 
 BOXES = np.float32([[[0, 0, 4, 4], [0, 0, 4, 3], [5, 5, 6, 6]]])
 SCORES = np.float32([[[0.9, 0.9, 0.9], [0.6, 0.8, 0.5], [0.7, 0.05, 0.2]]])
+COMPARISONS = dict(
+    zip(
+        "equal not_equal less_than less_equal greater_than greater_equal".split(), [eq, ne, lt, le, gt, ge], strict=True
+    )
+)
 CHANNEL = POSITIVE[:, None, None]
 
 # The op's arguments, and what it must give.
@@ -99,6 +105,13 @@ CASES = {
     "crf_decoding": [same(best_paths, random(7, 3), np.int64([0, 4, 5, 7]), random(5, 3))],
     "divide": [same(np.divide, X, Y), ((INTEGERS, 2), np.float32(INTEGERS / 2))],
     "embedding": [((np.int64([[2, 0], [1, 2]]), X, 1), np.float32([[X[2], X[0]], [0 * X[1], X[2]]]))],
+    **{
+        name: [
+            same(function, np.float32([1, 2, 3, np.nan]), np.float32([[2], [np.nan]])),
+            same(function, INTEGERS, 6.5),
+        ]
+        for name, function in COMPARISONS.items()
+    },
     "erf": [same(special.erf, X), same(special.erf, X.astype("float64"))],
     "exp": [same(np.exp, X)],
     "expand": [((X[:, :1], [2, -1, 4]), np.broadcast_to(X[:, :1], (2, 3, 4)))],
@@ -271,11 +284,32 @@ def test_operators_and_methods_are_the_same_in_both_modes():
     assert_close(check(function, X, Y)[0], expected)
 
 
+@pytest.mark.parametrize("compare", COMPARISONS.values())
+def test_comparison_operators_compare_elements(compare):
+    assert bool(compare(newir.to_tensor(6.0), 6)) == compare(6, 6)
+    assert_close(compare(INTEGERS[::-1], newir.to_tensor(INTEGERS)), compare(INTEGERS[::-1], INTEGERS))
+    assert_close(check(lambda x: compare(x, 6), INTEGERS)[0], compare(INTEGERS, 6))
+
+
+@pytest.mark.parametrize(
+    ("data", "dtype"),
+    [
+        (1.0, "float32"),
+        ([1], "int64"),
+        ([True], "bool"),
+        (np.float64(1), "float64"),
+        ([newir.to_tensor(np.ones(1))], "float64"),
+    ],
+)
+def test_to_tensor_picks_paddles_dtype(data, dtype):
+    assert newir.to_tensor(data).dtype == dtype
+
+
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
         (lambda x: x + x.astype("int32"), TypeError, "no common dtype"),
-        (lambda x: x + X, TypeError, "see newir.to_tensor"),
+        (lambda x: x + X.tolist(), TypeError, "see newir.to_tensor"),
         (lambda x: x.reshape([4, -1]), ValueError, r"tensor<3x5xf32> cannot be reshaped to \[4, -1\]"),
         (lambda x: x.mean(2), ValueError, "axis 2 is out of range"),
         (lambda x: x.astype("complex64"), TypeError, "the dtype must be one of"),

@@ -31,7 +31,7 @@ def load(writer, folder):
     return newir.load_model(folder)
 
 
-@pytest.mark.parametrize(("rows", "columns", "unknown"), product([1, 2, 3], [1, 2], [False, True]))
+@pytest.mark.parametrize(("rows", "columns", "unknown"), list(product([1, 2, 3], [1, 2], [False, True])))
 def test_mul_and_its_gradient(rows, columns, unknown):
     x, y = random(*[2, 3, 4][:rows], 2, 3), random(*[[6], [3, 2]][columns - 1], 4, 5)
     upstream, attrs = random(*x.shape[:rows], 4, 5), {"x_num_col_dims": rows, "y_num_col_dims": columns}

@@ -126,7 +126,7 @@ class Chain:
         return lambda values: ops.conv2d(values[-1], weight, strides, paddings, padding, dilations, groups, layout)
 
 
-STEPS = "unary unary binary binary binary reduce softmax layer_norm transpose reshape slice concat matmul window window window"
+STEPS = "unary " * 2 + "binary window " * 3 + "reduce softmax layer_norm transpose reshape slice concat matmul"
 
 
 def random_case(seed):

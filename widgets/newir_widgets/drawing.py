@@ -2,16 +2,21 @@
 
 import base64
 import html
+import subprocess
+import sys
 from collections.abc import Iterator
 
 import graphviz
-import pygraphviz
 
 from newir.pir import Operation, Program, Value
 
 # Layout takes a quarter of a second for this many ops, and grows much faster than their number.
 MAX_DRAWN_OPS = 600
 _MAX_LINE, _MAX_LINES = 48, 7
+_LAYOUT = """
+import sys, pygraphviz
+sys.stdout.buffer.write(pygraphviz.AGraph(string=sys.stdin.buffer.read().decode()).draw(format="svg", prog="dot"))
+"""
 _WEIGHT = "builtin.parameter"
 
 # (fill, border), tinted from Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -28,7 +33,11 @@ def program_bundle(program: Program, caption: str = "") -> dict[str, str]:
 
 
 def to_svg(program: Program) -> str:
-    drawn = pygraphviz.AGraph(string=to_dot(program)).draw(format="svg", prog="dot").decode()
+    """Layout runs in a process of its own, where it can be interrupted and its font warnings reach no cell."""
+    layout = subprocess.run([sys.executable, "-P", "-c", _LAYOUT], input=to_dot(program).encode(), capture_output=True)
+    if layout.returncode:
+        raise RuntimeError(f"Graphviz could not draw the program: {layout.stderr.decode(errors='replace')}")
+    drawn = layout.stdout.decode()
     return drawn[drawn.index("<svg") :]
 
 

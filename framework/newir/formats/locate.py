@@ -1,6 +1,7 @@
 """Finds a saved model's files, and reads them."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from newir.formats.legacy import LegacyProgram
 from newir.formats.pir_json import read_pir_json
 from newir.formats.program_desc import deserialize_program
-from newir.formats.weights import read_weights
+from newir.formats.weights import holds_weights, read_weights
 from newir_core.utils.errors import ArgumentError, FormatError, MissingFileError, enforce
 
 _PROGRAM_SUFFIXES = (".pdmodel", ".json")
@@ -19,15 +20,15 @@ _OLD_PROGRAM_NAMES = ("__model__", "model")
 _OLD_WEIGHTS_NAMES = ("__params__", "params")
 
 
-def _with_suffix(prefix: Path, suffix: str) -> Path:
-    return prefix.parent / (prefix.name + suffix)
+def _is_old(program_file: Path) -> bool:
+    return program_file.suffix.lower() not in _PROGRAM_SUFFIXES
 
 
 def _is_program(path: Path) -> bool:
     if not path.is_file() or path.name.startswith("._"):  # macOS puts such a twin beside each file that it copies
         return False
     if path.suffix.lower() != ".json":
-        return path.suffix.lower() == ".pdmodel" or path.name == _OLD_PROGRAM_NAMES[0]
+        return path.suffix.lower() == ".pdmodel" or path.name in _OLD_PROGRAM_NAMES
     with path.open("rb") as file:
         return b'"base_code"' in file.read(4096)
 
@@ -38,31 +39,39 @@ def _only(candidates: list[Path], what: str, advice: str) -> Path | None:
     return candidates[0] if candidates else None
 
 
+def _programs_among(files: Iterable[Path]) -> list[Path]:
+    """A damaged JSON program is known only by its weights. Reading it then says what is wrong."""
+    files = sorted(file for file in files if file.is_file() and not file.name.startswith("._"))
+    damaged = [file for file in files if file.suffix == ".json" and file.with_suffix(_WEIGHTS_SUFFIX).is_file()]
+    return list(filter(_is_program, files)) or damaged
+
+
+def _programs_with_prefix(prefix: str) -> list[Path]:
+    return _programs_among(Path(prefix + suffix) for suffix in _PROGRAM_SUFFIXES)
+
+
+def _programs_for_file(path: Path) -> list[Path]:
+    """The file itself, or the program whose weights it holds."""
+    prefix, is_weights, _ = str(path).rpartition(_WEIGHTS_SUFFIX)
+    if _is_program(path):
+        return [path]
+    if is_weights and path.name.endswith((_WEIGHTS_SUFFIX, f"{_WEIGHTS_SUFFIX}.info")):
+        return _programs_with_prefix(prefix)
+    old = _programs_among(path.parent / name for name in _OLD_PROGRAM_NAMES)
+    return old if old and holds_weights(path) else [path]
+
+
 def find_program(path: Path) -> Path:
     """The program file that a folder, a prefix, or one of a model's files stands for."""
-    if path.is_file() and path.suffix != _WEIGHTS_SUFFIX and path.name not in _OLD_WEIGHTS_NAMES:
-        return path
-    prefix = path.with_suffix("") if path.suffix == _WEIGHTS_SUFFIX else path
-    folder = path.parent if path.is_file() and prefix == path else path
-    files = sorted(folder.iterdir()) if folder.is_dir() else []
-    named = [file for suffix in _PROGRAM_SUFFIXES if (file := _with_suffix(prefix, suffix)).is_file()]
-    candidates = [file for file in files if _is_program(file)] or [file for file in named if _is_program(file)]
-    # A damaged program is recognised only by its name. Reading it then says what is wrong.
-    by_name = [file for file in files if file.name in _OLD_PROGRAM_NAMES or _is_json_beside_weights(file)]
-    found = _only(candidates or named or [file for file in by_name if file.is_file()], "model", "pass one of them")
-    if found is None and folder.is_dir():
-        inner = [str(sub) for sub in files if sub.is_dir() and any(map(_is_program, sub.iterdir()))]
-        hint = f"; try {' or '.join(inner)}" if inner else ""
-        raise MissingFileError(f"{folder} holds no __model__, .pdmodel or Paddle .json file{hint}")
-    if found is None:
-        raise MissingFileError(
-            f"there is no model at {path}: no such folder or file, and no {prefix.name}.pdmodel or .json"
-        )
-    return found
-
-
-def _is_json_beside_weights(path: Path) -> bool:
-    return path.suffix == ".json" and path.with_suffix(_WEIGHTS_SUFFIX).is_file() and not path.name.startswith("._")
+    inside = list(path.iterdir()) if path.is_dir() else []
+    candidates = _programs_for_file(path) if path.is_file() else _programs_among(inside)
+    if found := _only(candidates or _programs_with_prefix(str(path)), "model", "pass one of them"):
+        return found
+    if not path.is_dir():
+        raise MissingFileError(f"there is no model at {path}, and no .pdmodel or .json file of that name")
+    inner = sorted(str(sub) for sub in inside if os.access(sub, os.R_OK) and any(map(_is_program, sub.glob("*"))))
+    hint = f"; try {' or '.join(inner)}" if inner else ""
+    raise MissingFileError(f"{path} holds no __model__, .pdmodel or Paddle .json file{hint}")
 
 
 def read_program(path: Path) -> LegacyProgram:
@@ -75,7 +84,7 @@ def read_program(path: Path) -> LegacyProgram:
 def read_all_weights(program_file: Path, program: LegacyProgram) -> dict[str, NDArray[Any]]:
     """Raises NoWeightsError if there is no sign of them."""
     folder, variables = program_file.parent, program.weights
-    is_old = program_file.suffix.lower() not in _PROGRAM_SUFFIXES
+    is_old = _is_old(program_file)
     own = program_file.with_suffix(_WEIGHTS_SUFFIX)
     if not variables:
         return {}
@@ -89,7 +98,9 @@ def read_all_weights(program_file: Path, program: LegacyProgram) -> dict[str, ND
             return read_weights(found, variables)
     if not any(present):
         wanted = f"{folder / _OLD_WEIGHTS_NAMES[0]}, or one file for each weight" if is_old else own
-        raise NoWeightsError(f"the model's weights are missing: it needs {wanted}")
+        others = " or ".join(sorted(file.name for file in folder.glob(f"*{_WEIGHTS_SUFFIX}")))
+        hint = f"; if {others} holds them, rename it" if others else ""
+        raise NoWeightsError(f"the model's weights are missing: it needs {wanted}{hint}")
     weights: dict[str, NDArray[Any]] = {}
     for variable, file, exists in zip(variables, separate, present, strict=True):
         enforce(exists, MissingFileError, "{} is missing: it holds the weight {!r}", file, variable.name)

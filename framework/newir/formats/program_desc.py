@@ -5,7 +5,7 @@ from typing import Any
 from newir.formats.diagnose import explain_bad_file
 from newir.formats.legacy import DTYPE_NAMES, LegacyProgram, OpDesc, VarDesc
 from newir.formats.schema import ATTRIBUTE_FIELDS, DENSE_TENSOR, decode
-from newir_core.utils.errors import FormatError, enforce
+from newir_core.utils.errors import DTypeError, FormatError, enforce
 
 _NO_VARIABLE = "@EMPTY@"
 _SCALAR_FIELDS = {1: "b", 2: "i", 3: "r"}
@@ -13,7 +13,8 @@ _SCALAR_FIELDS = {1: "b", 2: "i", 3: "r"}
 
 def deserialize_program(data: bytes) -> LegacyProgram:
     """The legacy program in the bytes of a `.pdmodel` or `__model__` file."""
-    message = decode("ProgramDesc", data)
+    enforce(isinstance(data, bytes | bytearray | memoryview), DTypeError, "it needs a file's bytes, not {!r:.80}", data)
+    message = decode("ProgramDesc", bytes(data))
     if message is None or not message.blocks or not all(op.type for block in message.blocks for op in block.ops):
         raise FormatError(explain_bad_file(bytes(data[:512]), "it is cut off, or is no Paddle program"))
     main, *nested = message.blocks

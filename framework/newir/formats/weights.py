@@ -20,6 +20,12 @@ _NOT_WEIGHTS = "it is not a Paddle parameter file"
 _OTHER_MODEL = "do these weights belong to another model?"
 
 
+def holds_weights(path: Path) -> bool:
+    """A parameter file starts with a version of 0, which no program can."""
+    with path.open("rb") as file:
+        return file.read(4) == bytes(4)
+
+
 def read_weights(path: Path, variables: Sequence[VarDesc]) -> dict[str, NDArray[Any]]:
     """The values of `variables`, which the file must hold in this order, and nothing else."""
     with path.open("rb") as file:

@@ -2,6 +2,7 @@
 
 from newir.ops import (
     activation,
+    comparison,
     convolution,
     creation,
     detection,
@@ -18,6 +19,7 @@ from newir.ops import (
 
 __all__ = [
     "activation",
+    "comparison",
     "convolution",
     "creation",
     "detection",

@@ -21,32 +21,38 @@ def _listed(names: Iterable[str]) -> str:
     return ", ".join(map(repr, names)) or "none"
 
 
-def _named_values(program: Program) -> dict[str, Value]:
-    return {value.name: value for op in program.ops for value in op.results if value.name is not None}
+def _value_named(program: Program, name: str) -> Value | None:
+    found = [(value, str(op.origin)) for op in program.ops for value in op.results if value.name == name]
+    enforce(len(found) <= 1, ArgumentError, "{!r} names several values: {}", name, "; ".join(at for _, at in found))
+    return found[0][0] if found else None
 
 
 def find_fetches(program: Program, fetch_list: Sequence[Value | str]) -> list[Value]:
     """Without a list, the program's own outputs."""
     outputs = [(op.attr("name"), op.operand(0)) for op in program.ops if op.name == FETCH]
-    named = _named_values(program) | dict(outputs)
-    for wanted in fetch_list:
-        if isinstance(wanted, Value):
-            enforce(wanted.program is program, ArgumentError, "cannot fetch {}: it belongs to another program", wanted)
-        else:
-            enforce(wanted in named, ArgumentError, "cannot fetch {!r}: the program computes no such variable", wanted)
-    return [x if isinstance(x, Value) else named[x] for x in fetch_list] or [value for _, value in outputs]
+    by_name = dict(outputs)
+
+    def find(wanted: Value | str) -> Value:
+        value = wanted if isinstance(wanted, Value) else by_name.get(wanted)
+        value = _value_named(program, str(wanted)) if value is None else value
+        if value is None or value.program is not program:
+            raise ArgumentError(f"cannot fetch {wanted!r}: the program computes no such variable")
+        return value
+
+    return list(map(find, fetch_list)) or [value for _, value in outputs]
 
 
 def _find_feeds(program: Program, names: Iterable[str]) -> dict[Value, str]:
     """A name that the program later overwrites stands for its first value."""
     sources = [op for op in program.ops if op.name in (DATA, PARAMETER)]
-    named = _named_values(program)
     inputs = [op.attr("name") for op in sources if op.name == DATA]
     feeds: dict[Value, str] = {}
     for name in names:
         found = [op.result() for op in sources if op.attr("name") == name]
-        enforce(found or name in named, ArgumentError, "cannot feed {!r}: the inputs are {}", name, _listed(inputs))
-        feeds |= dict.fromkeys(found or [named[name]], name)
+        if not found and (value := _value_named(program, name)) is not None:
+            found = [value]
+        enforce(found, ArgumentError, "cannot feed {!r}: the inputs are {}", name, _listed(inputs))
+        feeds |= dict.fromkeys(found, name)
     return feeds
 
 

@@ -59,6 +59,7 @@ class Executor:
         feed = {} if feed is None else feed
         enforce(isinstance(feed, Mapping), DTypeError, "the feed must be a dict by name, not {}", type(feed).__name__)
         wanted = (fetch_list,) if isinstance(fetch_list, Value | str) else tuple(fetch_list or ())
+        enforce(all(isinstance(x, Value | str) for x in wanted), DTypeError, "a fetch is a value or a name: {}", wanted)
         new = self._as_new_program(default_main_program() if program is None else program)
         key = new, new.version, frozenset(feed), wanted
         call = self._calls.get(key, lambda: Call(new, sorted(feed), find_fetches(new, wanted), self._target))

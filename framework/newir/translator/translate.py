@@ -102,7 +102,7 @@ class _Translator:
                 enforce(new is not None or not old.use_count, UnsupportedError, "its output {} is used", slot)
                 results.append(None if new is None else _own_value(new, old, results))
         for created in reversed(rewriter.builder.created or ()):
-            if is_dead(created) and not any(result in results for result in created.results):
+            if is_dead(created) and set(results).isdisjoint(created.results):
                 created.erase()
         return results
 
@@ -117,5 +117,5 @@ def _own_value(new: Value, old: Value, taken: list[Value | None]) -> Value:
     """`new`, in a form that can carry the old variable's name."""
     if new.ndim == 0 and old.dims == (1,):
         new = ops.reshape(new, [1])  # before Paddle 2.5 there were no 0-d tensors, and later ops count on that
-    is_free = new.name in (None, old.name) and new not in taken
+    is_free = new.name in (None, old.name) and new not in set(taken)
     return new if is_free or old.name is None else ops.assign(new)

@@ -25,7 +25,8 @@ class Group:
         self.result = root.operand(1) if self._update else root.result()
         self.inputs = {value: Buffer(f"in{n}", value.dtype) for n, value in enumerate(block.arguments)}
         self.output = Buffer("out", self.result.dtype, writable=True)
-        self.updated_operand = op.operand(block.arguments.index(root.operand(0))) if self._update else None
+        outside = dict(zip(block.arguments, op.operands, strict=True))
+        self.updated_operand = outside[root.operand(0)] if self._update else None
 
     @property
     def label(self) -> str:

@@ -20,7 +20,12 @@ def run_reference(name: str, operands: Sequence[Array], attrs: Mapping[str, Any]
 
 def parameter_value(op: Operation, parameters: Mapping[str, Array]) -> Array:
     name, type = op.attr("name"), op.result().type
-    enforce(name in parameters, ArgumentError, "the parameter {!r} has no value", name)
+    enforce(
+        name in parameters,
+        ArgumentError,
+        "the parameter {!r} has no value; feed it, or assign it one",
+        name,
+    )
     array = parameters[name]
     enforce(
         array.shape == type.dims and array.dtype == type.dtype.dtype,

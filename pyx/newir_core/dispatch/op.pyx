@@ -151,6 +151,8 @@ cdef class Op:
     cdef Tensor as_tensor(self, operand, list operands):
         if isinstance(operand, Tensor):
             return operand
+        if isinstance(operand, cnp.ndarray):
+            return Tensor(np.array(operand, as_dtype(operand.dtype).dtype))
         if isinstance(operand, Value):
             made = operand.defining_op
             raise ModeError(

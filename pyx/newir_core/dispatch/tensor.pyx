@@ -52,6 +52,9 @@ cdef class Tensor(Operand):
     def __float__(self):
         return float(self.item())
 
+    def __format__(self, spec):
+        return format(self.item(), spec) if spec else repr(self)
+
     def __reduce__(self):
         return Tensor, (self.storage,)
 

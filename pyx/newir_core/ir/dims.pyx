@@ -263,13 +263,21 @@ def ceil_divide(dim, divisor):
     return floor_divide(dim + divisor - 1, divisor)
 
 
+cdef bint beats(str kind, a, b):
+    """Whether the `kind` of a and b is surely a."""
+    larger, smaller = (a, b) if kind == "max" else (b, a)
+    if symbols_of(a).isdisjoint(symbols_of(b)):
+        return lower_bound(larger) >= upper_bound(smaller)
+    return lower_bound(larger - smaller) >= 0
+
+
 cdef extremum(str kind, tuple dims):
-    cdef list kept = []
-    sign = 1 if kind == "max" else -1
-    for dim in dims:
-        for candidate in dim.args if isinstance(dim, Expr) and dim.kind == kind else (dim,):
-            if not any([lower_bound((other - candidate) * sign) >= 0 for other in kept]):
-                kept = [other for other in kept if lower_bound((candidate - other) * sign) < 0] + [candidate]
+    first, *others = [list(dim.args) if isinstance(dim, Expr) and dim.kind == kind else [dim] for dim in dims]
+    cdef list kept = first
+    for candidates in others:
+        for candidate in candidates:
+            if candidate not in kept and not any([beats(kind, other, candidate) for other in kept]):
+                kept = [other for other in kept if not beats(kind, candidate, other)] + [candidate]
     if len(kept) == 1:
         return kept[0]
     constants = [dim for dim in kept if not isinstance(dim, Expr)]

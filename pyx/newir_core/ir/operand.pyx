@@ -5,9 +5,12 @@ from types import MethodType
 # Filled by the framework as it defines its ops.
 METHODS = {}
 
+# In the order of Python's codes for the six relations.
+cdef tuple COMPARISONS = ("less_than", "less_equal", "equal", "not_equal", "greater_than", "greater_equal")
+
 
 cdef class Operand:
-    """Subclasses provide `type`."""
+    """Subclasses provide `type`. `==` compares elements, so find one in a set or a dictionary, not in a list."""
 
     __array_ufunc__ = None  # makes NumPy leave `array + operand` to us
 
@@ -66,6 +69,14 @@ cdef class Operand:
 
     def __rmatmul__(self, other):
         return METHODS["matmul"](other, self)
+
+    def __richcmp__(self, other, int relation):
+        if other is None or isinstance(other, str):
+            return NotImplemented
+        return METHODS[COMPARISONS[relation]](self, other)
+
+    def __hash__(self):
+        return <Py_ssize_t><void*>self >> 4
 
     def __neg__(self):
         return METHODS["neg"](self)

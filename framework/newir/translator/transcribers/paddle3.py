@@ -39,6 +39,7 @@ _RESPELLINGS = {
     "conv2d": Respelling("conv2d", "Input Filter"),
     "conv2d_transpose": Respelling("conv2d_transpose", "Input Filter output_size"),
     "depthwise_conv2d": Respelling("depthwise_conv2d", "Input Filter"),
+    "depthwise_conv2d_transpose": Respelling("depthwise_conv2d_transpose", "Input Filter output_size"),
     "divide": Respelling("elementwise_div", "X Y"),
     "dropout": Respelling("dropout", "X Seed dropout_prob", {"mode": "dropout_implementation", "p": "dropout_prob"}),
     "flatten": Respelling("flatten_contiguous_range"),
