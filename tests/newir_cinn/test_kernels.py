@@ -53,6 +53,14 @@ def test_convolution_at_every_width(target, channels, outputs, groups, window, s
 
 
 @each_target
+def test_panels_too_large_for_the_cache(target):
+    weight, filters = constant(20_000, 70), constant(64, 2000, 3, 3)
+    for rows in (1, 3, 131, 300):
+        check(lambda x: ops.relu(x @ weight), random(rows, 20_000), unknown=[0], target=target)
+    check(lambda x: ops.conv2d(x, filters, paddings=[1, 1]), random(1, 2000, 13, 11), target=target)
+
+
+@each_target
 @pytest.mark.parametrize("dtype", ["uint8", "int8", "int16", "int32", "int64", "float16", "float64"])
 def test_dtypes(target, dtype):
     def function(x, y):

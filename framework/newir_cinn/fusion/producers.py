@@ -8,6 +8,7 @@ from typing import NamedTuple
 from newir_cinn import prim
 from newir_cinn.fusion.consumers import MAX_GROUP_SIZE, extent_pattern
 from newir_cinn.prim import PRIMITIVES, Kind, compiled_kind
+from newir_cinn.prim.accumulation import SHALLOW_IMAGE
 from newir_core.ir import Dims, Operation, Value, symbol
 from newir_core.ir.dims import stride_of
 from newir_core.ir.shapes import flatten_index
@@ -51,7 +52,7 @@ def _must_be_stored(anchor: Operation) -> set[Value]:
         return set()
     left, *right = anchor.operands
     # A contraction reads its left operand one element at a time, but a deep image is too slow to read across planes.
-    deep_image = anchor.name == prim.packed_conv.ir_name and left.dims[3] not in range(8)
+    deep_image = anchor.name == prim.packed_conv.ir_name and left.dims[3] not in range(SHALLOW_IMAGE)
     return {_stored_source(left, kind is Kind.WINDOW or deep_image), *(_stored_source(x, True) for x in right)}
 
 

@@ -4,12 +4,12 @@ from newir_cinn import prim
 from newir_cinn.loops.machine import Machine
 from newir_cinn.passes.constants import constant_values
 from newir_cinn.prim import Kind, compiled_kind, producer
+from newir_cinn.prim.accumulation import SHALLOW_IMAGE
 from newir_cinn.prim.movement import inverse_permutation
 from newir_core.ir import Operation, Outcome, Program, Rewriter, Value, apply_rules, rewrites
 from newir_core.ir.dims import require_known, upper_bound
 from newir_core.ir.shapes import product
 
-_SHALLOW_IMAGE = 8
 _LONG_REDUCTION, _REDUCTION_CHUNK = 1 << 16, 1 << 12
 
 
@@ -40,7 +40,7 @@ def use_depthwise_kernel(op: Operation, rewriter: Rewriter) -> Outcome:
 def pad_shallow_image(op: Operation, rewriter: Rewriter) -> Outcome:
     """With few channels, a padded copy costs less than testing each tap. The copy keeps the layout that it finds."""
     (x, weights), attrs = op.operands, op.attrs
-    if x.dims[3] not in range(_SHALLOW_IMAGE) or not any(side != 0 for side in (*attrs["low"], *attrs["high"])):
+    if x.dims[3] not in range(SHALLOW_IMAGE) or not any(side != 0 for side in (*attrs["low"], *attrs["high"])):
         return rewriter.decline()
     transpose = producer(x, prim.transpose)
     source, perm = (transpose.operand(0), transpose.attr("perm")) if transpose else (x, (0, 1, 2, 3))

@@ -14,6 +14,9 @@ from newir_core.ir.dims import require_known
 from newir_core.ir.shapes import assume_at_least, assume_equal, broadcast_dims
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
+# An image with fewer channels than this, as a network's input has, is read and padded differently.
+SHALLOW_IMAGE = 8
+
 _COMBINERS: dict[str, np.ufunc] = {"add": np.add, "maximum": np.maximum, "minimum": np.minimum}
 
 

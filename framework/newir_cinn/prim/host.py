@@ -59,7 +59,8 @@ def _best_boxes(
 ) -> tuple[Array, Array]:
     """The labels and positions of one image's detections, by label and then by falling score."""
     candidates = np.flatnonzero(scores > np.float32(score_threshold))
-    candidates = candidates[candidates // max(len(boxes), 1) != background_label]
+    if background_label >= 0:
+        candidates = candidates[candidates // max(len(boxes), 1) != background_label]
     values = scores.ravel()[candidates]
     most_tried, most_kept = (len(values) if limit < 0 else limit for limit in (nms_top_k, keep_top_k))
     # A box can only be suppressed by a better one, so the best few usually settle the result.

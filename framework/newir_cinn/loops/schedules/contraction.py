@@ -5,22 +5,24 @@ loads one row of the panel as vectors and multiplies it by one element from each
 """
 
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import dataclass
 
 from newir_cinn import prim
 from newir_cinn.loops.builder import LoopBuilder
 from newir_cinn.loops.group import Group
-from newir_cinn.loops.ir import Constant, Load, Prefetch, Read, Register, Scalar, apply
+from newir_cinn.loops.ir import Buffer, Constant, Load, Prefetch, Read, Register, Scalar, apply
 from newir_cinn.loops.machine import MAX_PADDED_TILE_ROWS, MAX_TILE_ROWS, Machine, likely_size
-from newir_cinn.loops.schedules.tiling import padding_guards, whole_tiles, write_epilogue
+from newir_cinn.loops.schedules.tiling import padding_guards, spill, whole_tiles, write_epilogue
+from newir_cinn.prim.accumulation import SHALLOW_IMAGE
 from newir_core.ir import Dim, Dims, Operation
 from newir_core.ir.dims import ceil_divide, minimum, require_known
 from newir_core.ir.shapes import flatten_index, product, unflatten_index
 
 # Weights up to this size stay in a core's own cache while the rows stream past. For larger ones it is the reverse.
 _RESIDENT_BYTES = 256 << 10
-_SHALLOW_IMAGE = 8
+# A larger panel is cut into chunks, so that one chunk and the prefetched next fit in a core's cache.
+_MAX_CHUNK_BYTES = 512 << 10
+_ROWS_PER_BLOCK = 128
 
 
 @dataclass
@@ -67,7 +69,7 @@ def _packed_conv(group: Group, op: Operation, machine: Machine) -> Contraction:
     image, columns = op.result().dims[:3], attrs["columns"]
     is_padded = any(side != 0 for side in (*attrs["low"], *attrs["high"]))
     # A tile that stays in one row of the image has simpler addresses, which matters when the sums are short.
-    by_row = depth < _SHALLOW_IMAGE and window != [1, 1] and likely_size(image[2]) >= 2 * MAX_TILE_ROWS
+    by_row = depth < SHALLOW_IMAGE and window != [1, 1] and likely_size(image[2]) >= 2 * MAX_TILE_ROWS
     outer, tiled = (image[:2], image[2:]) if by_row else ((), image)
 
     def pixel(batch: Dims, row: Dim) -> Dims:
@@ -107,40 +109,81 @@ def schedule_contraction(group: Group, anchor: Operation, loops: LoopBuilder, ma
     vectors = width // lanes
     height = machine.tile_rows(work.rows, vectors, work.tallest_tile)
     tiles, panels = ceil_divide(work.rows, height), ceil_divide(work.columns, width)
+    panel_bytes = likely_size(depth) * width * dtype.dtype.itemsize
+    streams_weights = likely_size(panels) * panel_bytes > _RESIDENT_BYTES
+    chunks = _split_steps(work.steps, panel_bytes) if work.is_packed and tiles != 1 else (1,) * len(work.steps)
+    chunk_steps = tuple(extent // count for extent, count in zip(work.steps, chunks, strict=True))
+    # A block of tiles goes through a panel chunk by chunk, and its sums wait in `parked` in between.
+    block_size = 1 if product(chunks) == 1 else _even_share(likely_size(tiles), _ROWS_PER_BLOCK // height)
+    parked = Buffer("parked", dtype, writable=True, local_size=block_size * height * width)
+    blocks = ceil_divide(tiles, block_size)
+
     batch = tuple(loops.parallel("batch", extent) for extent in work.batch)
-    streams_weights = likely_size(depth * panels * width) * dtype.dtype.itemsize > _RESIDENT_BYTES
     if streams_weights:
-        panel, tile = loops.parallel("panel", panels), loops.parallel("tile", tiles)
+        panel, block = loops.parallel("panel", panels), loops.parallel("tile", blocks)
     else:
-        tile, panel = loops.parallel("tile", tiles), loops.parallel("panel", panels)
+        block, panel = loops.parallel("tile", blocks), loops.parallel("panel", panels)
     columns_left = work.columns - panel * width
+    tiles_here = 1 if block_size == 1 else minimum(tiles - block * block_size, block_size)
 
-    for start, rows in whole_tiles(loops, tile, work.rows, height):
-        sums, weights = Register("sum", dtype, lanes), Register("weight", dtype, lanes)
-        with loops.serial("slot", rows * vectors, unroll=True) as slot:
-            loops.assign(sums, Constant(0, dtype), slot)
-        with ExitStack() as nest:
-            innermost = len(work.steps) - 1
-            step = tuple(
-                nest.enter_context(loops.serial("k", extent, unroll=axis == innermost and extent in range(5)))
-                for axis, extent in enumerate(work.steps)
+    def prefetch_next_chunk(first: Dims, tile: Dim, step: Dims) -> None:
+        """The tiles take turns to fetch it, since it would else arrive from memory too late."""
+        here, sharing = work.right(batch, first, panel, 0), tiles if product(chunks) == 1 else block_size
+        if isinstance(here, Load):
+            turn = tile * product(chunk_steps) + flatten_index(step, chunk_steps)
+            loops.add(
+                Prefetch(here.buffer, here.index + product(chunk_steps) * width + turn * ceil_divide(width, sharing))
             )
-            if streams_weights and work.is_packed and rows > 1:
-                # The tiles of a panel take turns to fetch the next one, which would else arrive from memory too late.
-                ahead = work.right(batch, (0,) * len(step), panel + 1, 0)
-                if isinstance(ahead, Load):
-                    turn = tile * depth + flatten_index(step, work.steps)
-                    loops.add(Prefetch(ahead.buffer, ahead.index + turn * ceil_divide(width, tiles)))
-            with loops.serial("vector", vectors, unroll=True) as vector:
-                filled = lanes if work.is_packed else minimum(columns_left - vector * lanes, lanes)
-                with loops.vector("lane", filled, lanes) as lane:
-                    loops.assign(weights, work.right(batch, step, panel, vector * lanes + lane), vector)
-            with loops.nest("i", (rows, vectors), unroll=True) as (row, vector):
-                slot, element = row * vectors + vector, work.left(batch, start + row, step)
-                loops.assign(sums, apply("multiply_add", element, Read(weights, vector), Read(sums, slot)), slot)
 
-        def index_of(row: Dim, column: Dim, start: Dim = start) -> Dims:
+    def multiply_add(sums: Register, start: Dim, rows: int, step: Dims) -> None:
+        weights = Register("weight", dtype, lanes)
+        with loops.serial("vector", vectors, unroll=True) as vector:
+            filled = lanes if work.is_packed else minimum(columns_left - vector * lanes, lanes)
+            with loops.vector("lane", filled, lanes) as lane:
+                loops.assign(weights, work.right(batch, step, panel, vector * lanes + lane), vector)
+        with loops.nest("i", (rows, vectors), unroll=True) as (row, vector):
+            slot, element = row * vectors + vector, work.left(batch, start + row, step)
+            loops.assign(sums, apply("multiply_add", element, Read(weights, vector), Read(sums, slot)), slot)
+
+    def run_tile(chunk: Dims, tile: Dim, start: Dim, rows: int) -> None:
+        sums, number = Register("sum", dtype, lanes), flatten_index(chunk, chunks)
+        first = tuple(at * extent for at, extent in zip(chunk, chunk_steps, strict=True))
+        parked_at = (tile * height + (0 if rows == height else start)) * width
+        with loops.serial("slot", rows * vectors, unroll=True) as slot, loops.vector("lane", lanes, lanes) as lane:
+            earlier = Load(parked, parked_at + slot * lanes + lane, (number - 1,))
+            loops.assign(sums, Constant(0, dtype) if number == 0 else earlier, slot)
+        *outer, inner = chunk_steps
+        with loops.nest("k", tuple(outer)) as taps, loops.serial("k", inner, unroll=inner in range(5)) as k:
+            if streams_weights and work.is_packed and rows > 1:
+                prefetch_next_chunk(first, block if product(chunks) == 1 else tile, (*taps, k))
+            multiply_add(sums, start, rows, tuple(a + b for a, b in zip(first, (*taps, k), strict=True)))
+        if product(chunks) != 1:
+            spill(loops, sums, rows * vectors, parked, parked_at)
+
+        def index_of(row: Dim, column: Dim) -> Dims:
             return work.result_index(batch, start + row, panel * width + column)
 
-        write_epilogue(group, loops, sums, (rows, vectors), columns_left, index_of, is_brief=likely_size(depth) < 64)
+        with loops.when(number - product(chunks) + 1):
+            write_epilogue(group, loops, sums, (rows, vectors), columns_left, index_of, likely_size(depth) < 64)
+
+    with loops.nest("chunk", chunks) as chunk, loops.serial("tile", tiles_here) as tile:
+        for start, rows in whole_tiles(loops, block * block_size + tile, work.rows, height):
+            run_tile(chunk, tile, start, rows)
     return product(work.batch) * (work.rows + 4) * panels * vectors * (depth + 8) // 2
+
+
+def _even_share(count: int, most: int) -> int:
+    """The size of the fewest equal parts of `count` that are at most `most`."""
+    return -(-count // -(-count // most))
+
+
+def _split_steps(steps: Dims, panel_bytes: int) -> tuple[int, ...]:
+    """Into how many chunks to cut each axis of the sum, outermost first, for a chunk of a panel to stay in cache."""
+    counts = []
+    for extent in steps:
+        needed = -(-panel_bytes // _MAX_CHUNK_BYTES)
+        extent = require_known(extent, "a panel's shape")
+        divisors = [count for count in range(1, min(extent, 4 * needed + 8) + 1) if extent % count == 0] or [1]
+        counts.append(next((count for count in divisors if count >= needed), divisors[-1]))
+        panel_bytes = panel_bytes // counts[-1] if counts[-1] == extent else 0
+    return tuple(counts)

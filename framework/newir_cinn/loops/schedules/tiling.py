@@ -33,6 +33,11 @@ def padding_guards(position: Dim, size: Dim, low: Dim, high: Dim) -> Dims:
     return (*([position] if low != 0 else []), *([size - 1 - position] if high != 0 else []))
 
 
+def spill(loops: LoopBuilder, sums: Register, slots: int, buffer: Buffer, start: Dim) -> None:
+    with loops.serial("slot", slots, unroll=True) as slot, loops.vector("lane", sums.lanes, sums.lanes) as lane:
+        loops.add(Store(buffer, start + slot * sums.lanes + lane, Read(sums, slot)))
+
+
 def write_epilogue(
     group: Group,
     loops: LoopBuilder,
@@ -51,8 +56,7 @@ def write_epilogue(
     unroll = rows == 1 or rows * vectors * instructions <= _MAX_UNROLLED_EPILOGUE * (4 if is_brief else 1)
     spilled = Buffer("tile", sums.dtype, writable=True, local_size=rows * vectors * lanes)
     if not unroll:
-        with loops.serial("slot", rows * vectors, unroll=True) as slot, loops.vector("lane", lanes, lanes) as lane:
-            loops.add(Store(spilled, slot * lanes + lane, Read(sums, slot)))
+        spill(loops, sums, rows * vectors, spilled, 0)
     with (
         loops.serial("row", rows, unroll) as row,
         loops.serial("vector", vectors, unroll=True) as vector,
