@@ -5,7 +5,7 @@ from operator import eq, ge, gt, le, lt, ne
 
 import numpy as np
 import pytest
-from scipy import special
+from scipy import ndimage, special
 
 import newir
 from newir import _ir_ops
@@ -90,10 +90,18 @@ CHANNEL = POSITIVE[:, None, None]
 CASES = {
     "abs": [same(np.abs, X)],
     "add": [same(np.add, X, ROW), same(np.add, X, Y.astype("float64")), ((INTEGERS, 0.5), np.float32(INTEGERS + 0.5))],
+    "argmax": [
+        same(np.argmax, IMAGE.round(), 1),
+        ((np.float32([[1, np.nan], [np.nan, 9]]), 0, True, True, "int32"), np.int32([[1]])),
+    ],
     "assign": [((X,), X)],
     "assign_value": [(([2], "int64", [2**60 + 1, 2]), np.int64([2**60 + 1, 2]))],
     "batch_norm_infer": [
         ((IMAGE, POSITIVE, POSITIVE, None, POSITIVE, 0.5), (IMAGE - CHANNEL) / np.sqrt(CHANNEL + 0.5) + CHANNEL)
+    ],
+    "bilinear_interp": [
+        ((IMAGE, [13, 11], [], True), ndimage.zoom(IMAGE, [1, 1, 13 / 7, 11 / 6], order=1)),
+        ((IMAGE, [], [2.0, 1.5]), ndimage.zoom(IMAGE, [1, 1, 2, 1.5], order=1, mode="nearest", grid_mode=True)),
     ],
     "cast": [same(np.ndarray.astype, X * 3, "int32"), same(np.ndarray.astype, INTEGERS, "bool")],
     "clip": [same(np.clip, X, -0.5, 0.25)],

@@ -14,6 +14,7 @@ from newir.ops import (
     pooling,
     quantization,
     reduction,
+    resizing,
     sequence,
 )
 
@@ -31,5 +32,6 @@ __all__ = [
     "pooling",
     "quantization",
     "reduction",
+    "resizing",
     "sequence",
 ]

@@ -1,9 +1,4 @@
-"""Pooling and resizing of images."""
-
-from collections.abc import Sequence
-from fractions import Fraction
-
-import numpy as np
+"""Pooling of images."""
 
 from newir.ops.creation import positions
 from newir.ops.elementwise import cast
@@ -13,10 +8,10 @@ from newir.ops.reduction import max as reduce_max
 from newir.ops.reduction import mean
 from newir_cinn import prim
 from newir_cinn.prim.accumulation import identity
-from newir_core.ir import Dim, Dims, Value
+from newir_core.ir import Dim, Value
 from newir_core.ir.dims import maximum, minimum
 from newir_core.ir.shapes import with_dim
-from newir_core.ir.types import float32, float64, int64
+from newir_core.ir.types import int64
 from newir_core.utils.errors import ArgumentError, enforce
 
 
@@ -89,31 +84,3 @@ def _adaptive_pool(x: Value, axis: int, count: int, combine: str) -> Value:
         lengths = end - start
     result = total / cast(lengths, x.dtype) if combine == "add" else total
     return prim.reshape(result, shape=with_dim(x.dims, axis, count))
-
-
-def scaled_size(size: Dim, scale: float) -> Dim:
-    if isinstance(size, int):
-        return int(np.float32(size) * np.float32(scale))
-    ratio = Fraction(scale).limit_denominator(1000)
-    return size * ratio.numerator // ratio.denominator
-
-
-@op()
-def nearest_interp(
-    x: Value, size: Dims = (), scale: Sequence[float] = (), align_corners: bool = False, data_format: str = "NCHW"
-) -> Value:
-    """Resize images to `size`, or else by `scale`, taking the nearest pixel. With both, `scale` spaces the samples."""
-    enforce(len(size or scale) == 2, ArgumentError, "it needs two sizes or two scales")
-    x = to_channels_last(x, data_format)
-    for axis in (1, 2):
-        old = x.dims[axis]
-        new = size[axis - 1] if size else scaled_size(old, scale[axis - 1])
-        if align_corners:
-            step = prim.divide(prim.full(shape=(), value=old - 1, dtype=float32), maximum(new - 1, 1))
-        elif scale:
-            step = prim.full(shape=(), value=1 / scale[axis - 1], dtype=float32)
-        else:
-            step = prim.divide(prim.full(shape=(), value=old, dtype=float32), new)
-        sources = cast(prim.iota(size=new), float32) * step
-        x = prim.take(x, cast(cast(sources, float64) + 0.5 if align_corners else sources, int64), axis=axis)
-    return from_channels_last(x, data_format)

@@ -1,5 +1,7 @@
 """Sums and extremes along axes. An empty list of axes means all of them."""
 
+from newir.ops.comparison import equal, not_equal
+from newir.ops.creation import positions
 from newir.ops.elementwise import cast
 from newir.ops.record import Ints, op
 from newir_cinn import prim
@@ -58,3 +60,16 @@ def max(x: Value, axis: Ints = (), keepdim: bool = False) -> Value:
 def min(x: Value, axis: Ints = (), keepdim: bool = False) -> Value:
     """The smallest element, or NaN if there is one."""
     return _extreme(x, "minimum", axis, keepdim)
+
+
+@op()
+def argmax(x: Value, axis: int = -1, keepdims: bool = False, flatten: bool = False, dtype: DType = int64) -> Value:
+    """The position of the first largest element along an axis, or with `flatten` among all. NaN counts as largest."""
+    rank = x.ndim
+    if flatten or not rank:
+        x, axis = prim.reshape(x, shape=(product(x.dims),)), 0
+    axis = normalize_axis(axis, x.ndim)
+    is_largest = prim.add(equal(x, max(x, [axis], keepdim=True)), not_equal(x, x))
+    candidates = prim.select(is_largest, cast(positions(x.dims[axis], axis, x.ndim), dtype), x.dims[axis])
+    first = min(candidates, [axis], keepdims)
+    return prim.reshape(first, shape=(1,) * rank) if keepdims and x.ndim != rank else first

@@ -19,7 +19,6 @@ class Renaming:
     inputs: str = "X"
     attrs: dict[str, str] = field(default_factory=dict)
     outputs: str = ""
-    ignored: str = ""
 
     def __call__(self, legacy: LegacyOp) -> Outputs:
         record, slots = OPS[self.op], iter(self.inputs.split())
@@ -36,7 +35,6 @@ class Renaming:
                 arguments[name] = legacy.data_format(self.attrs.get(name, name))
             elif (setting := legacy.attr(self.attrs.get(name, name), None)) is not None:
                 arguments[name] = setting
-        legacy.ignore(*self.ignored.split())
         results: Any = record(**arguments)
         return dict(zip(self.outputs.split(), results, strict=True)) if self.outputs else results
 

@@ -1,7 +1,7 @@
 """Primitives that combine many elements into each result. Images are NHWC, and filters HWIO."""
 
 from collections.abc import Iterator
-from math import inf
+from math import inf, prod
 from typing import Any
 
 import numpy as np
@@ -126,7 +126,7 @@ def _conv(x: Array, weights: Array, groups: int, **geometry: Any) -> Array:
     *window, inputs, outputs = weights.shape
     total: Any = 0
     for tap, pixels in _taps(x, tuple(window), **geometry):
-        rows = pixels.reshape(np.prod(pixels.shape[:3]), groups, inputs).swapaxes(0, 1)
+        rows = pixels.reshape(prod(pixels.shape[:3]), groups, inputs).swapaxes(0, 1)
         products = rows @ weights[tap].reshape(inputs, groups, outputs // groups).swapaxes(0, 1)
         total = total + products.swapaxes(0, 1).reshape(*pixels.shape[:3], outputs)
     return np.asarray(total)

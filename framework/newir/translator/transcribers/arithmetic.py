@@ -89,9 +89,16 @@ def reduce(op: LegacyOp) -> Value:
     """`reduce_all` overrides `dim`."""
     x, axes, code = op.input("X"), op.numbers("dim", default=[0]), op.attr("out_dtype", -1)
     op.ignore("in_dtype")
+    code = -1 if str(code).startswith("Undefined") else code  # Paddle 3's word for it
     x = x if code == -1 else ops.cast(x, dtype_of(code))
     options = {"dtype": x.dtype} if op.type == "reduce_sum" and code != -1 else {}
     function = getattr(ops, op.type.removeprefix("reduce_"))
     return function(
         x, [] if op.attr("reduce_all", False) else axes, keepdim=bool(op.attr("keep_dim", False)), **options
     )
+
+
+@transcribes("arg_max")
+def arg_max(op: LegacyOp) -> Value:
+    code, flags = op.attr("dtype", -1), [bool(op.attr(name, False)) for name in ("keepdims", "flatten")]
+    return ops.argmax(op.input("X"), op.number("axis", default=-1), *flags, "int64" if code == -1 else dtype_of(code))

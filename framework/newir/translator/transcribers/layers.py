@@ -1,7 +1,7 @@
 """Neural-network layers, as they act at inference."""
 
 from newir import _C_ops as ops
-from newir.ops.pooling import scaled_size
+from newir.ops.resizing import scaled_size
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir_core.ir import Value
@@ -48,21 +48,22 @@ def pool2d(op: LegacyOp) -> Value:
     return ops.pool2d(op.input("X"), op.numbers("ksize"), data_format=op.data_format(), **settings)
 
 
-@transcribes("nearest_interp", "nearest_interp_v2")
-def nearest_interp(op: LegacyOp) -> Value:
+@transcribes("nearest_interp", "nearest_interp_v2", "bilinear_interp", "bilinear_interp_v2")
+def interpolate(op: LegacyOp) -> Value:
     """Sizes in tensors come first, then the scale, then the size attributes. Only v2 spaces samples by the scale."""
-    x, layout = op.input("X"), op.data_format("data_layout")
-    enforce(op.attr("interp_method", "nearest") == "nearest", UnsupportedError, "its method is not nearest")
+    x, layout, method = op.input("X"), op.data_format("data_layout"), op.type.partition("_")[0]
+    enforce(op.attr("interp_method", method) == method, UnsupportedError, "its method is not {}", method)
     op.ignore("align_mode", "out_d")
-    fixed_size, size = [op.attr("out_h", -1), op.attr("out_w", -1)], op.numbers("", "SizeTensor", "OutSize", default=[])
+    fixed, size = [op.attr("out_h", -1), op.attr("out_w", -1)], op.numbers("size", "SizeTensor", "OutSize", default=[])
     scale = [factor for factor in op.numbers("scale", "Scale", default=[]) if factor > 0]
     scale = [] if op.inputs("SizeTensor") else scale * 2 if len(scale) == 1 else scale
-    if op.type == "nearest_interp" and scale:
+    if scale and not op.type.endswith("_v2"):
         image = x.dims[2:] if layout == "NCHW" else x.dims[1:3]
         size, scale = size or list(map(scaled_size, image, scale)), []
-    return ops.nearest_interp(
-        x, size or ([] if scale else fixed_size), scale, bool(op.attr("align_corners", True)), layout
-    )
+    settings = size or ([] if scale else fixed), scale, bool(op.attr("align_corners", True)), layout
+    if method == "nearest":
+        return ops.nearest_interp(x, *settings)
+    return ops.bilinear_interp(x, *settings, op.attr("align_mode", 1))
 
 
 def _require_rounding_away_from_zero(op: LegacyOp) -> None:

@@ -28,11 +28,15 @@ class Respelling:
 _SAME = "abs assign erf exp gelu log relu relu6 rsqrt sigmoid silu softmax sqrt stack swish tanh"
 _ELEMENTWISE = {"add": "add", "subtract": "sub", "multiply": "mul", "maximum": "max", "minimum": "min"}
 _BATCH_NORM = Respelling("batch_norm", "X Mean Variance Scale Bias", {"data_format": "data_layout"})
+_REDUCTION_NAMES = {"axis": "dim", "keepdim": "keep_dim", "dtype": "out_dtype"}
 _RESPELLINGS = {
     **{name: Respelling(name) for name in _SAME.split()},
     **{name: Respelling(f"elementwise_{old}", "X Y") for name, old in _ELEMENTWISE.items()},
+    **{name: Respelling(f"reduce_{name}", "X dim", _REDUCTION_NAMES) for name in ("sum", "mean", "max", "min")},
     "batch_norm": _BATCH_NORM,
     "batch_norm_": _BATCH_NORM,
+    "argmax": Respelling("arg_max", "X axis"),
+    "bilinear_interp": Respelling("bilinear_interp_v2", "X OutSize SizeTensor Scale", {"data_format": "data_layout"}),
     "cast": Respelling("cast", attrs={"dtype": "out_dtype"}),
     "clip": Respelling("clip", "X Min Max"),
     "concat": Respelling("concat", "X AxisTensor"),
@@ -42,6 +46,7 @@ _RESPELLINGS = {
     "depthwise_conv2d_transpose": Respelling("depthwise_conv2d_transpose", "Input Filter output_size"),
     "divide": Respelling("elementwise_div", "X Y"),
     "dropout": Respelling("dropout", "X Seed dropout_prob", {"mode": "dropout_implementation", "p": "dropout_prob"}),
+    "expand": Respelling("expand_v2", "X Shape"),
     "flatten": Respelling("flatten_contiguous_range"),
     "full": Respelling("fill_constant", ""),
     "hardsigmoid": Respelling("hard_sigmoid"),
@@ -56,6 +61,8 @@ _RESPELLINGS = {
     "scale": Respelling("scale", "X ScaleTensor"),
     "shape": Respelling("shape", "Input"),
     "slice": Respelling("slice", "Input StartsTensor EndsTensor"),
+    "split": Respelling("split", "X SectionsTensorList AxisTensor"),
+    "split_with_num": Respelling("split", "X AxisTensor"),
     "squeeze": Respelling("squeeze2", "X axes"),
     "transpose": Respelling("transpose2", attrs={"perm": "axis"}),
     "unsqueeze": Respelling("unsqueeze2", "X AxesTensor"),
