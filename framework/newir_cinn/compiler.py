@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import newir_core
 from newir_cinn import cache, prim
-from newir_cinn.fusion import fuse
+from newir_cinn.fusion import GROUP, fuse
 from newir_cinn.loops.group import Group
 from newir_cinn.loops.schedules import schedule
 from newir_cinn.passes import simplify
@@ -27,9 +27,11 @@ from newir_core.ir.printer import Printer
 from newir_core.ir.shapes import Guard, collect_guards, product
 from newir_core.runtime.plan import Plan, aligned_bytes
 from newir_core.runtime.spec import KernelStep, PlanSpec
+from newir_core.utils.errors import IRError, enforce
 from newir_core.utils.profiler import span
 
 _ALIGNMENT = 64
+_MADE_BY_PASSES = {GROUP, *(x.ir_name for x in (prim.allocate, prim.update, prim.packed_conv, prim.packed_matmul))}
 
 
 class Lowered(NamedTuple):
@@ -41,6 +43,9 @@ class Lowered(NamedTuple):
 
 def lower(program: Program, target: Target) -> Lowered:
     """Optimise and fuse `program`, in place."""
+    for op in program.ops:
+        # Their safety rests on how the passes make them, which no type rule checks.
+        enforce(op.name not in _MADE_BY_PASSES, IRError, "{} is the compiler's own, and cannot be given to it", op.name)
     with collect_guards() as guards:
         program.verify()
     rules = [*simplify.RULES, stay_channels_last]

@@ -101,6 +101,8 @@ def test_a_task_does_not_outlive_the_guard_that_it_inherited():
     async def main():
         with static.program_guard(static.Program()):
             task = asyncio.create_task(observe())
-        return await task
+            newir.enable_static()
+            after_a_switch = asyncio.create_task(observe())
+        return await task, await after_a_switch
 
-    assert asyncio.run(main())
+    assert asyncio.run(main()) == (True, True)

@@ -51,6 +51,9 @@ def test_declining_takes_back_new_ops_and_records_why():
         (lambda op, rewriter: rewriter.replace(ops.mean(op.operand(0))), r"replaced a tensor<2xf32> by a tensor<f32>"),
         (lambda op, rewriter: rewriter.replace(), "gave 0 values for 1 results"),
         (lambda op, rewriter: ops.neg(op.operand(0)), "must return"),
+        (lambda op, rewriter: rewriter.replace(op.result() * 2), "from the op that it replaces"),
+        (lambda op, rewriter: rewriter.replace(None), "not a value of the program"),
+        (lambda op, rewriter: rewriter.replace(3), "not a value of the program"),
         (lambda op, rewriter: rewriter.erase(), "still uses"),
     ],
 )

@@ -96,6 +96,25 @@ def test_a_wrong_feed_names_the_cause(program, feed, fetch, error, message):
         run(program, feed, fetch)
 
 
+def test_a_fed_value_need_not_have_the_size_that_its_inputs_would_give():
+    program = static.Program()
+    with static.program_guard(program):
+        inner = newir._C_ops.slice(static.data("x", [None]), [0], [1], [-1])
+        inner.name = "inner"
+        doubled, filled = inner * 2, newir._C_ops.full(inner.dims, 1.0)
+    assert run(program, {"inner": [1.0, 2.0]}, doubled).tolist() == [2, 4]
+    feed = {"inner": [1.0, 2.0], "x": np.zeros(4, "float32")}
+    assert run(program, feed, filled).tolist() == [1, 1]
+    with pytest.raises(newir.ShapeError, match="has built in"):
+        run(program, feed | {"x": np.zeros(9, "float32")}, filled)
+
+
+def test_the_compilers_own_ops_are_refused():
+    text = TEXT.replace("pd_op.add(%scaled, %y)", "prim.update(%x, %y) {axis = 0, start = 0}")
+    with pytest.raises(newir.IRError, match="the compiler's own"):
+        run(newir.pir.parse(text), {"x": ONES[:1], "y": ONES})
+
+
 def test_an_ambiguous_name_is_refused(program):
     program.ops[-1].result().name = "scaled"
     with pytest.raises(newir.ArgumentError, match=r"'scaled' names several values: line 5.*line 6"):

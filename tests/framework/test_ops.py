@@ -156,6 +156,7 @@ CASES = {
     ],
     "multiply": [same(np.multiply, X[:, :1], ROW), ((X, np.array(2.0)), X * 2)],
     "nearest_interp": [
+        ((IMAGE, [], [1.1, 1.1]), IMAGE),
         ((IMAGE, [], [2.0, 3.0]), IMAGE.repeat(2, 2).repeat(3, 3)),
         ((IMAGE, [3, 4], [], True), IMAGE[:, :, [0, 3, 6]][..., [0, 2, 3, 5]]),
     ],
@@ -170,6 +171,7 @@ CASES = {
             (IMAGE, [2, 3], [1, 1], [0, 0], False, True, "NCHW", "avg", False, True),
             pooled(np.mean, [(0, 4), (3, 7)], [(0, 2), (2, 4), (4, 6)]),
         ),
+        ((IMAGE[:1, :1, :2, :1], [1, 1], [2, 1], [0, 0], True), np.float32([[[[IMAGE[0, 0, 0, 0]], [-3.4028235e38]]]])),
         ((IMAGE, [8, 6], [2, 2]), pooled(np.max, [(0, 7)], [(0, 6)])),
     ],
     "prelu": [((IMAGE, POSITIVE, "NCHW", "channel"), np.where(IMAGE > 0, IMAGE, IMAGE * CHANNEL))],
@@ -184,7 +186,7 @@ CASES = {
         )
     ],
     "relu": [((X,), np.maximum(X, 0))],
-    "reshape": [((IMAGE, [0, -1, 3]), IMAGE.reshape(2, 56, 3))],
+    "reshape": [((IMAGE, [0, -1, 3]), IMAGE.reshape(2, 56, 3)), ((X[:0], [5, 0]), X[:0].T)],
     "rsqrt": [((POSITIVE,), POSITIVE**-0.5)],
     "scale": [((X, 2.0, 1.0, False), (X + 1) * 2), ((INTEGERS, 2.0, 1.0), INTEGERS * 2 + 1)],
     "shape": [((IMAGE,), np.int32(IMAGE.shape))],
@@ -275,6 +277,36 @@ def test_gradient_rules_match_differences(name):
             assert np.vdot(gradient, step) == pytest.approx(np.vdot(upstream, evaluate(moved) - evaluate(arguments)))
 
 
+@pytest.mark.parametrize(
+    ("scale", "size", "scaled"), [(float(np.float32(2.1)), 30, 62), (float(np.float32(0.7)), 90, 63), (0.7, 90, 62)]
+)
+def test_a_scale_rounds_in_its_own_precision_at_any_size(scale, size, scaled):
+    for unknown in ([], [2, 3]):
+        (result,) = check(
+            lambda x: _ir_ops.nearest_interp(x, [], [scale, 2.0]) + 1, random(1, 2, size, 3), unknown=unknown
+        )
+        assert result.shape == (1, 2, scaled, 6)
+
+
+@pytest.mark.parametrize(("start", "end"), list(product([-9, -2, 0, 2, 9], [-9, -1, 0, 3, 9, 2**31 - 1])))
+def test_slices_clamp_as_pythons_do(start, end):
+    for size in (0, 2, 5):
+        assert (
+            newir._C_ops.slice(newir.to_tensor(ROW[:size]), [0], [start], [end]).tolist()
+            == ROW[:size][start:end].tolist()
+        )
+
+
+def test_sizes_stay_short_along_a_chain():
+    def function(x):
+        for _ in range(24):
+            x = _ir_ops.slice(_ir_ops.pool2d(x, [2, 1], [1, 1]), [3], [1], [-1])
+        assert len(str(x.program)) < 100_000
+        return x
+
+    assert check(function, random(1, 1, 30, 50), unknown=[2, 3])[0].shape == (1, 1, 6, 2)
+
+
 def test_an_eager_op_is_compiled_once_for_all_sizes_and_numbers():
     newir.ones([2, 3]) * 2.0
     x = newir.to_tensor(random(7, 11))
@@ -319,6 +351,10 @@ def test_to_tensor_picks_paddles_dtype(data, dtype):
         (lambda x: x + x.astype("int32"), TypeError, "no common dtype"),
         (lambda x: x + X.tolist(), TypeError, "see newir.to_tensor"),
         (lambda x: x.reshape([4, -1]), ValueError, r"tensor<3x5xf32> cannot be reshaped to \[4, -1\]"),
+        (lambda x: x.reshape([1] * 70 + [15]), ValueError, "at most 64 dimensions"),
+        (lambda x: x.reshape((cycle := [], cycle.append(cycle))[0]), TypeError, "nest at most 64 deep"),
+        (lambda x: newir._C_ops.assign_value([1], "int8", [300]), TypeError, "not all int8"),
+        (lambda x: newir._C_ops.slice(x, [0], [1.0], [2]), ValueError, "whole start"),
         (lambda x: x.mean(2), ValueError, "axis 2 is out of range"),
         (lambda x: x.astype("complex64"), TypeError, "the dtype must be one of"),
         (lambda x: x.astype("int8") + 300, IndexError, "300 does not fit in int8"),

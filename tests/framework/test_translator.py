@@ -126,15 +126,42 @@ def test_sequences_keep_their_lod(tmp_path):
     assert_close(np.asarray(hidden)[1], np.asarray(model(newir.LoDTensor(ids[1:2], [[0, 1]]))[0])[0])
     with pytest.raises(newir.ArgumentError, match=r"'words' holds sequences; pass newir\.LoDTensor"):
         model(ids)
+    gates = newir.LoDTensor(writer.weights["table"][ids[:, 0]], hidden.lod)
+    assert_close(model.run({"gates": gates})[0], hidden)
     with pytest.raises(newir.OutOfRangeError, match="index 9"):
         model(newir.LoDTensor(ids + 1, [[0, 5]]))
 
 
-def model_with_gaps():
+def test_the_first_operands_lod_is_passed_on():
+    writer, rows = LegacyWriter(), random(3, 1)
+    a, b = (writer.variable(name, [-1, 1], lod_level=1) for name in "ab")
+    writer.op("elementwise_add", {"X": a, "Y": b}, "ab")
+    writer.op("elementwise_add", {"X": b, "Y": a}, "ba")
+    feed = {a: newir.LoDTensor(rows, [[0, 1, 3]]), b: newir.LoDTensor(rows, [[0, 2, 3]])}
+    assert [result.lod for result in run(writer, feed, "ab", "ba")] == [[[0, 1, 3]], [[0, 2, 3]]]
+
+
+def test_what_translation_built_in_cannot_change_silently():
     writer = LegacyWriter()
-    x = writer.feed("x", [-1, 4])
+    writer.op("squeeze2", {"X": writer.variable("x", [-1, 3, 1])}, "squeezed")
+    writer.op("shape", {"Input": "squeezed"}, "shape")
+    writer.op("fill_constant", {"ShapeTensor": "shape"}, "ones", value=1.0)
+    writer.op("elementwise_add", {"X": "squeezed", "Y": "ones"}, "y")
+    assert run(writer, {"x": random(2, 3, 1)}, "y")[0].shape == (2, 3)
+    for fetch in ("y", "ones"):
+        with pytest.raises(
+            newir.ShapeError, match=r"built in that .* is a tensor<1x3xf32>, but here it is a tensor<3xf32>"
+        ):
+            run(writer, {"x": random(1, 3, 1)}, fetch)
+    with pytest.raises(newir.ArgumentError, match="cannot feed 'shape'"):
+        run(writer, {"x": random(2, 3, 1), "shape": [4, 3]}, "ones")
+
+
+def model_with_gaps(rows=-1):
+    writer = LegacyWriter()
+    x = writer.feed("x", [rows, 4])
     for number, type in enumerate(["warp", "relu", "weft", "warp"]):
-        x = writer.op(type, {"X": x}, writer.variable(f"v{number}", [-1, 4]), turns=number * (type != "relu"))
+        x = writer.op(type, {"X": x}, writer.variable(f"v{number}", [rows, 4]), turns=number * (type != "relu"))
     writer.fetch(x)
     return writer
 
@@ -147,6 +174,15 @@ def test_all_gaps_are_reported_and_the_rest_still_shows(tmp_path):
     for attempt in (lambda: model(random(1, 4)), lambda: translated(model_with_gaps())):
         with pytest.raises(newir.UnsupportedError, match=r"(?s)warp \(2, at 1, 4\).*weft \(1, at 3\)"):
             attempt()
+
+
+def test_a_rule_can_fill_the_gaps_too(tmp_path):
+    model = load(model_with_gaps(rows=2), tmp_path)
+    negate = newir.pir.rewrites("legacy.warp", "legacy.weft")(lambda op, rewriter: rewriter.replace(-op.operand(0)))
+    newir.pir.apply_rules(model.program, "fill", [negate])
+    assert_close(model(random(2, 4))[0], np.maximum(-random(2, 4), 0))
+    with pytest.raises(newir.IRError, match=r"replaced a tensor<{s0}x4xf32> by a tensor<{s1}x4xf32>"):
+        newir.pir.apply_rules(load(model_with_gaps(), tmp_path).program, "fill", [negate])
 
 
 def test_a_user_fills_the_gaps(tmp_path, monkeypatch):

@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 from newir._notebook import display_bundle
 from newir.formats.locate import NoWeightsError, find_program, read_all_weights, read_program
 from newir.ops.io import DATA, FETCH
-from newir.static.call import Call, find_fetches
+from newir.static.call import Call
 from newir.static.executor import check_device
+from newir.static.feeds import find_fetches
 from newir.translator.report import Report
 from newir.translator.translate import translate
 from newir_cinn.targets.cpu.target import find_target
 from newir_core.ir import PARAMETER, DType, Program
+from newir_core.ir.dialect import OPAQUE, definition_of
 from newir_core.runtime.pool import thread_count
 from newir_core.utils.errors import ArgumentError, DTypeError, FormatError, MissingFileError, UnsupportedError, enforce
 from newir_core.utils.lru import LruCache
@@ -67,7 +69,8 @@ class LoadedModel:
         return self._calls.get((self.program, self.program.version, frozenset(feed)), lambda: self._prepare(feed))
 
     def _prepare(self, feed: Mapping[str, Any]) -> Call:
-        self.report.raise_if_incomplete()
+        if any(definition_of(op.name) is OPAQUE for op in self.program.ops):  # rules may have filled the gaps since
+            self.report.raise_if_incomplete()
         needed = {op.attr("name") for op in self.program.ops if op.name == PARAMETER}
         if self._no_weights and needed - {*self.program.parameters, *feed}:
             raise MissingFileError(self._no_weights)

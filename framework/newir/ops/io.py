@@ -1,6 +1,6 @@
 """The ops at a program's edges. They have no body: the executor gives them their meaning."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from newir.ops.record import PD_OP
@@ -55,3 +55,22 @@ def fetch(x: Value, name: str) -> None:
 def sequence_offsets(x: Value) -> Value:
     """Where each sequence starts in the input `x`, and where the last one ends."""
     return _create(SEQUENCE_OFFSETS, [x])[0]
+
+
+def feeds_with_rows_of(value: Value, feeds: Iterable[Value]) -> list[Value]:
+    """A LoD belongs to an unknown number of rows, so whatever has a feed's rows has its LoD too.
+
+    Where several feeds meet, the first operand's comes first.
+    """
+    rows = value.dims[0] if value.ndim else None
+    if not isinstance(rows, Expr):
+        return []
+    counts = {rows, *rows.args} if rows.kind == "max" else {rows}
+    candidates = [feed for feed in feeds if feed.ndim and feed.dims[0] in counts]
+    met: dict[Value, int] = {}
+    pending = [value] if len(candidates) > 1 else []
+    while pending:
+        if (source := pending.pop()) not in met:
+            met[source] = len(met)
+            pending += reversed(source.defining_op.operands if source.defining_op else ())
+    return sorted(candidates, key=lambda feed: met.get(feed, len(met)))

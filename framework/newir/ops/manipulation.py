@@ -35,7 +35,9 @@ def reshape(x: Value, shape: Sequence[Dim]) -> Value:
     dims = [x.dims[axis] if size == 0 and axis < x.ndim else size for axis, size in enumerate(shape)]
     enforce(dims.count(-1) <= 1, ShapeError, "only one size can be -1, but the shape is {}", list(shape))
     if -1 in dims:
-        dims[dims.index(-1)] = product(x.dims) // product(dim for dim in dims if dim != -1)
+        dims[dims.index(-1)] = product(x.dims) // (product(dim for dim in dims if dim != -1) or 1)
+    elif product(x.dims) == 0 and product(dims) != 0:
+        dims = list(shape)  # an empty tensor needs its 0 as it stands
     fits = assume_equal(product(x.dims), product(dims))
     enforce(fits, ShapeError, "{} cannot be reshaped to {}", x.type, list(shape))
     return prim.reshape(x, shape=tuple(dims))
@@ -120,10 +122,11 @@ def split_with_num(x: Value, num: int, axis: int = 0) -> list[Value]:
     return list(split(x, [x.dims[normalize_axis(axis, x.ndim)] // num] * num, axis))
 
 
-def _slice_bound(bound: Dim, size: Dim) -> Dim:
-    if lower_bound(bound) >= _TO_THE_END:
-        return size
-    return minimum(bound, size) if assume_at_least(bound, 0) else maximum(size + bound, 0)
+def _slice_range(start: Dim, end: Dim, size: Dim) -> tuple[Dim, Dim]:
+    """The first index and the length. The length names `size` once if it can, or a chain of slices would blow up."""
+    starts = [start] if assume_at_least(start, 0) else [size + start, 0]
+    ends = [size] if lower_bound(end) >= _TO_THE_END else [end, size] if assume_at_least(end, 0) else [size + end]
+    return minimum(maximum(*starts), size), maximum(minimum(*(b - a for a in starts for b in ends)), 0)
 
 
 @op()
@@ -142,8 +145,7 @@ def slice(
         if axis in dropped:
             x = _part(x, axis, start + x.dims[axis] if isinstance(start, int) and start < 0 else start, 1)
         else:
-            start, end = (_slice_bound(bound, x.dims[axis]) for bound in (start, end))
-            x = _part(x, axis, start, maximum(end - start, 0))
+            x = _part(x, axis, *_slice_range(start, end, x.dims[axis]))
     return prim.reshape(x, shape=tuple(dim for axis, dim in enumerate(x.dims) if axis not in dropped))
 
 

@@ -1,5 +1,7 @@
 """Pooling of images."""
 
+import numpy as np
+
 from newir.ops.creation import positions
 from newir.ops.elementwise import cast
 from newir.ops.image import from_channels_last, padding_of, to_channels_last
@@ -9,7 +11,7 @@ from newir.ops.reduction import mean
 from newir_cinn import prim
 from newir_cinn.prim.accumulation import identity
 from newir_core.ir import Dim, Value
-from newir_core.ir.dims import maximum, minimum
+from newir_core.ir.dims import lower_bound, maximum
 from newir_core.ir.shapes import with_dim
 from newir_core.ir.types import int64
 from newir_core.utils.errors import ArgumentError, enforce
@@ -41,12 +43,15 @@ def pool2d(
         result = _adaptive_pool(_adaptive_pool(x, 1, kernel_size[0], combine), 2, kernel_size[1], combine)
     else:
         low, high = padding_of(x.dims[1:3], tuple(kernel_size), strides, paddings, padding_algorithm)
+        rooms = [x.dims[n + 1] + low[n] + high[n] - kernel_size[n] for n in range(2)]
         # Paddle's division rounds towards zero, so a lone window may overhang even without ceil_mode.
-        missing = [kernel_size[n] - x.dims[n + 1] - low[n] - high[n] for n in range(2)]
-        overhang = [strides[n] - 1 if ceil_mode else minimum(maximum(missing[n], 0), strides[n] - 1) for n in range(2)]
+        overhang = [strides[n] - 1 if ceil_mode or lower_bound(rooms[n]) < 0 else 0 for n in range(2)]
+        sizes = [(rooms[n] + overhang[n] if ceil_mode else maximum(rooms[n], 0)) // strides[n] + 1 for n in range(2)]
         high = high[0] + overhang[0], high[1] + overhang[1]
         geometry = {"window": kernel_size, "strides": strides, "dilations": (1, 1), "low": low, "high": high}
-        result = prim.pool(x, combine=combine, **geometry)
+        result = prim.pool(x, combine=combine, sizes=sizes, **geometry)
+        if pooling_type == "max" and x.dtype.kind == "f":
+            result = prim.maximum(result, float(np.finfo(x.dtype.dtype).min))  # a window may hold only padding
         if pooling_type == "avg":
             down, across = (
                 _window_counts(result, n + 1, x.dims[n + 1], kernel_size[n], strides[n], low[n], high[n], exclusive)

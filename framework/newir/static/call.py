@@ -5,77 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from newir.ops.io import DATA, FETCH, SEQUENCE_OFFSETS
+from newir.ops.creation import shape
+from newir.ops.io import DATA, FETCH, SEQUENCE_OFFSETS, feeds_with_rows_of
 from newir.static.executable import Executable
+from newir.static.feeds import checked_array, find_feeds, listed
 from newir.static.lod import LoDTensor
 from newir_cinn.prim import Array
 from newir_cinn.targets.cpu.target import Target
 from newir_core.ir import PARAMETER, Builder, Dim, Expr, Operation, Program, TensorType, Value, symbol
 from newir_core.ir.clone import Cloner, ops_needed_for
 from newir_core.ir.dialect import OPAQUE, definition_of
+from newir_core.ir.dims import symbols_of
+from newir_core.ir.shapes import assume_equal
 from newir_core.ir.verifier import match_symbols
-from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, UnsupportedError, enforce
-
-
-def _listed(names: Iterable[str]) -> str:
-    return ", ".join(map(repr, names)) or "none"
-
-
-def _value_named(program: Program, name: str) -> Value | None:
-    found = [(value, str(op.origin)) for op in program.ops for value in op.results if value.name == name]
-    enforce(len(found) <= 1, ArgumentError, "{!r} names several values: {}", name, "; ".join(at for _, at in found))
-    return found[0][0] if found else None
-
-
-def find_fetches(program: Program, fetch_list: Sequence[Value | str]) -> list[Value]:
-    """Without a list, the program's own outputs."""
-    outputs = [(op.attr("name"), op.operand(0)) for op in program.ops if op.name == FETCH]
-    by_name = dict(outputs)
-
-    def find(wanted: Value | str) -> Value:
-        value = wanted if isinstance(wanted, Value) else by_name.get(wanted)
-        value = _value_named(program, str(wanted)) if value is None else value
-        if value is None or value.program is not program:
-            raise ArgumentError(f"cannot fetch {wanted!r}: the program computes no such variable")
-        return value
-
-    return list(map(find, fetch_list)) or [value for _, value in outputs]
-
-
-def _find_feeds(program: Program, names: Iterable[str]) -> dict[Value, str]:
-    """A name that the program later overwrites stands for its first value."""
-    sources = [op for op in program.ops if op.name in (DATA, PARAMETER)]
-    inputs = [op.attr("name") for op in sources if op.name == DATA]
-    feeds: dict[Value, str] = {}
-    for name in names:
-        found = [op.result() for op in sources if op.attr("name") == name]
-        if not found and (value := _value_named(program, name)) is not None:
-            found = [value]
-        enforce(found, ArgumentError, "cannot feed {!r}: the inputs are {}", name, _listed(inputs))
-        feeds |= dict.fromkeys(found, name)
-    return feeds
-
-
-def _checked_array(name: str, given: Any, type: TensorType) -> Array:
-    dtype = type.dtype.dtype
-    try:
-        array = np.asarray(given)
-    except ValueError as error:
-        raise ShapeError(f"the feed {name!r} is not a rectangular array: {error}") from None
-    if array.dtype != dtype:
-        # Python's numbers have no width of their own. An array does, and converting it could hide a mistake.
-        is_python = isinstance(given, list | tuple | int | float) and (array.dtype.kind in "bi" or dtype.kind == "f")
-        if not (array.dtype.name == dtype.name or (is_python and array.dtype.kind in "bif") or not array.size):
-            raise DTypeError(f"the feed {name!r} must be {dtype}, not {array.dtype}; use .astype({dtype.name!r})")
-        array, original = array.astype(dtype), array
-        enforce(
-            dtype.kind == "f" or (array == original).all(), DTypeError, "the feed {!r} does not fit {}", name, dtype
-        )
-    if array.ndim != type.ndim or any(
-        dim != size and dim != -1 for dim, size in zip(type.shape, array.shape, strict=True)
-    ):
-        raise ShapeError(f"the feed {name!r} must have shape {type.shape}, not {list(array.shape)}")
-    return array
+from newir_core.utils.errors import ArgumentError, ShapeError, UnsupportedError, enforce
 
 
 class Call:
@@ -83,31 +26,26 @@ class Call:
 
     def __init__(self, program: Program, feed_names: Iterable[str], fetches: Sequence[Value], target: Target) -> None:
         program.verify()
-        feeds = _find_feeds(program, feed_names)
-        ops = ops_needed_for(program, fetches, list(feeds))
-        missing = [op.attr("name") for op in ops if op.name == DATA]
-        enforce(not missing, ArgumentError, "the feed lacks {}", _listed(missing))
-        opaque = dict.fromkeys(op.name.partition(".")[2] for op in ops if definition_of(op.name) is OPAQUE)
-        enforce(not opaque, UnsupportedError, "the program needs ops that were not translated: {}", _listed(opaque))
-        offsets = [op for op in ops if op.name == SEQUENCE_OFFSETS]
-        for op in offsets:
-            enforce(op.operand(0) in feeds, ArgumentError, "only a feed has sequence offsets, not {}", op.operand(0))
+        feeds = find_feeds(program, feed_names)
+        # A fed value with the rows of an input brings that input's offsets along.
+        offset_ops = [op for op in program.ops if op.name == SEQUENCE_OFFSETS]
+        sources = {op.result(): feeds_with_rows_of(op.operand(0), feeds) for op in offset_ops}
+        sources |= {op.result(): [op.operand(0)] for op in offset_ops if op.operand(0) in feeds}
+        offsets = {value: feeds[found[0]] for value, found in sources.items() if found}
+        # Translation turns a shape into attributes, so the measured value must be typed even if nothing else needs it.
+        self._measured = [op.operand(0) for op in program.ops if op.name == shape.ir_name]
+        typed = _values_typed_by(program, feeds).intersection(self._measured)
+        self._ops = ops_needed_for(program, [*fetches, *typed], [*feeds, *offsets])
+        _check_runnable(self._ops)
+        used = {*fetches, *(operand for op in self._ops for operand in op.operands)}
+        offsets = {value: name for value, name in offsets.items() if value in used}
 
         self._feeds = [(name, value.type) for value, name in feeds.items()]
-        self._sequences = [feeds[op.operand(0)] for op in offsets]
-        self._lod_sources = [self._feeds_with_rows_of(value) for value in fetches]
-        self._inputs = [*feeds, *(op.result() for op in offsets)]
-        self._ops = [op for op in ops if op.name != SEQUENCE_OFFSETS]
-        self._fetches = fetches
+        self._sequences = list(offsets.values())
+        self._lod_sources = [[feeds[feed] for feed in feeds_with_rows_of(value, feeds)] for value in fetches]
+        self._inputs, self._fetches = [*feeds, *offsets], fetches
         self.types = [value.type.with_dims(map(_alone, value.dims)) for value in self._inputs]
         self._executable = Executable(self.trace, self.types, program.parameters, target)
-
-    def _feeds_with_rows_of(self, value: Value) -> list[str]:
-        """A LoD belongs to a number of rows, so a result that has a feed's unknown row count has its LoD too."""
-        rows = value.dims[0] if value.ndim else None
-        if not isinstance(rows, Expr):
-            return []
-        return [name for name, type in self._feeds if type.ndim and type.dims[0] in (rows, *rows.args)]
 
     def trace(self, types: Sequence[TensorType]) -> Program:
         """A program of its own, with inputs of these types."""
@@ -119,9 +57,24 @@ class Call:
             fed = {result: cloner.values[result] for result in op.results if result in cloner.values}
             cloner.copy(op)
             cloner.values |= fed
+        self._check_built_in_sizes(cloner)
         for number, value in enumerate(self._fetches):
             _create_like(value, program, FETCH, [cloner.values[value]], {"name": str(number)})
         return program
+
+    def _check_built_in_sizes(self, cloner: Cloner) -> None:
+        """Attributes may hold sizes that were read off a value's type, so that type must not have changed meaning."""
+        in_attributes = set().union(*(setting.symbols for op in self._ops for setting in op.attributes.values()))
+        for value in (x for x in (*self._measured, *self._inputs) if x in cloner.values):
+            before, now = value.type.substitute(cloner.sizes), cloner.values[value].type
+            holds = before.ndim == now.ndim and all(
+                assume_equal(old, new)
+                for dim, old, new in zip(value.dims, before.dims, now.dims, strict=True)
+                if not in_attributes.isdisjoint(symbols_of(dim)) and symbols_of(dim) <= cloner.sizes.keys()
+            )
+            enforce(
+                holds, ShapeError, "the program has built in that {} is a {}, but here it is a {}", value, before, now
+            )
 
     def run(self, feed: Mapping[str, Any], threads: int) -> list[Any]:
         return self._with_lods(self._executable.run(self._arrays(feed), threads), feed)
@@ -130,7 +83,7 @@ class Call:
         return self._with_lods(self._executable.run_reference(self._arrays(feed)), feed)
 
     def _arrays(self, feed: Mapping[str, Any]) -> list[Array]:
-        arrays = [_checked_array(name, feed[name], type) for name, type in self._feeds]
+        arrays = [checked_array(name, feed[name], type) for name, type in self._feeds]
         for name in self._sequences:
             if not (isinstance(feed[name], LoDTensor) and feed[name].lod):
                 raise ArgumentError(f"the feed {name!r} holds sequences; pass newir.LoDTensor(array, lod=[offsets])")
@@ -144,6 +97,23 @@ class Call:
                     results[number] = LoDTensor(results[number], source.lod)
                     break
         return results
+
+
+def _values_typed_by(program: Program, feeds: Iterable[Value]) -> set[Value]:
+    typed = set(feeds)
+    for op in program.ops:
+        is_derived = op.name == PARAMETER or (definition_of(op.name).type_rule and not op.symbols_bound)
+        if is_derived and typed.issuperset(op.operands) and (op.operands or not op.symbols_read):
+            typed.update(op.results)
+    return typed
+
+
+def _check_runnable(ops: Sequence[Operation]) -> None:
+    missing = [op.attr("name") for op in ops if op.name == DATA]
+    enforce(not missing, ArgumentError, "the feed lacks {}", listed(missing))
+    opaque = dict.fromkeys(op.name.partition(".")[2] for op in ops if definition_of(op.name) is OPAQUE)
+    enforce(not opaque, UnsupportedError, "the program needs ops that were not translated: {}", listed(opaque))
+    enforce(all(op.name != SEQUENCE_OFFSETS for op in ops), ArgumentError, "only a feed has sequence offsets")
 
 
 def _alone(dim: Dim) -> Dim:

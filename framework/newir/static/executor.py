@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from newir.formats.legacy import LegacyProgram
-from newir.static.call import Call, find_fetches
+from newir.static.call import Call
+from newir.static.feeds import find_fetches
 from newir.static.lod import LoDTensor
 from newir.static.program import default_main_program
 from newir.translator.translate import Translation, translate

@@ -30,7 +30,7 @@ def known_numbers(value: Value) -> list[Any] | None:
         if op is None or count not in range(_MAX_ELEMENTS + 1) or value.ndim > 1 or next(steps, None) is None:
             raise _UnknownError
         numbers = _evaluate(op, value, evaluate)
-        if value.dtype.kind != "i" and any(isinstance(number, Expr) for number in numbers):
+        if value.dtype.kind not in "if" and any(isinstance(number, Expr) for number in numbers):
             raise _UnknownError
         return [number if isinstance(number, Expr) else scalar(number, value.dtype).item() for number in numbers]
 

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from newir import _C_ops as ops
 from newir.formats.legacy import LegacyProgram, OpDesc
-from newir.ops.io import DATA, SEQUENCE_OFFSETS, sequence_offsets
+from newir.ops.io import DATA, SEQUENCE_OFFSETS, feeds_with_rows_of, sequence_offsets
 from newir.translator.gradient import find_transcriber
 from newir.translator.importer import Importer
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import OpTranscriber, by_slot
 from newir.translator.report import Gap, Report
-from newir_core.ir import Expr, Operation, Outcome, Program, Rewriter, Value, apply_rules, rewrites
+from newir_core.ir import Operation, Outcome, Program, Rewriter, Value, apply_rules, rewrites
 from newir_core.ir.origin import LegacyOrigin
 from newir_core.ir.rewrite import is_dead
 from newir_core.utils.errors import DTypeError, Error, UnsupportedError, enforce
@@ -69,15 +69,12 @@ def translate_to_pir(program: LegacyProgram) -> Program:
 
 class _Translator:
     def __init__(self, program: Program) -> None:
-        feeds = [op.result() for op in program.ops if op.name == DATA]
-        self._feed_by_rows = {x.dims[0]: x for x in feeds if x.ndim and isinstance(x.dims[0], Expr)}
+        self._feeds = [op.result() for op in program.ops if op.name == DATA]
 
     def _offsets_of(self, x: Value) -> Value:
-        """A value has the LoD of the feed whose rows it has."""
-        rows = x.dims[0] if x.ndim else None
-        sources = [dim for dim in (rows, *getattr(rows, "args", ())) if dim in self._feed_by_rows]
-        enforce(sources, UnsupportedError, "its input's LoD is not that of a feed")
-        feed = self._feed_by_rows[sources[0]]
+        feeds = feeds_with_rows_of(x, self._feeds)
+        enforce(feeds, UnsupportedError, "its input's LoD is not that of a feed")
+        feed = feeds[0]
         existing = [user.result() for user in feed.users if user.name == SEQUENCE_OFFSETS]
         return existing[0] if existing else sequence_offsets(feed)
 

@@ -24,7 +24,7 @@ from newir_cinn.prim.elementwise import (
     subtract,
     tanh,
 )
-from newir_cinn.prim.host import check_indices, gru, multiclass_nms, viterbi
+from newir_cinn.prim.host import check_indices, gru, multiclass_nms, scaled_iota, viterbi
 from newir_cinn.prim.movement import (
     allocate,
     broadcast,
@@ -84,6 +84,7 @@ __all__ = [
     "reduce",
     "reshape",
     "round",
+    "scaled_iota",
     "select",
     "slice",
     "sqrt",

@@ -164,13 +164,16 @@ def _depthwise_conv(x: Array, weights: Array, **geometry: Any) -> Any:
 
 
 @primitive(Kind.WINDOW)
-def pool(x: TensorType, *, combine: str, window: Ints, **geometry: Any) -> TensorType:
-    """Combine the pixels in each window, channel by channel. The padding takes no part."""
+def pool(x: TensorType, *, combine: str, window: Ints, sizes: Dims, **geometry: Any) -> TensorType:
+    """Combine the pixels in each window, for the first `sizes` windows down and across. The padding takes no part."""
     _check_combiner(combine)
-    return x.with_dims((*_windows(x, window, **geometry), x.dims[3]))
+    images, *places = _windows(x, window, **geometry)
+    fits = len(checked_dims(sizes)) == 2 and all(map(assume_at_least, places, sizes))
+    enforce(fits, ShapeError, "it has {} windows, not {}", places, list(sizes))
+    return x.with_dims((images, *sizes, x.dims[3]))
 
 
 @pool.define_reference
-def _pool(x: Array, combine: str, window: Ints, **geometry: Any) -> Any:
+def _pool(x: Array, combine: str, window: Ints, sizes: Ints, **geometry: Any) -> Any:
     taps = _taps(x, window, fill=identity(combine, as_dtype(x.dtype)), **geometry)
-    return _COMBINERS[combine].reduce([pixels for _, pixels in taps], dtype=x.dtype)
+    return _COMBINERS[combine].reduce([pixels[:, : sizes[0], : sizes[1]] for _, pixels in taps], dtype=x.dtype)

@@ -37,6 +37,20 @@ def _check_indices(indices: Array, size: int) -> Array:
 
 
 @primitive(Kind.HOST)
+def scaled_iota(*, size: Dim, scale: float) -> TensorType:
+    """0, 1, 2 and so on up to size * scale, for a scale whose rounding no expression of `size` can follow."""
+    return tensor_type([symbol()], int64)
+
+
+def scaled_size(size: int, scale: float) -> int:
+    """Paddle multiplies in the precision that the scale was saved in."""
+    return int(np.float32(size) * np.float32(scale) if float(np.float32(scale)) == scale else size * scale)
+
+
+scaled_iota.define_reference(lambda size, scale: np.arange(scaled_size(size, scale)))
+
+
+@primitive(Kind.HOST)
 def multiclass_nms(boxes: TensorType, scores: TensorType, **settings: Any) -> list[TensorType]:
     """The best boxes as rows of (label, score, 4 coordinates), each one's position, and the count for each image."""
     enforce(same_dtype(boxes, scores) is float32, DTypeError, "it needs float32 boxes, not {}", boxes)

@@ -55,6 +55,10 @@ def iota(*, size: Dim) -> TensorType:
 def literal(*, shape: Ints, values: tuple[float, ...], dtype: DType) -> TensorType:
     """The given numbers. It is always folded into a constant."""
     enforce(product(shape) == len(values), ShapeError, "{} values do not fill shape {}", len(values), list(shape))
+    try:
+        np.array(values, dtype.dtype).reshape(len(values))
+    except (ValueError, OverflowError) as error:
+        raise DTypeError(f"the values are not all {dtype.name}: {error}") from None
     return tensor_type(shape, dtype)
 
 
@@ -121,7 +125,8 @@ def slice(x: TensorType, *, starts: Dims, sizes: Dims, steps: Ints) -> TensorTyp
     """On each axis, `size` elements from `start`, a `step` apart."""
     enforce(len(starts) == len(sizes) == len(steps) == x.ndim, ShapeError, "it needs one range for each axis of {}", x)
     for dim, start, size, step in zip(x.dims, starts, checked_dims(sizes), steps, strict=True):
-        enforce(step > 0, ArgumentError, "a step must be positive, not {}", step)
+        is_whole = isinstance(start, int | Expr) and isinstance(step, int) and step > 0
+        enforce(is_whole, ArgumentError, "it needs a whole start and a positive step, not {} and {}", start, step)
         inside = assume_at_least(start, 0) and assume_at_least(dim - 1, start + (size - 1) * step)
         enforce(inside, ShapeError, "{} elements from {} do not fit in {}", size, start, x)
     return x.with_dims(sizes)

@@ -50,7 +50,7 @@ def _exp_in_range(x: Scalar) -> Scalar:
 
 def exp(x: Scalar) -> Scalar:
     """Results too small for a normal number become 0: making subnormals is very slow on some CPUs."""
-    return _select(x < -87.33, 0, _select(x <= 88.72283, _exp_in_range(x), x + inf))
+    return _select(x < -87.3365, 0, _select(x <= 88.72283, _exp_in_range(x), x + inf))
 
 
 def log(x: Scalar) -> Scalar:

@@ -5,4 +5,4 @@ cdef class Attribute:
 
 
 cpdef Attribute attribute(value)
-cpdef key_of(value)
+cpdef key_of(value, int depth=*)

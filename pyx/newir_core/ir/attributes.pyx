@@ -13,6 +13,7 @@ import numpy as np
 from newir_core.utils.errors import DTypeError
 
 cdef InternTable table = InternTable()
+cdef int MAX_NESTING = 64
 
 
 @cython.final
@@ -37,7 +38,7 @@ cdef frozen(value):
     raise DTypeError(f"an attribute must be a number, a string, a dtype or a list of them, not {type(value).__name__}")
 
 
-cpdef key_of(value):
+cpdef key_of(value, int depth=0):
     """A hashable key that is equal only for values that make the same attribute."""
     cdef double number
     cdef int64_t bits = 0
@@ -50,7 +51,9 @@ cpdef key_of(value):
     if type(value) is bool or isinstance(value, DType):
         return type(value), value
     if isinstance(value, (list, tuple)):
-        return tuple([key_of(item) for item in value])
+        if depth >= MAX_NESTING:
+            raise DTypeError(f"an attribute's lists may nest at most {MAX_NESTING} deep")
+        return tuple([key_of(item, depth + 1) for item in value])
     return key_of(frozen(value))
 
 

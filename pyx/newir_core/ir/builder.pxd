@@ -14,7 +14,7 @@ cdef class Builder:
 cdef class Scope:
     cdef readonly Builder builder
     cdef readonly object tracer
-    cdef Scope outer
+    cdef Scope outer, ends_with
     cdef bint closed
     cdef object token
 

@@ -81,13 +81,16 @@ cdef class Scope:
 cpdef Scope current_scope():
     """The innermost scope that is still open, or None."""
     cdef Scope scope = get_value(scope_variable)
-    while scope is not None and scope.closed:
+    while scope is not None and (scope.closed or (scope.ends_with is not None and scope.ends_with.closed)):
         scope = scope.outer
     return scope
 
 
 cdef switch_scope(Scope scope):
     """Make `scope` current until the enclosing scope, or else the task, ends."""
+    cdef Scope current = current_scope()
+    if current is not None:
+        scope.outer = scope.ends_with = current if current.token is not None else current.ends_with
     scope_variable.set(scope)
 
 

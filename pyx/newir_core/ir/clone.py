@@ -1,4 +1,4 @@
-"""Copies ops and programs, optionally with some of their unknown sizes filled in."""
+"""Copies ops, optionally with some of their unknown sizes filled in."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -20,43 +20,34 @@ class Cloner:
     def __init__(self, block: Block, sizes: Mapping[Expr, Dim] | None = None, infer: bool = False) -> None:
         self.block = block
         self.values: dict[Value, Value] = {}
-        self._sizes, self._infer = dict(sizes or {}), infer
+        self.sizes, self._infer = dict(sizes or {}), infer
 
     def copy(self, op: Operation) -> Operation:
         attrs, types = op.attrs, [result.type for result in op.results]
-        if self._sizes:
-            attrs = {name: substitute_in(value, self._sizes) for name, value in attrs.items()}
+        if self.sizes:
+            attrs = {name: substitute_in(value, self.sizes) for name, value in attrs.items()}
         infer = self._infer and definition_of(op.name).type_rule is not None
-        stated = None if infer else [type.substitute(self._sizes) for type in types]
+        stated = None if infer else [type.substitute(self.sizes) for type in types]
         operands = [self.values[operand] for operand in op.operands]
         regions = [Region(*map(self._copy_block, region.blocks)) for region in op.regions]
         copy = Builder(self.block, origin=op.origin).create(op.name, operands, attrs, stated, regions)
         if infer and op.symbols_bound:
-            self._sizes |= match_symbols(types, [result.type for result in copy.results], op.symbols_read)
+            self.sizes |= match_symbols(types, [result.type for result in copy.results], op.symbols_read)
         self.values.update(zip(op.results, copy.results, strict=True))
         return copy
 
     def _copy_block(self, block: Block) -> Block:
         outer, self.block = self.block, Block()
         for argument in block.arguments:
-            self.values[argument] = self.block.add_argument(argument.type.substitute(self._sizes))
+            self.values[argument] = self.block.add_argument(argument.type.substitute(self.sizes))
         for op in block.ops:
             self.copy(op)
         copy, self.block = self.block, outer
         return copy
 
 
-def clone(program: Program, sizes: Mapping[Expr, Dim] | None = None) -> Program:
-    """A copy without names, parameter values or journal. With `sizes`, types are inferred anew."""
-    copy = Program()
-    cloner = Cloner(copy.body, sizes, infer=sizes is not None)
-    for op in program.ops:
-        cloner.copy(op)
-    return copy
-
-
 def ops_needed_for(program: Program, values: Iterable[Value], given: Sequence[Value] = ()) -> list[Operation]:
-    """The ops, in order, that compute `values` from those `given`, or that reveal a size which such an op uses."""
+    """The ops, in order, that compute `values` from those `given`, or that reveal a size in their attributes."""
     available = set(given)
     known = {dim for value in given for dim in value.dims}
     binders: dict[Expr, Operation] = {}
@@ -70,5 +61,5 @@ def ops_needed_for(program: Program, values: Iterable[Value], given: Sequence[Va
         if producer is not None and producer not in needed:
             needed.add(producer)
             pending += [operand.defining_op for operand in producer.operands if operand not in available]
-            pending += [binders.get(symbol) for symbol in producer.symbols_read]
+            pending += [binders.get(symbol) for setting in producer.attributes.values() for symbol in setting.symbols]
     return [op for op in program.ops if op in needed]

@@ -212,7 +212,11 @@ cdef class Operation:
         for value in self.results:
             for user, _ in (<Value>value)._uses:
                 raise IRError(f"{self._name} cannot be erased: {user.name} still uses its result")
-        self.destroy()
+        cdef list doomed = [self]
+        for op in doomed:
+            doomed += [inner for region in op.regions for block in region.blocks for inner in block.ops]
+        for op in doomed:
+            (<Operation>op).destroy()
 
     cdef unlink(self):
         cdef Block block = self._block
@@ -231,10 +235,6 @@ cdef class Operation:
         self._block = self._previous = self._next = None
 
     cdef destroy(self):
-        for region in self._regions:
-            for block in region.blocks:
-                for op in block.ops:
-                    (<Operation>op).destroy()
         for index, value in enumerate(self._operands):
             del (<Value>value)._uses[self, index]
         for value in self._results:
@@ -327,6 +327,7 @@ cdef class Block:
 
 
 @cython.final
+@cython.trashcan(True)
 @cython.auto_pickle(False)
 cdef class Region:
     """The blocks that an op holds."""

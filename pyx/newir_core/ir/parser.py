@@ -114,6 +114,8 @@ class _Parser(_Scanner):
     def program(self) -> Program:
         program = Program()
         self.expect("program")
+        if not self.sees("{"):
+            self.fail("'{'")
         self.block(program.body)
         if self.skip_blank() < len(self.text):
             self.fail("the end of the text")

@@ -11,8 +11,9 @@ from newir_core.ir.clone import Cloner
 from newir_core.ir.dialect import OPAQUE, definition_of
 from newir_core.ir.graph import Block, Operation, Program, Value
 from newir_core.ir.journal import Entry, OpRef, Stage
+from newir_core.ir.printer import Printer
 from newir_core.ir.verifier import match_symbols
-from newir_core.utils.errors import IRError, enforce
+from newir_core.utils.errors import ArgumentError, IRError, enforce
 from newir_core.utils.profiler import span
 
 _MAX_REWRITES_PER_OP = 1000
@@ -37,6 +38,7 @@ class Rule:
 
 def rewrites(*op_names: str) -> Callable[[RuleBody], Rule]:
     """Make a function a rule for the named ops, or for every op if none is named."""
+    enforce(all(isinstance(x, str) for x in op_names), ArgumentError, 'write @rewrites("dialect.op") or @rewrites()')
     return lambda body: Rule(body.__name__, frozenset(op_names), body)
 
 
@@ -68,11 +70,20 @@ class Rewriter:
         op = self._op
         wanted = len(op.results)
         enforce(len(values) == wanted, IRError, "{} gave {} values for {} results", self.rule_name, len(values), wanted)
+        for old, new in zip(op.results, values, strict=True):
+            is_valid = not old.use_count if new is None else isinstance(new, Value) and new.program is old.program
+            enforce(is_valid, IRError, "{} gave {!r} for {}, not a value of the program", self.rule_name, new, old)
+            is_needed = new is old or not set(self._created).isdisjoint(old.users)
+            enforce(not is_needed, IRError, "{} built its replacement from the op that it replaces", self.rule_name)
         pairs = [(old, new) for old, new in zip(op.results, values, strict=True) if new is not None]
-        if definition_of(op.name) is not OPAQUE:
-            pairs = self._keep_symbols(pairs) if op.symbols_bound else pairs
-            for old, new in pairs:
-                enforce(old.type is new.type, IRError, "{} replaced a {} by a {}", self.rule_name, old.type, new.type)
+        is_opaque = definition_of(op.name) is OPAQUE
+        pairs = self._keep_symbols(pairs) if op.symbols_bound and not is_opaque else pairs
+        for old, new in pairs:
+            # An opaque op's types are only a claim. They may change, unless other types were inferred from them.
+            binds = not is_opaque or any(x.results and definition_of(x.name) is not OPAQUE for x in old.users)
+            if binds and old.type is not new.type:
+                before, after = map(Printer().type, (old.type, new.type))
+                raise IRError(f"{self.rule_name} replaced a {before} by a {after}")
         for old, new in pairs:
             self._affected += old.users
             old.replace_all_uses_with(new)
@@ -151,6 +162,9 @@ def apply_rules(
     With `repeat`, new ops and the users of replaced values are offered too, until nothing changes.
     With `sweep`, a rewrite also erases the ops that it leaves unused.
     """
+    enforce(
+        all(isinstance(rule, Rule) for rule in rules), ArgumentError, "each rule needs the decorator @rewrites(...)"
+    )
     stage = Stage(name, len(program.body))
     program.journal.stages.append(stage)
     ops = _walk(program.body)

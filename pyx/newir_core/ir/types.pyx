@@ -11,6 +11,7 @@ from newir_core.utils.errors import DTypeError, ShapeError
 
 cdef InternTable table = InternTable()
 cdef dict by_spelling = {}
+cdef int MAX_RANK = 64  # as in NumPy
 DTYPES_BY_SHORT_NAME = {}
 
 
@@ -103,6 +104,8 @@ cpdef TensorType tensor_type(dims, DType dtype):
     for dim in key[0]:
         if not (isinstance(dim, Expr) or (type(dim) is int and dim >= 0)):
             raise ShapeError(f"a size must be a whole number and not negative, but the shape is {list(key[0])}")
+    if len(key[0]) > MAX_RANK:
+        raise ShapeError(f"a tensor can have at most {MAX_RANK} dimensions, not {len(key[0])}")
     cdef TensorType result = table.find(key)
     if result is not None:
         return result

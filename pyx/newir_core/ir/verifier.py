@@ -5,12 +5,14 @@ from collections.abc import Iterable, Sequence, Set
 from newir_core.ir.dialect import PARAMETER, definition_of
 from newir_core.ir.dims import Expr
 from newir_core.ir.graph import Block, Operation, Program, Value
+from newir_core.ir.printer import Printer
 from newir_core.ir.shapes import Dim
 from newir_core.ir.types import TensorType
 from newir_core.utils.errors import Error, IRError, enforce
 
 
 def verify(program: Program) -> None:
+    enforce(not program.body.arguments, IRError, "a program's block takes no arguments; its inputs are ops")
     _verify_block(program.body, set(), set())
     for op in program.ops:
         if op.name == PARAMETER and (array := program.parameters.get(op.attr("name"))) is not None:
@@ -80,4 +82,7 @@ def _verify_definition(op: Operation, stated: Sequence[TensorType]) -> None:
     inferred = definition.type_rule([operand.type for operand in op.operands], attrs)
     renaming = match_symbols(inferred, stated, op.symbols_read)
     inferred = [type.substitute(renaming) for type in inferred]
-    enforce(inferred == stated, IRError, "its type rule gives {}, but its results are {}", inferred, stated)
+    if inferred != stated:
+        printer = Printer()
+        gives, has = (", ".join(map(printer.type, types)) for types in (inferred, stated))
+        raise IRError(f"its type rule gives {gives or 'no result'}, but it has {has or 'none'}")

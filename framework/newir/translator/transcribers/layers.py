@@ -1,7 +1,6 @@
 """Neural-network layers, as they act at inference."""
 
 from newir import _C_ops as ops
-from newir.ops.resizing import scaled_size
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir_core.ir import Value
@@ -57,10 +56,8 @@ def interpolate(op: LegacyOp) -> Value:
     fixed, size = [op.attr("out_h", -1), op.attr("out_w", -1)], op.numbers("size", "SizeTensor", "OutSize", default=[])
     scale = [factor for factor in op.numbers("scale", "Scale", default=[]) if factor > 0]
     scale = [] if op.inputs("SizeTensor") else scale * 2 if len(scale) == 1 else scale
-    if scale and not op.type.endswith("_v2"):
-        image = x.dims[2:] if layout == "NCHW" else x.dims[1:3]
-        size, scale = size or list(map(scaled_size, image, scale)), []
-    settings = size or ([] if scale else fixed), scale, bool(op.attr("align_corners", True)), layout
+    corners, is_v2 = bool(op.attr("align_corners", True)), op.type.endswith("_v2")
+    settings = size or ([] if scale else fixed), scale, corners, layout, is_v2
     if method == "nearest":
         return ops.nearest_interp(x, *settings)
     return ops.bilinear_interp(x, *settings, op.attr("align_mode", 1))

@@ -49,6 +49,7 @@ _RESPELLINGS = {
     "expand": Respelling("expand_v2", "X Shape"),
     "flatten": Respelling("flatten_contiguous_range"),
     "full": Respelling("fill_constant", ""),
+    "full_with_tensor": Respelling("fill_constant", "ValueTensor ShapeTensor"),
     "hardsigmoid": Respelling("hard_sigmoid"),
     "hardswish": Respelling("hard_swish"),
     "layer_norm": Respelling("layer_norm", "X Scale Bias"),

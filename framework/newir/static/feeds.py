@@ -1,0 +1,77 @@
+"""Finds the values that feeds and fetches name, and checks what is fed."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from newir.ops.io import DATA, FETCH
+from newir.translator.known_values import known_numbers
+from newir_cinn.prim import Array
+from newir_core.ir import PARAMETER, Program, TensorType, Value
+from newir_core.ir.origin import LegacyOrigin
+from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
+
+
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(map(repr, names)) or "none"
+
+
+def _value_named(program: Program, name: str) -> Value | None:
+    found = [(value, str(op.origin)) for op in program.ops for value in op.results if value.name == name]
+    enforce(len(found) <= 1, ArgumentError, "{!r} names several values: {}", name, "; ".join(at for _, at in found))
+    return found[0][0] if found else None
+
+
+def find_fetches(program: Program, fetch_list: Sequence[Value | str]) -> list[Value]:
+    """Without a list, the program's own outputs."""
+    outputs = [(op.attr("name"), op.operand(0)) for op in program.ops if op.name == FETCH]
+    by_name = dict(outputs)
+
+    def find(wanted: Value | str) -> Value:
+        value = wanted if isinstance(wanted, Value) else by_name.get(wanted)
+        value = _value_named(program, str(wanted)) if value is None else value
+        if value is None or value.program is not program:
+            raise ArgumentError(f"cannot fetch {wanted!r}: the program computes no such variable")
+        return value
+
+    return list(map(find, fetch_list)) or [value for _, value in outputs]
+
+
+def find_feeds(program: Program, names: Iterable[str]) -> dict[Value, str]:
+    """A name that the program later overwrites stands for its first value."""
+    sources = [op for op in program.ops if op.name in (DATA, PARAMETER)]
+    inputs = [op.attr("name") for op in sources if op.name == DATA]
+    feeds: dict[Value, str] = {}
+    for name in names:
+        found = [op.result() for op in sources if op.attr("name") == name]
+        if not found and (value := _value_named(program, name)) is not None:
+            is_legacy = value.defining_op and isinstance(value.defining_op.origin, LegacyOrigin)
+            is_folded = is_legacy and known_numbers(value) is not None
+            enforce(not is_folded, ArgumentError, "cannot feed {!r}: translation has built its value in", name)
+            found = [value]
+        enforce(found, ArgumentError, "cannot feed {!r}: the inputs are {}", name, listed(inputs))
+        feeds |= dict.fromkeys(found, name)
+    return feeds
+
+
+def checked_array(name: str, given: Any, type: TensorType) -> Array:
+    dtype = type.dtype.dtype
+    try:
+        array = np.asarray(given)
+    except ValueError as error:
+        raise ShapeError(f"the feed {name!r} is not a rectangular array: {error}") from None
+    if array.dtype != dtype:
+        # Python's numbers have no width of their own. An array does, and converting it could hide a mistake.
+        is_python = isinstance(given, list | tuple | int | float) and (array.dtype.kind in "bi" or dtype.kind == "f")
+        if not (array.dtype.name == dtype.name or (is_python and array.dtype.kind in "bif") or not array.size):
+            raise DTypeError(f"the feed {name!r} must be {dtype}, not {array.dtype}; use .astype({dtype.name!r})")
+        array, original = array.astype(dtype), array
+        enforce(
+            dtype.kind == "f" or (array == original).all(), DTypeError, "the feed {!r} does not fit {}", name, dtype
+        )
+    if array.ndim != type.ndim or any(
+        dim != size and dim != -1 for dim, size in zip(type.shape, array.shape, strict=True)
+    ):
+        raise ShapeError(f"the feed {name!r} must have shape {type.shape}, not {list(array.shape)}")
+    return array
