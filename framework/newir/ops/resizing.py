@@ -47,7 +47,7 @@ def _resize(
     new = [numbers.dims[0] for numbers in pixels]
     change = maximum(*(sign * (new[n] - old[n]) for n in range(2) for sign in (1, -1)))
     for n in range(2):
-        span, count = (1, scale[n]) if scale and step_by_scale else (old[n], new[n])
+        span, count = (1 / scale[n], 1) if scale and step_by_scale else (old[n], new[n])
         span, count = (old[n] - 1, maximum(new[n] - 1, 1)) if align_corners else (span, count)
         step = prim.divide(prim.full(shape=(), value=span, dtype=float32), count)
         # Paddle copies an image whose size stays the same, and takes the first pixel for a size of 1.

@@ -9,6 +9,8 @@ from newir_core.ir.dims import lower_bound, terms_of
 _LARGE = 1 << 12
 # Two multiply-add units with a latency of four cycles need this many independent sums.
 _SUMS_IN_FLIGHT = 8
+# What the second-level cache sustains on the slower server cores. A tile streams its panel from there.
+_CACHE_BYTES_PER_CYCLE = 22
 # Each row of a tile may need a general register for its address.
 MAX_TILE_ROWS = 12
 MAX_PADDED_TILE_ROWS = 8
@@ -42,7 +44,7 @@ class Machine:
     def _cost(self, rows: int, tile_rows: int, vectors: int) -> float:
         """Half-cycles for one step of the sum, over all tiles of a panel."""
         multiply_adds, loads = tile_rows * vectors, tile_rows + vectors
-        from_second_level_cache = 4 * vectors
+        from_second_level_cache = 2 * vectors * self.vector_bytes / _CACHE_BYTES_PER_CYCLE
         step = max(multiply_adds, loads, from_second_level_cache, _SUMS_IN_FLIGHT) + 0.15 * loads + 0.5
         return -(-rows // tile_rows) * step
 
