@@ -19,7 +19,7 @@ lint: $(VENV)/built $(VENV)/extra-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/cython-lint pyx
+	PATH="$(BIN):$$PATH" cython-lint pyx  # it runs pycodestyle by name
 	$(BIN)/lint-imports
 
 clean:
