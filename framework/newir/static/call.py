@@ -122,6 +122,5 @@ def _alone(dim: Dim) -> Dim:
 
 
 def _create_like(value: Value, program: Program, name: str, *arguments: Any) -> Operation:
-    return Builder(program.body, origin=value.defining_op.origin if value.defining_op else None).create(
-        name, *arguments
-    )
+    origin = value.defining_op.origin if value.defining_op else None
+    return Builder(program.body, origin=origin).create(name, *arguments)

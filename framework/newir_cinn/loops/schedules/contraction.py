@@ -4,19 +4,17 @@ A task keeps a tile of sums in registers: a few rows (or pixels) by one panel of
 loads one row of the panel as vectors and multiplies it by one element from each of the tile's rows.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from newir_cinn import prim
 from newir_cinn.loops.builder import LoopBuilder
 from newir_cinn.loops.group import Group
-from newir_cinn.loops.ir import Buffer, Constant, Load, Prefetch, Read, Register, Scalar, apply
-from newir_cinn.loops.machine import MAX_PADDED_TILE_ROWS, MAX_TILE_ROWS, Machine, likely_size
-from newir_cinn.loops.schedules.tiling import padding_guards, spill, whole_tiles, write_epilogue
-from newir_cinn.prim.accumulation import SHALLOW_IMAGE
-from newir_core.ir import Dim, Dims, Operation
+from newir_cinn.loops.ir import Buffer, Constant, Load, Prefetch, Read, Register, apply
+from newir_cinn.loops.machine import Machine, likely_size
+from newir_cinn.loops.schedules.products import Contraction, describe
+from newir_cinn.loops.schedules.tiling import spill, whole_tiles, write_epilogue
+from newir_core.ir import Dim, Dims, DType, Operation
 from newir_core.ir.dims import ceil_divide, minimum, require_known
-from newir_core.ir.shapes import flatten_index, product, unflatten_index
+from newir_core.ir.shapes import flatten_index, product
 
 # Weights up to this size stay in a core's own cache while the rows stream past. For larger ones it is the reverse.
 _RESIDENT_BYTES = 256 << 10
@@ -25,151 +23,37 @@ _MAX_CHUNK_BYTES = 512 << 10
 _ROWS_PER_BLOCK = 128
 
 
-@dataclass
-class Contraction:
-    """result(batch, row, column) sums, over `steps`, left(batch, row, step) * right(batch, step, panel, lane)."""
-
-    batch: Dims
-    rows: Dim
-    columns: Dim
-    steps: Dims
-    panel_width: int
-    left: Callable[[Dims, Dim, Dims], Scalar]
-    right: Callable[[Dims, Dims, Dim, Dim], Scalar]
-    result_index: Callable[[Dims, Dim, Dim], Dims]
-    is_packed: bool = True
-    tallest_tile: int = MAX_TILE_ROWS
-
-
-def _matmul(group: Group, op: Operation, machine: Machine) -> Contraction:
-    (x, y), (*batch, rows, columns) = op.operands, op.result().dims
-    width = machine.panel_width(rows, columns, x.dtype)
-    return Contraction(
-        *(tuple(batch), rows, columns, x.dims[-1:], width),
-        left=lambda batch, row, step: group.read(x, (*batch, row, *step)),
-        right=lambda batch, step, panel, lane: group.read(y, (*batch, *step, panel * width + lane)),
-        result_index=lambda batch, row, column: (*batch, row, column),
-        is_packed=False,
-    )
-
-
-def _packed_matmul(group: Group, op: Operation, machine: Machine) -> Contraction:
-    (x, panels), (*rows, columns) = op.operands, op.result().dims
-    return Contraction(
-        *((), product(rows), columns, panels.dims[1:2], require_known(panels.dims[2], "a panel's width")),
-        left=lambda _, row, step: group.read(x, (*unflatten_index(row, rows), *step)),
-        right=lambda _, step, panel, lane: group.read(panels, (panel, *step, lane)),
-        result_index=lambda _, row, column: (*unflatten_index(row, rows), column),
-    )
-
-
-def _packed_conv(group: Group, op: Operation, machine: Machine) -> Contraction:
-    (x, panels), attrs = op.operands, op.attrs
-    groups, _, *window, depth, width = (require_known(dim, "a filter's shape") for dim in panels.dims)
-    image, columns = op.result().dims[:3], attrs["columns"]
-    is_padded = any(side != 0 for side in (*attrs["low"], *attrs["high"]))
-    # A tile that stays in one row of the image has simpler addresses, which matters when the sums are short.
-    by_row = depth < SHALLOW_IMAGE and window != [1, 1] and likely_size(image[2]) >= 2 * MAX_TILE_ROWS
-    outer, tiled = (image[:2], image[2:]) if by_row else ((), image)
-
-    def pixel(batch: Dims, row: Dim) -> Dims:
-        return (*batch[1:], *unflatten_index(row, tiled))
-
-    def left(batch: Dims, row: Dim, step: Dims) -> Scalar:
-        number, *centre = pixel(batch, row)
-        place: list[Dim] = []
-        guards: list[Dim] = []
-        for axis in range(2):
-            low, high = attrs["low"][axis], attrs["high"][axis]
-            place.append(centre[axis] * attrs["strides"][axis] + step[axis] * attrs["dilations"][axis] - low)
-            guards += padding_guards(place[axis], x.dims[axis + 1], low, high)
-        return group.read_guarded(x, (number, *place, batch[0] * depth + step[2]), tuple(guards))
-
-    is_plain = not is_padded and (by_row or (window == [1, 1] and attrs["strides"] == (1, 1)))
-    return Contraction(
-        *((groups, *outer), product(tiled), columns, (*window, depth), width),
-        left=left,
-        right=lambda batch, step, panel, lane: group.read(panels, (batch[0], panel, *step, lane)),
-        result_index=lambda batch, row, column: (*pixel(batch, row), batch[0] * columns + column),
-        tallest_tile=MAX_TILE_ROWS if is_plain else MAX_PADDED_TILE_ROWS,
-    )
-
-
-_DESCRIBE = {
-    prim.matmul.ir_name: _matmul,
-    prim.packed_matmul.ir_name: _packed_matmul,
-    prim.packed_conv.ir_name: _packed_conv,
-}
-
-
 def schedule_contraction(group: Group, anchor: Operation, loops: LoopBuilder, machine: Machine) -> Dim:
-    work, dtype = _DESCRIBE[anchor.name](group, anchor, machine), anchor.result().dtype
-    width, depth = work.panel_width, product(work.steps)
-    lanes = machine.lanes(dtype, width)
-    vectors = width // lanes
+    work = describe(group, anchor, machine)
+    tiling = _choose_tiling(work, anchor.result().dtype, machine)
+    _Task(group, work, tiling, loops).write()
+    return product(work.batch) * (work.rows + 4) * tiling.panels * tiling.vectors * (product(work.steps) + 8) // 2
+
+
+class _Tiling(NamedTuple):
+    """A task takes a block of tiles through one panel, a chunk of the sum at a time. Mostly there is one of each."""
+
+    dtype: DType
+    lanes: int
+    vectors: int
+    height: int
+    tiles: Dim
+    panels: Dim
+    chunks: tuple[int, ...]
+    block_size: int
+    streams_weights: bool
+
+
+def _choose_tiling(work: Contraction, dtype: DType, machine: Machine) -> _Tiling:
+    lanes = machine.lanes(dtype, work.panel_width)
+    vectors = work.panel_width // lanes
     height = machine.tile_rows(work.rows, vectors, work.tallest_tile)
-    tiles, panels = ceil_divide(work.rows, height), ceil_divide(work.columns, width)
-    panel_bytes = likely_size(depth) * width * dtype.dtype.itemsize
-    streams_weights = likely_size(panels) * panel_bytes > _RESIDENT_BYTES
+    tiles, panels = ceil_divide(work.rows, height), ceil_divide(work.columns, work.panel_width)
+    panel_bytes = likely_size(product(work.steps)) * work.panel_width * dtype.dtype.itemsize
     chunks = _split_steps(work.steps, panel_bytes) if work.is_packed and tiles != 1 else (1,) * len(work.steps)
-    chunk_steps = tuple(extent // count for extent, count in zip(work.steps, chunks, strict=True))
-    # A block of tiles goes through a panel chunk by chunk, and its sums wait in `parked` in between.
     block_size = 1 if product(chunks) == 1 else _even_share(likely_size(tiles), _ROWS_PER_BLOCK // height)
-    parked = Buffer("parked", dtype, writable=True, local_size=block_size * height * width)
-    blocks = ceil_divide(tiles, block_size)
-
-    batch = tuple(loops.parallel("batch", extent) for extent in work.batch)
-    if streams_weights:
-        panel, block = loops.parallel("panel", panels), loops.parallel("tile", blocks)
-    else:
-        block, panel = loops.parallel("tile", blocks), loops.parallel("panel", panels)
-    columns_left = work.columns - panel * width
-    tiles_here = 1 if block_size == 1 else minimum(tiles - block * block_size, block_size)
-
-    def prefetch_next_chunk(first: Dims, tile: Dim, step: Dims) -> None:
-        """The tiles take turns to fetch it, since it would else arrive from memory too late."""
-        here, sharing = work.right(batch, first, panel, 0), tiles if product(chunks) == 1 else block_size
-        if isinstance(here, Load):
-            turn = tile * product(chunk_steps) + flatten_index(step, chunk_steps)
-            loops.add(
-                Prefetch(here.buffer, here.index + product(chunk_steps) * width + turn * ceil_divide(width, sharing))
-            )
-
-    def multiply_add(sums: Register, start: Dim, rows: int, step: Dims) -> None:
-        weights = Register("weight", dtype, lanes)
-        with loops.serial("vector", vectors, unroll=True) as vector:
-            filled = lanes if work.is_packed else minimum(columns_left - vector * lanes, lanes)
-            with loops.vector("lane", filled, lanes) as lane:
-                loops.assign(weights, work.right(batch, step, panel, vector * lanes + lane), vector)
-        with loops.nest("i", (rows, vectors), unroll=True) as (row, vector):
-            slot, element = row * vectors + vector, work.left(batch, start + row, step)
-            loops.assign(sums, apply("multiply_add", element, Read(weights, vector), Read(sums, slot)), slot)
-
-    def run_tile(chunk: Dims, tile: Dim, start: Dim, rows: int) -> None:
-        sums, number = Register("sum", dtype, lanes), flatten_index(chunk, chunks)
-        first = tuple(at * extent for at, extent in zip(chunk, chunk_steps, strict=True))
-        parked_at = (tile * height + (0 if rows == height else start)) * width
-        with loops.serial("slot", rows * vectors, unroll=True) as slot, loops.vector("lane", lanes, lanes) as lane:
-            earlier = Load(parked, parked_at + slot * lanes + lane, (number - 1,))
-            loops.assign(sums, Constant(0, dtype) if number == 0 else earlier, slot)
-        *outer, inner = chunk_steps
-        with loops.nest("k", tuple(outer)) as taps, loops.serial("k", inner, unroll=inner in range(5)) as k:
-            if streams_weights and work.is_packed and rows > 1:
-                prefetch_next_chunk(first, block if product(chunks) == 1 else tile, (*taps, k))
-            multiply_add(sums, start, rows, tuple(a + b for a, b in zip(first, (*taps, k), strict=True)))
-        if product(chunks) != 1:
-            spill(loops, sums, rows * vectors, parked, parked_at)
-
-        def index_of(row: Dim, column: Dim) -> Dims:
-            return work.result_index(batch, start + row, panel * width + column)
-
-        with loops.when(number - product(chunks) + 1):
-            write_epilogue(group, loops, sums, (rows, vectors), columns_left, index_of, likely_size(depth) < 64)
-
-    with loops.nest("chunk", chunks) as chunk, loops.serial("tile", tiles_here) as tile:
-        for start, rows in whole_tiles(loops, block * block_size + tile, work.rows, height):
-            run_tile(chunk, tile, start, rows)
-    return product(work.batch) * (work.rows + 4) * panels * vectors * (depth + 8) // 2
+    streams_weights = likely_size(panels) * panel_bytes > _RESIDENT_BYTES
+    return _Tiling(dtype, lanes, vectors, height, tiles, panels, chunks, block_size, streams_weights)
 
 
 def _even_share(count: int, most: int) -> int:
@@ -187,3 +71,72 @@ def _split_steps(steps: Dims, panel_bytes: int) -> tuple[int, ...]:
         counts.append(next((count for count in divisors if count >= needed), divisors[-1]))
         panel_bytes = panel_bytes // counts[-1] if counts[-1] == extent else 0
     return tuple(counts)
+
+
+class _Task:
+    def __init__(self, group: Group, work: Contraction, tiling: _Tiling, loops: LoopBuilder) -> None:
+        self.group, self.work, self.tiling, self.loops = group, work, tiling, loops
+        self.batch = tuple(loops.parallel("batch", extent) for extent in work.batch)
+        blocks = ceil_divide(tiling.tiles, tiling.block_size)
+        if tiling.streams_weights:
+            self.panel, self.block = loops.parallel("panel", tiling.panels), loops.parallel("tile", blocks)
+        else:
+            self.block, self.panel = loops.parallel("tile", blocks), loops.parallel("panel", tiling.panels)
+        self.columns_left = work.columns - self.panel * work.panel_width
+        self.is_chunked = product(tiling.chunks) != 1
+        self.chunk_steps = tuple(extent // count for extent, count in zip(work.steps, tiling.chunks, strict=True))
+        # Between chunks, the block's sums wait here.
+        size = tiling.block_size * tiling.height * work.panel_width
+        self.parked = Buffer("parked", tiling.dtype, writable=True, local_size=size)
+
+    def write(self) -> None:
+        loops, tiling, first = self.loops, self.tiling, self.block * self.tiling.block_size
+        count = 1 if tiling.block_size == 1 else minimum(tiling.tiles - first, tiling.block_size)
+        with loops.nest("chunk", tiling.chunks) as chunk, loops.serial("tile", count) as tile:
+            for start, rows in whole_tiles(loops, first + tile, self.work.rows, tiling.height):
+                self._tile(chunk, tile, start, rows)
+
+    def _tile(self, chunk: Dims, tile: Dim, start: Dim, rows: int) -> None:
+        loops, tiling, width = self.loops, self.tiling, self.work.panel_width
+        sums, slots, lanes = Register("sum", tiling.dtype, tiling.lanes), rows * tiling.vectors, tiling.lanes
+        chunks_before = flatten_index(chunk, tiling.chunks)
+        parked_at = (tile * tiling.height + (0 if rows == tiling.height else start)) * width
+        with loops.serial("slot", slots, unroll=True) as slot, loops.vector("lane", lanes, lanes) as lane:
+            earlier = Load(self.parked, parked_at + slot * lanes + lane, guards=(chunks_before - 1,))
+            loops.assign(sums, earlier if self.is_chunked else Constant(0, tiling.dtype), slot)
+
+        first = tuple(at * extent for at, extent in zip(chunk, self.chunk_steps, strict=True))
+        *outer, inner = self.chunk_steps
+        with loops.nest("k", tuple(outer)) as taps, loops.serial("k", inner, unroll=inner in range(5)) as k:
+            if tiling.streams_weights and self.work.is_packed and rows > 1:
+                self._prefetch_next_chunk(first, tile, (*taps, k))
+            self._multiply_add(sums, start, rows, tuple(a + b for a, b in zip(first, (*taps, k), strict=True)))
+        if self.is_chunked:
+            spill(loops, sums, slots, self.parked, parked_at)
+
+        def index_of(row: Dim, column: Dim) -> Dims:
+            return self.work.result_index(self.batch, start + row, self.panel * width + column)
+
+        is_brief = likely_size(product(self.work.steps)) < 64
+        with loops.when(chunks_before + 1 - product(tiling.chunks)):
+            write_epilogue(self.group, loops, sums, (rows, tiling.vectors), self.columns_left, index_of, is_brief)
+
+    def _multiply_add(self, sums: Register, start: Dim, rows: int, step: Dims) -> None:
+        loops, work, lanes, vectors = self.loops, self.work, self.tiling.lanes, self.tiling.vectors
+        weights = Register("weight", sums.dtype, lanes)
+        with loops.serial("vector", vectors, unroll=True) as vector:
+            filled = lanes if work.is_packed else minimum(self.columns_left - vector * lanes, lanes)
+            with loops.vector("lane", filled, lanes) as lane:
+                loops.assign(weights, work.right(self.batch, step, self.panel, vector * lanes + lane), vector)
+        with loops.nest("i", (rows, vectors), unroll=True) as (row, vector):
+            slot, element = row * vectors + vector, work.left(self.batch, start + row, step)
+            loops.assign(sums, apply("multiply_add", element, Read(weights, vector), Read(sums, slot)), slot)
+
+    def _prefetch_next_chunk(self, first: Dims, tile: Dim, step: Dims) -> None:
+        """The tiles that share a chunk take turns to fetch the next, which would else arrive from memory too late."""
+        here, width = self.work.right(self.batch, first, self.panel, 0), self.work.panel_width
+        tile, sharing = (tile, self.tiling.block_size) if self.is_chunked else (self.block, self.tiling.tiles)
+        if isinstance(here, Load):
+            depth = product(self.chunk_steps)
+            turn = tile * depth + flatten_index(step, self.chunk_steps)
+            self.loops.add(Prefetch(here.buffer, here.index + depth * width + turn * ceil_divide(width, sharing)))

@@ -1,0 +1,95 @@
+"""Describes matmul and dense convolution in the same terms, so that one schedule serves both."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from newir_cinn import prim
+from newir_cinn.loops.group import Group
+from newir_cinn.loops.ir import Scalar
+from newir_cinn.loops.machine import MAX_PADDED_TILE_ROWS, MAX_TILE_ROWS, Machine, likely_size
+from newir_cinn.loops.schedules.tiling import padding_guards
+from newir_cinn.prim.accumulation import SHALLOW_IMAGE
+from newir_core.ir import Dim, Dims, Operation
+from newir_core.ir.dims import require_known
+from newir_core.ir.shapes import product, unflatten_index
+
+
+@dataclass
+class Contraction:
+    """result(batch, row, column) sums, over `steps`, left(batch, row, step) * right(batch, step, panel, lane)."""
+
+    batch: Dims
+    rows: Dim
+    columns: Dim
+    steps: Dims
+    panel_width: int
+    left: Callable[[Dims, Dim, Dims], Scalar]
+    right: Callable[[Dims, Dims, Dim, Dim], Scalar]
+    result_index: Callable[[Dims, Dim, Dim], Dims]
+    is_packed: bool = True
+    tallest_tile: int = MAX_TILE_ROWS
+
+
+def _matmul(group: Group, op: Operation, machine: Machine) -> Contraction:
+    (x, y), (*batch, rows, columns) = op.operands, op.result().dims
+    width = machine.panel_width(rows, columns, x.dtype)
+    return Contraction(
+        *(tuple(batch), rows, columns, x.dims[-1:], width),
+        left=lambda batch, row, step: group.read(x, (*batch, row, *step)),
+        right=lambda batch, step, panel, lane: group.read(y, (*batch, *step, panel * width + lane)),
+        result_index=lambda batch, row, column: (*batch, row, column),
+        is_packed=False,
+    )
+
+
+def _packed_matmul(group: Group, op: Operation, machine: Machine) -> Contraction:
+    (x, panels), (*rows, columns) = op.operands, op.result().dims
+    return Contraction(
+        *((), product(rows), columns, panels.dims[1:2], require_known(panels.dims[2], "a panel's width")),
+        left=lambda _, row, step: group.read(x, (*unflatten_index(row, rows), *step)),
+        right=lambda _, step, panel, lane: group.read(panels, (panel, *step, lane)),
+        result_index=lambda _, row, column: (*unflatten_index(row, rows), column),
+    )
+
+
+def _packed_conv(group: Group, op: Operation, machine: Machine) -> Contraction:
+    (x, panels), attrs = op.operands, op.attrs
+    groups, _, *window, depth, width = (require_known(dim, "a filter's shape") for dim in panels.dims)
+    image, columns = op.result().dims[:3], attrs["columns"]
+    is_padded = any(side != 0 for side in (*attrs["low"], *attrs["high"]))
+    # A tile that stays in one row of the image has simpler addresses, which matters when the sums are short.
+    by_row = depth < SHALLOW_IMAGE and window != [1, 1] and likely_size(image[2]) >= 2 * MAX_TILE_ROWS
+    outer, tiled = (image[:2], image[2:]) if by_row else ((), image)
+
+    def pixel(batch: Dims, row: Dim) -> Dims:
+        return (*batch[1:], *unflatten_index(row, tiled))
+
+    def left(batch: Dims, row: Dim, step: Dims) -> Scalar:
+        number, *centre = pixel(batch, row)
+        place: list[Dim] = []
+        guards: list[Dim] = []
+        for axis in range(2):
+            low, high = attrs["low"][axis], attrs["high"][axis]
+            place.append(centre[axis] * attrs["strides"][axis] + step[axis] * attrs["dilations"][axis] - low)
+            guards += padding_guards(place[axis], x.dims[axis + 1], low, high)
+        return group.read_guarded(x, (number, *place, batch[0] * depth + step[2]), tuple(guards))
+
+    is_plain = not is_padded and (by_row or (window == [1, 1] and attrs["strides"] == (1, 1)))
+    return Contraction(
+        *((groups, *outer), product(tiled), columns, (*window, depth), width),
+        left=left,
+        right=lambda batch, step, panel, lane: group.read(panels, (batch[0], panel, *step, lane)),
+        result_index=lambda batch, row, column: (*pixel(batch, row), batch[0] * columns + column),
+        tallest_tile=MAX_TILE_ROWS if is_plain else MAX_PADDED_TILE_ROWS,
+    )
+
+
+_DESCRIBE = {
+    prim.matmul.ir_name: _matmul,
+    prim.packed_matmul.ir_name: _packed_matmul,
+    prim.packed_conv.ir_name: _packed_conv,
+}
+
+
+def describe(group: Group, anchor: Operation, machine: Machine) -> Contraction:
+    return _DESCRIBE[anchor.name](group, anchor, machine)
