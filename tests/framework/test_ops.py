@@ -356,7 +356,7 @@ def test_to_tensor_picks_paddles_dtype(data, dtype):
         (lambda x: newir._C_ops.assign_value([1], "int8", [300]), TypeError, "not all int8"),
         (lambda x: newir._C_ops.slice(x, [0], [1.0], [2]), ValueError, "whole start"),
         (lambda x: x.mean(2), ValueError, "axis 2 is out of range"),
-        (lambda x: x.astype("complex64"), TypeError, "the dtype must be one of"),
+        (lambda x: x.astype("float8"), TypeError, "the dtype must be one of"),
         (lambda x: x.astype("int8") + 300, IndexError, "300 does not fit in int8"),
         (
             lambda x: newir._C_ops.embedding(newir.to_tensor([3]), x),

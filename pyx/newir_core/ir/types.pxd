@@ -1,6 +1,7 @@
 cdef class DType:
     cdef readonly str name, short_name, kind
     cdef readonly object dtype
+    cdef readonly Py_ssize_t itemsize
 
 
 cdef class TensorType:

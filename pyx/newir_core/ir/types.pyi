@@ -9,6 +9,7 @@ class DType:
     name: str
     short_name: str
     kind: str
+    itemsize: int
     dtype: np.dtype[Any]
 
 bool_: DType
@@ -18,7 +19,10 @@ int16: DType
 int32: DType
 int64: DType
 float16: DType
+bfloat16: DType
 float32: DType
+complex64: DType
+complex128: DType
 float64: DType
 DTYPES_BY_SHORT_NAME: dict[str, DType]
 

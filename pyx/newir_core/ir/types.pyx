@@ -5,6 +5,7 @@ cimport cython
 from newir_core.ir.dims cimport Expr, substitute, symbols_of
 from newir_core.ir.interning cimport InternTable
 
+import ml_dtypes
 import numpy as np
 
 from newir_core.utils.errors import DTypeError, ShapeError
@@ -21,7 +22,8 @@ cdef class DType:
 
     def __cinit__(self, str name, str short_name):
         self.name, self.short_name, self.dtype = name, short_name, np.dtype(name)
-        self.kind = self.dtype.kind
+        self.kind = "f" if self.dtype == ml_dtypes.bfloat16 else self.dtype.kind
+        self.itemsize = self.dtype.itemsize
 
     def __eq__(self, other):
         if isinstance(other, DType) or other is None:
@@ -51,8 +53,12 @@ int16 = define("int16", "i16")
 int32 = define("int32", "i32")
 int64 = define("int64", "i64")
 float16 = define("float16", "f16")
+bfloat16 = define("bfloat16", "bf16")
 float32 = define("float32", "f32")
 float64 = define("float64", "f64")
+complex64 = define("complex64", "c64")
+complex128 = define("complex128", "c128")
+by_spelling.update(half=float16, float=float32, double=float64, int=int32, long=int64)
 
 
 cpdef DType as_dtype(spelling):
