@@ -13,7 +13,8 @@ from newir_core.ir import Dims, Operation, Value, symbol
 from newir_core.ir.dims import stride_of
 from newir_core.ir.shapes import flatten_index
 
-_INLINED_MOVEMENT = {prim.pad.ir_name, prim.take.ir_name}
+_INLINED_MOVEMENT = {x.ir_name for x in (prim.pad, prim.take, prim.windows, prim.add_windows)}
+_REPEATING = {x.ir_name for x in (prim.broadcast, prim.take, prim.windows)}
 
 
 class Reading(NamedTuple):
@@ -29,7 +30,7 @@ def _reading_of(op: Operation, operand: Value, reading: Reading) -> Reading:
         return Reading(reading.moves, reading.repeated or extent_pattern(operand) != extent_pattern(op.result()))
     if kind is Kind.REDUCTION or op.name == prim.update.ir_name:
         return reading
-    repeats = kind in (Kind.CONTRACTION, Kind.WINDOW) or op.name in (prim.broadcast.ir_name, prim.take.ir_name)
+    repeats = kind in (Kind.CONTRACTION, Kind.WINDOW) or op.name in _REPEATING
     return Reading((*reading.moves, op), reading.repeated or repeats)
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 
 from newir_cinn import prim
-from newir_cinn.loops.ir import Buffer, Constant, Index, Load, Lookup, Scalar, Store, apply, walk
+from newir_cinn.loops.geometry import pixel_under_tap, windows_over_pixel
+from newir_cinn.loops.ir import Buffer, Constant, Index, Load, Lookup, Scalar, Store, apply, combined, walk
 from newir_cinn.prim import PRIMITIVES, Kind, compiled_kind
 from newir_cinn.prim.movement import broadcast_index, reshape_index, scalar
 from newir_core.ir import Dim, Dims, Expr, Operation, Value, symbol
@@ -133,6 +134,18 @@ class _Reader:
                 dim - 1 - at for at, dim, high in zip(inner, source.dims, op.attr("high"), strict=True) if high != 0
             ]
             return self.read_guarded(source, inner, (*before, *after), guards, 0)
+        if definition is prim.windows:
+            place, inside = pixel_under_tap(source.dims[1:3], index[1:3], index[3:5], op.attrs)
+            fill = scalar(op.attr("fill"), value.dtype).item()
+            return self.read_guarded(source, (index[0], *place, index[5]), inside, guards, fill)
+        if definition is prim.add_windows:
+            rows, columns = (windows_over_pixel(op, axis, index[axis + 1]) for axis in range(2))
+            terms = [
+                self.read_guarded(source, (index[0], row, column, down, across, index[3]), above + beside, guards, 0)
+                for row, down, above in rows
+                for column, across, beside in columns
+            ]
+            return combined("add", terms)
         assert definition is prim.take
         axis = op.attr("axis")
         wanted = self.read(op.operand(1), (index[axis],), guards)

@@ -6,7 +6,7 @@ neighbouring elements, and which parts of an address do not change in a loop.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
@@ -95,7 +95,7 @@ class Read(Scalar):
 
 @dataclass(eq=False)
 class Apply(Scalar):
-    """An elementwise primitive, or one of `multiply_add`, `bitcast`, `shift_left`, `shift_right` and `copy_sign`."""
+    """An elementwise primitive, or `multiply_add`."""
 
     function: str
     arguments: tuple[Scalar, ...]
@@ -130,6 +130,12 @@ def apply(function: str, *arguments: Scalar | float, dtype: DType | None = None)
     common = [argument.dtype for argument in arguments if isinstance(argument, Scalar)][-1]
     scalars = tuple(x if isinstance(x, Scalar) else Constant(x, common) for x in arguments)
     return Apply(function, scalars, dtype or common)
+
+
+def combined(function: str, terms: Sequence[Scalar]) -> Scalar:
+    """The terms, combined in a balanced tree."""
+    half = len(terms) // 2
+    return apply(function, combined(function, terms[:half]), combined(function, terms[half:])) if half else terms[0]
 
 
 def walk(*roots: Scalar) -> Iterator[Scalar]:

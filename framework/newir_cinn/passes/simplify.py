@@ -7,7 +7,21 @@ from newir_core.ir import Operation, Outcome, Rewriter, rewrites
 
 @rewrites(*(x.ir_name for x in (prim.reshape, prim.broadcast, prim.slice, prim.pad, prim.cast, prim.reduce)))
 def drop_idle_op(op: Operation, rewriter: Rewriter) -> Outcome:
-    return rewriter.replace(op.operand(0)) if op.operand(0).type is op.result().type else rewriter.decline()
+    is_idle = op.operand(0).type is op.result().type and all(step > 0 for step in op.attrs.get("steps", ()))
+    return rewriter.replace(op.operand(0)) if is_idle else rewriter.decline()
+
+
+@rewrites(prim.stop_gradient.ir_name)
+def drop_stop_gradient(op: Operation, rewriter: Rewriter) -> Outcome:
+    return rewriter.replace(op.operand(0))
+
+
+@rewrites(prim.real.ir_name, prim.imag.ir_name, prim.conj.ir_name)
+def drop_part_of_real_number(op: Operation, rewriter: Rewriter) -> Outcome:
+    x = op.operand(0)
+    if x.dtype.kind == "c":
+        return rewriter.decline()
+    return rewriter.replace(prim.full(shape=x.dims, value=0, dtype=x.dtype) if op.name == prim.imag.ir_name else x)
 
 
 @rewrites(prim.reshape.ir_name)
@@ -36,4 +50,11 @@ def drop_factor_of_one(op: Operation, rewriter: Rewriter) -> Outcome:
     return rewriter.replace(x) if is_idle else rewriter.decline()
 
 
-RULES = [drop_idle_op, merge_reshapes, merge_transposes, drop_factor_of_one]
+RULES = [
+    drop_idle_op,
+    drop_stop_gradient,
+    drop_part_of_real_number,
+    merge_reshapes,
+    merge_transposes,
+    drop_factor_of_one,
+]

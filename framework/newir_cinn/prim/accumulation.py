@@ -11,33 +11,35 @@ from newir_cinn.prim.movement import Ints, check_axis, checked_dims
 from newir_cinn.prim.primitive import Array, Kind, primitive
 from newir_core.ir import Dims, DType, TensorType, as_dtype, tensor_type
 from newir_core.ir.dims import require_known
-from newir_core.ir.shapes import assume_at_least, assume_equal, broadcast_dims
+from newir_core.ir.shapes import assume_at_least, assume_equal, assume_same_dims, broadcast_dims
+from newir_core.ir.types import float32, float64
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
 # An image with fewer channels than this, as a network's input has, is read and padded differently.
 SHALLOW_IMAGE = 8
 
-_COMBINERS: dict[str, np.ufunc] = {"add": np.add, "maximum": np.maximum, "minimum": np.minimum}
+_COMBINERS: dict[str, np.ufunc] = {"add": np.add, "multiply": np.multiply, "maximum": np.maximum, "minimum": np.minimum}
 
 
 def identity(combine: str, dtype: DType) -> float:
     """The number that `combine` leaves any other unchanged with."""
-    if combine == "add":
-        return 0
+    if combine in ("add", "multiply"):
+        return int(combine == "multiply")
     lowest, highest = (-inf, inf) if dtype.kind == "f" else (0, 1)
     if dtype.kind in "iu":
         lowest, highest = np.iinfo(dtype.dtype).min, np.iinfo(dtype.dtype).max
     return lowest if combine == "maximum" else highest
 
 
-def _check_combiner(combine: str) -> None:
+def _check_combiner(combine: str, x: TensorType) -> None:
+    same_dtype(x, kinds="bfiu" if combine in ("maximum", "minimum") else "bfciu")
     enforce(combine in _COMBINERS, ArgumentError, "it combines with one of {}, not {!r}", list(_COMBINERS), combine)
 
 
 @primitive(Kind.REDUCTION)
 def reduce(x: TensorType, *, combine: str, axes: Ints) -> TensorType:
     """Combine the elements along `axes`, which stay with a size of 1."""
-    _check_combiner(combine)
+    _check_combiner(combine, x)
     for axis in axes:
         check_axis(x, axis)
     enforce(len(set(axes)) == len(axes), ShapeError, "an axis is named twice in {}", list(axes))
@@ -54,7 +56,7 @@ def matmul(x: TensorType, y: TensorType) -> TensorType:
     """Products of the matrices in the last two axes. The other axes broadcast."""
     enforce(x.ndim == y.ndim >= 2, ShapeError, "the operands need one rank of at least 2: {} @ {}", x, y)
     enforce(assume_equal(x.dims[-1], y.dims[-2]), ShapeError, "the inner dimensions differ: {} @ {}", x, y)
-    return tensor_type((*broadcast_dims(x, y, skip_last=2), x.dims[-2], y.dims[-1]), same_dtype(x, y, kinds="fiu"))
+    return tensor_type((*broadcast_dims(x, y, skip_last=2), x.dims[-2], y.dims[-1]), same_dtype(x, y, kinds="fciu"))
 
 
 @primitive(Kind.CONTRACTION)
@@ -63,7 +65,7 @@ def packed_matmul(x: TensorType, panels: TensorType, *, columns: int) -> TensorT
     count, rows, width = panels.dims
     fits = assume_equal(x.dims[-1], rows) and 0 < columns <= require_known(count * width, "the panels' shape")
     enforce(fits, ShapeError, "{} does not fit the panels {}", x, panels)
-    return tensor_type((*x.dims[:-1], columns), same_dtype(x, panels, kinds="fiu"))
+    return tensor_type((*x.dims[:-1], columns), same_dtype(x, panels, kinds="fciu"))
 
 
 def _unpack(panels: Array, columns: int) -> Array:
@@ -135,6 +137,26 @@ def _conv(x: Array, weights: Array, groups: int, **geometry: Any) -> Array:
 conv.define_reference(_conv)
 
 
+@primitive(Kind.CONTRACTION, on_reference=[float32, float64])
+def conv_filter(x: TensorType, y: TensorType, *, window: Ints, groups: int, **geometry: Any) -> TensorType:
+    """The gradient of the filters of `conv`, given its input x and the gradient y of its result."""
+    fits = y.ndim == 4 and assume_same_dims(_windows(x, window, **geometry), y.dims[:3])
+    enforce(fits, ShapeError, "{} is not the result of a convolution of {}", y, x)
+    inputs, outputs = (require_known(image.dims[3], "the number of channels") for image in (x, y))
+    fits = groups > 0 and inputs % groups == outputs % groups == 0
+    enforce(fits, ShapeError, "{} and {} channels do not make {} groups", inputs, outputs, groups)
+    return tensor_type((*window, inputs // groups, outputs), same_dtype(x, y, kinds="f"))
+
+
+@conv_filter.define_reference
+def _conv_filter(x: Array, y: Array, window: Ints, groups: int, **geometry: Any) -> Array:
+    def by_group(image: Array) -> Array:
+        return image.reshape(prod(image.shape[:3]), groups, image.shape[3] // groups).swapaxes(0, 1)
+
+    taps = [by_group(pixels).swapaxes(1, 2) @ by_group(y) for _, pixels in _taps(x, window, **geometry)]
+    return np.stack(taps).swapaxes(1, 2).reshape(*window, x.shape[3] // groups, y.shape[3])
+
+
 @primitive(Kind.CONTRACTION)
 def packed_conv(x: TensorType, panels: TensorType, *, columns: int, **geometry: Any) -> TensorType:
     """`conv` with filters stored as [group, panel, row, column, input, output in the panel], `columns` to a group."""
@@ -166,7 +188,7 @@ def _depthwise_conv(x: Array, weights: Array, **geometry: Any) -> Any:
 @primitive(Kind.WINDOW)
 def pool(x: TensorType, *, combine: str, window: Ints, sizes: Dims, **geometry: Any) -> TensorType:
     """Combine the pixels in each window, for the first `sizes` windows down and across. The padding takes no part."""
-    _check_combiner(combine)
+    _check_combiner(combine, x)
     images, *places = _windows(x, window, **geometry)
     fits = len(checked_dims(sizes)) == 2 and all(map(assume_at_least, places, sizes))
     enforce(fits, ShapeError, "it has {} windows, not {}", places, list(sizes))
@@ -177,3 +199,35 @@ def pool(x: TensorType, *, combine: str, window: Ints, sizes: Dims, **geometry: 
 def _pool(x: Array, combine: str, window: Ints, sizes: Ints, **geometry: Any) -> Any:
     taps = _taps(x, window, fill=identity(combine, as_dtype(x.dtype)), **geometry)
     return _COMBINERS[combine].reduce([pixels[:, : sizes[0], : sizes[1]] for _, pixels in taps], dtype=x.dtype)
+
+
+@primitive(Kind.MOVEMENT)
+def windows(x: TensorType, *, window: Ints, fill: float, **geometry: Any) -> TensorType:
+    """Every window of an image, as [image, row, column, row in it, column in it, channel]. The padding is `fill`."""
+    return x.with_dims((*_windows(x, window, **geometry), *window, x.dims[3]))
+
+
+@windows.define_reference
+def _windows_of(x: Array, window: Ints, fill: float, **geometry: Any) -> Array:
+    taps = np.stack([pixels for _, pixels in _taps(x, window, fill=fill, **geometry)], 3)
+    return taps.reshape(*taps.shape[:3], *window, x.shape[3])
+
+
+@primitive(Kind.MOVEMENT)
+def add_windows(x: TensorType, *, size: Dims, strides: Ints, dilations: Ints, low: Dims) -> TensorType:
+    """The adjoint of `windows`: an image of `size`, with each window added in its place. What overhangs is dropped."""
+    enforce(x.ndim == 6, ShapeError, "the windows must have 6 dimensions, but they are {}", x)
+    settings = (*(require_known(extent, "a window's size") for extent in x.dims[3:5]), *strides, *dilations)
+    valid = len(settings) == 6 and min(settings) > 0 and len(checked_dims(low)) == len(checked_dims(size)) == 2
+    enforce(valid, ArgumentError, "it needs two positive sizes, strides and dilations, not {}", settings)
+    return x.with_dims((x.dims[0], *size, x.dims[5]))
+
+
+@add_windows.define_reference
+def _add_windows(x: Array, size: Ints, strides: Ints, dilations: Ints, low: Ints) -> Array:
+    room = [low[n] + size[n] + x.shape[n + 1] * strides[n] + x.shape[n + 3] * dilations[n] for n in range(2)]
+    padded = np.zeros((len(x), *room, x.shape[5]), x.dtype)
+    for down, across in np.ndindex(*x.shape[3:5]):
+        covered = padded[:, down * dilations[0] :: strides[0], across * dilations[1] :: strides[1]]
+        covered[:, : x.shape[1], : x.shape[2]] += x[:, :, :, down, across]
+    return padded[:, low[0] : low[0] + size[0], low[1] : low[1] + size[1]]

@@ -6,15 +6,23 @@ from typing import Any
 import numpy as np
 
 from newir_cinn.prim.boundary import ASSUME, INPUT, OUTPUT
-from newir_cinn.prim.primitive import PRIMITIVES, Array
+from newir_cinn.prim.elementwise import bitcast
+from newir_cinn.prim.primitive import PRIMITIVES, Array, Kind
 from newir_core.ir import PARAMETER, Expr, Operation, Program, Value
 from newir_core.ir.attributes import substitute_in
+from newir_core.ir.types import bfloat16, float16
 from newir_core.utils.errors import ArgumentError, Error, ShapeError, enforce
+
+# They are computed in float32, and rounded once.
+_HALVES = float16.dtype, bfloat16.dtype
 
 
 def run_reference(name: str, operands: Sequence[Array], attrs: Mapping[str, Any]) -> tuple[Array, ...]:
+    definition = PRIMITIVES[name]
+    if definition.kind not in (Kind.VIEW, Kind.MOVEMENT, Kind.HOST) and definition is not bitcast:
+        operands = [x.astype(np.float32) if x.dtype in _HALVES else x for x in operands]
     with np.errstate(all="ignore"):
-        results = PRIMITIVES[name].reference(*operands, **attrs)
+        results = definition.reference(*operands, **attrs)
     return results if isinstance(results, tuple) else (results,)
 
 
@@ -54,7 +62,8 @@ def interpret(program: Program, inputs: Sequence[Array], parameters: Mapping[str
             elif op.name != ASSUME:
                 results = run_reference(op.name, operands, {k: substitute_in(v, sizes) for k, v in op.attrs.items()})
             for value, result in zip(op.results, results, strict=True):
-                arrays[value] = np.asarray(result, value.dtype.dtype)
+                with np.errstate(all="ignore"):
+                    arrays[value] = np.asarray(result, value.dtype.dtype)
                 _bind_sizes(value, arrays[value].shape, sizes)
         except Error as error:
             error.origin = op.origin

@@ -17,7 +17,7 @@ from newir_core.ir.shapes import (
     unflatten_index,
     with_dim,
 )
-from newir_core.ir.types import int64
+from newir_core.ir.types import DTYPES_BY_SHORT_NAME, int64
 from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
 
 Ints = tuple[int, ...]
@@ -65,6 +65,16 @@ def literal(*, shape: Ints, values: tuple[float, ...], dtype: DType) -> TensorTy
 full.define_reference(lambda shape, value, dtype: np.full(shape, scalar(value, dtype)))
 iota.define_reference(lambda size: np.arange(size, dtype=np.int64))
 literal.define_reference(lambda shape, values, dtype: np.array(values, dtype).reshape(shape))
+
+
+@primitive(Kind.VIEW)
+def stop_gradient(x: TensorType) -> TensorType:
+    """x, but no gradient flows back through it."""
+    return x
+
+
+stop_gradient.define_reference(lambda x: x)
+stop_gradient.define_source_index(lambda op, index: index)
 
 
 @primitive(Kind.VIEW)
@@ -122,20 +132,22 @@ broadcast.define_source_index(lambda op, index: broadcast_index(index, op.operan
 
 @primitive(Kind.VIEW)
 def slice(x: TensorType, *, starts: Dims, sizes: Dims, steps: Ints) -> TensorType:
-    """On each axis, `size` elements from `start`, a `step` apart."""
+    """On each axis, `size` elements from `start`, a `step` apart. A negative step goes backwards."""
     enforce(len(starts) == len(sizes) == len(steps) == x.ndim, ShapeError, "it needs one range for each axis of {}", x)
     for dim, start, size, step in zip(x.dims, starts, checked_dims(sizes), steps, strict=True):
-        is_whole = isinstance(start, int | Expr) and isinstance(step, int) and step > 0
-        enforce(is_whole, ArgumentError, "it needs a whole start and a positive step, not {} and {}", start, step)
-        inside = assume_at_least(start, 0) and assume_at_least(dim - 1, start + (size - 1) * step)
+        is_whole = isinstance(start, int | Expr) and isinstance(step, int) and step != 0
+        enforce(is_whole, ArgumentError, "it needs a whole start and a step other than 0, not {} and {}", start, step)
+        last = start + (size - 1) * step
+        lowest, highest = (start, last) if step > 0 else (last, start + minimum(size, 1) - 1)
+        inside = assume_at_least(lowest, 0) and assume_at_least(dim - 1, highest)
         enforce(inside, ShapeError, "{} elements from {} do not fit in {}", size, start, x)
     return x.with_dims(sizes)
 
 
 @slice.define_reference
 def _slice(x: Array, starts: Ints, sizes: Ints, steps: Ints) -> Array:
-    ranges = zip(starts, sizes, steps, strict=True)
-    return x[tuple(np.s_[start : start + size * step : step] for start, size, step in ranges)]
+    stepped = x[tuple(np.s_[start::step] for start, step in zip(starts, steps, strict=True))]
+    return np.asarray(stepped[tuple(np.s_[:size] for size in sizes)])
 
 
 @slice.define_source_index
@@ -163,6 +175,24 @@ def take(x: TensorType, indices: TensorType, *, axis: int) -> TensorType:
 
 
 take.define_reference(lambda x, indices, axis: np.take(x, indices, axis, mode="clip"))
+
+
+@primitive(Kind.SCATTER, on_reference=DTYPES_BY_SHORT_NAME.values())
+def scatter_add(updates: TensorType, indices: TensorType, *, axis: int, size: Dim) -> TensorType:
+    """The adjoint of `take`: zeros with `size` slices, to which each update is added at its clamped index."""
+    check_axis(updates, axis)
+    enforce(indices.ndim == 1 and indices.dtype is int64, DTypeError, "the indices are {}, not an i64 list", indices)
+    count = indices.dims[0]
+    enforce(assume_equal(updates.dims[axis], count), ShapeError, "{} does not fit the indices {}", updates, indices)
+    enforce(assume_at_least(size, minimum(1, count)), ShapeError, "there is no room for {}", updates)
+    return updates.with_dims(with_dim(updates.dims, axis, size))
+
+
+@scatter_add.define_reference
+def _scatter_add(updates: Array, indices: Array, axis: int, size: int) -> Array:
+    result = np.zeros((*updates.shape[:axis], size, *updates.shape[axis + 1 :]), updates.dtype)
+    np.add.at(np.moveaxis(result, axis, 0), indices.clip(0, size - 1), np.moveaxis(updates, axis, 0))
+    return result
 
 
 @primitive(Kind.MOVEMENT)

@@ -7,11 +7,13 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 
 from newir_core.ir import Dialect, Dim, Dims, DType, Expr, OpDefinition, Operation, TensorType, Value, current_builder
-from newir_core.ir.types import float16
+from newir_core.ir.types import bfloat16, complex64, complex128, float16
 from newir_core.utils.errors import IRError
 
 Array: TypeAlias = NDArray[Any]
 Number: TypeAlias = float | Dim
+# From an op, the position of an operand and the gradient of the op's result, to the gradient of that operand.
+GradientRule: TypeAlias = Callable[[Operation, int, Value], Value | None]
 
 DIALECT = Dialect("prim")
 PRIMITIVES: dict[str, "Primitive"] = {}
@@ -25,6 +27,7 @@ class Kind(Enum):
     REDUCTION = auto()
     CONTRACTION = auto()
     WINDOW = auto()
+    SCATTER = auto()
     HOST = auto()  # always runs on its reference
 
 
@@ -36,10 +39,11 @@ class Primitive:
 
     reference: Callable[..., Any]
     source_index: Callable[[Operation, Dims], Dims]
+    gradient: GradientRule | None = None
 
     def __init__(self, name: str, kind: Kind, type_rule: Callable[..., Any], on_reference: Sequence[DType]) -> None:
         self.name, self.kind, self._type_rule = name, kind, type_rule
-        self.on_reference = frozenset({float16, *on_reference})
+        self.on_reference = frozenset({float16, bfloat16, complex64, complex128, *on_reference})
         self.ir_name = DIALECT.define(name, OpDefinition(type_rule.__doc__ or "", self._infer))
         PRIMITIVES[self.ir_name] = self
 
@@ -72,6 +76,11 @@ class Primitive:
 
     def define_source_index(self, function: Callable[[Operation, Dims], Dims]) -> None:
         self.source_index = function
+
+    def define_gradient(self, rule: GradientRule) -> GradientRule:
+        """`rule(op, position, grad)` is only asked about floating-point operands and results."""
+        self.gradient = rule
+        return rule
 
 
 def primitive(kind: Kind, on_reference: Sequence[DType] = ()) -> Callable[[Callable[..., Any]], Primitive]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from math import inf, nan
 
 from newir_cinn.loops.ir import Constant, Scalar, apply
+from newir_core.ir import DType
 from newir_core.ir.types import bool_, float32, int32
 
 _MANTISSA_BITS = 23
@@ -88,4 +89,8 @@ def round(x: Scalar) -> Scalar:
     return apply("copy_sign", _select(size - whole < 0.5, whole, whole + 1), x)
 
 
-EXPANSIONS: dict[str, Callable[[Scalar], Scalar]] = {"exp": exp, "log": log, "tanh": tanh, "erf": erf, "round": round}
+_IN_FLOAT32: dict[str, Callable[..., Scalar]] = {"exp": exp, "log": log, "tanh": tanh, "erf": erf}
+
+
+def expansion_of(function: str, dtype: DType) -> Callable[..., Scalar] | None:
+    return round if function == "round" else _IN_FLOAT32.get(function) if dtype is float32 else None

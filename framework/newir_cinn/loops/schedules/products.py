@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from newir_cinn import prim
+from newir_cinn.loops.geometry import pixel_under_tap
 from newir_cinn.loops.group import Group
 from newir_cinn.loops.ir import Scalar
 from newir_cinn.loops.machine import MAX_PADDED_TILE_ROWS, MAX_TILE_ROWS, Machine, likely_size
-from newir_cinn.loops.schedules.tiling import padding_guards
 from newir_cinn.prim.accumulation import SHALLOW_IMAGE
 from newir_core.ir import Dim, Dims, Operation
 from newir_core.ir.dims import require_known
@@ -66,13 +66,8 @@ def _packed_conv(group: Group, op: Operation, machine: Machine) -> Contraction:
 
     def left(batch: Dims, row: Dim, step: Dims) -> Scalar:
         number, *centre = pixel(batch, row)
-        place: list[Dim] = []
-        guards: list[Dim] = []
-        for axis in range(2):
-            low, high = attrs["low"][axis], attrs["high"][axis]
-            place.append(centre[axis] * attrs["strides"][axis] + step[axis] * attrs["dilations"][axis] - low)
-            guards += padding_guards(place[axis], x.dims[axis + 1], low, high)
-        return group.read_guarded(x, (number, *place, batch[0] * depth + step[2]), tuple(guards))
+        place, guards = pixel_under_tap(x.dims[1:3], tuple(centre), step, attrs)
+        return group.read_guarded(x, (number, *place, batch[0] * depth + step[2]), guards)
 
     is_plain = not is_padded and (by_row or (window == [1, 1] and attrs["strides"] == (1, 1)))
     return Contraction(

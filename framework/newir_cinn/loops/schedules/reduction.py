@@ -19,7 +19,6 @@ from newir_core.ir.shapes import product, unflatten_index
 
 # Independent sums hide the latency of an addition, and make a long sum more accurate.
 _SUMS = 4
-_COSTLY = {prim.exp.ir_name, prim.log.ir_name, prim.tanh.ir_name, prim.erf.ir_name}
 
 # Opens the loops over the reduced axes, and gives the whole index.
 Sweep: TypeAlias = Callable[[], AbstractContextManager[Dims]]
@@ -119,4 +118,4 @@ def _write_passes(group: Group, loops: LoopBuilder, sweep: Sweep, first: Dims, l
 
 def _is_worth_parking(value: Value, group: Group) -> bool:
     op = value.defining_op
-    return op is not None and op.name in _COSTLY and value.use_count > 1 and value.dtype is group.result.dtype
+    return op is not None and op.name in prim.COSTLY and value.use_count > 1 and value.dtype is group.result.dtype

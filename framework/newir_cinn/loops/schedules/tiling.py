@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from newir_cinn import prim
 from newir_cinn.loops.builder import LoopBuilder
 from newir_cinn.loops.group import Group
 from newir_cinn.loops.ir import Buffer, Load, Read, Register, Scalar, Store
@@ -28,11 +29,6 @@ def whole_tiles(loops: LoopBuilder, tile: Dim, extent: Dim, size: int) -> Iterat
             yield start, 1
 
 
-def padding_guards(position: Dim, size: Dim, low: Dim, high: Dim) -> Dims:
-    """What must not be negative for `position` to lie inside an axis that is padded by `low` and `high`."""
-    return (*([position] if low != 0 else []), *([size - 1 - position] if high != 0 else []))
-
-
 def spill(loops: LoopBuilder, sums: Register, slots: int, buffer: Buffer, start: Dim) -> None:
     with loops.serial("slot", slots, unroll=True) as slot, loops.vector("lane", sums.lanes, sums.lanes) as lane:
         loops.add(Store(buffer, start + slot * sums.lanes + lane, Read(sums, slot)))
@@ -52,7 +48,7 @@ def write_epilogue(
     `is_brief` says that the sums took so little time that a trip through memory would show.
     """
     (rows, vectors), lanes = shape, sums.lanes
-    instructions = sum(16 if op.name.endswith(("exp", "erf", "tanh", "log")) else 1 for op in group.ops)
+    instructions = sum(16 if op.name in prim.COSTLY else 1 for op in group.ops)
     unroll = rows == 1 or rows * vectors * instructions <= _MAX_UNROLLED_EPILOGUE * (4 if is_brief else 1)
     spilled = Buffer("tile", sums.dtype, writable=True, local_size=rows * vectors * lanes)
     if not unroll:

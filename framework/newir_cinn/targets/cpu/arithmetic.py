@@ -16,6 +16,7 @@ _FLOAT_INTRINSICS = {
     "absolute": "fabs",
     "sqrt": "sqrt",
     "floor": "floor",
+    "round_even": "rint",
     "copy_sign": "copysign",
     "multiply_add": "fmuladd",
 }
@@ -24,8 +25,9 @@ _INTEGER_OPCODES = {
     "subtract": "sub",
     "multiply": "mul",
     "equal": "icmp eq",
-    "shift_left": "shl",
-    "shift_right": "ashr",
+    "bitwise_and": "and",
+    "bitwise_or": "or",
+    "bitwise_xor": "xor",
 }
 _BOOL_OPCODES = {"add": "or", "maximum": "or", "multiply": "and", "minimum": "and"}
 
@@ -62,6 +64,8 @@ def _float_function(out: Assembler, name: str, arguments: list[Operand]) -> Oper
     if name == "negate":
         (x,) = arguments
         return out.pure(f"fneg {x}", x.element, x.lanes, x)
+    if name not in ("maximum", "minimum"):
+        return out.call_by_lane(name + ("f" if arguments[0].element == "float" else ""), *arguments)
     # A comparison and a select make one instruction, which keeps a NaN in x. One in y needs a second step.
     x, y = sorted(arguments, key=lambda argument: argument.is_constant)
     extreme = out.select(out.binary({"maximum": "fcmp olt", "minimum": "fcmp ogt"}[name], x, y), y, x)
@@ -83,14 +87,32 @@ def _integer_function(out: Assembler, name: str, arguments: list[Operand], sign:
             return out.binary("sub", zero, x)
         case "absolute":
             return out.call(f"{sign}max", x, out.binary("sub", zero, x)) if sign == "s" else x
-    assert name == "divide"
+        case "shift_left" | "shift_right":
+            return _shift(out, "shl" if name == "shift_left" else "ashr" if sign == "s" else "lshr", *arguments)
+    assert name in ("divide", "fmod")
     # Dividing by 0, or the least integer by -1, would trap. Multiplying by these two gives the reference's result.
     y = arguments[1]
     traps = out.binary("icmp eq", y, zero)
     if sign == "s":
         traps = out.binary("or", traps, out.binary("icmp eq", y, constant(-1, y.element)))
-    quotient = out.binary(f"{sign}div", x, out.select(traps, constant(1, y.element), y))
-    return out.select(traps, out.binary("mul", x, y), quotient)
+    divisor = out.select(traps, constant(1, y.element), y)
+    if name == "fmod":
+        return out.binary(f"{sign}rem", x, divisor)
+    return out.select(traps, out.binary("mul", x, y), out.binary(f"{sign}div", x, divisor))
+
+
+def _shift(out: Assembler, opcode: str, x: Operand, count: Operand) -> Operand:
+    """LLVM leaves a shift by the width or more undefined."""
+    bits = int(x.element[1:])
+    if count.is_constant and count.lanes == 1 and 0 <= int(count.text) < bits:
+        return out.binary(opcode, x, count)
+    most = constant(bits - 1, x.element)
+    shifted = out.binary(opcode, x, out.call("umin", count, most))
+    return (
+        shifted
+        if opcode == "ashr"
+        else out.select(out.binary("icmp ugt", count, most), constant(0, x.element), shifted)
+    )
 
 
 def _cast(out: Assembler, x: Operand, source: DType, result: DType) -> Operand:

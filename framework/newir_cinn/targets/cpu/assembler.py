@@ -145,6 +145,21 @@ class Assembler:
         text = self.intrinsic(first.type, f"{name}.{mangle(first.element, first.lanes)}", *aligned)
         return self.pure(text, first.element, first.lanes, *aligned)
 
+    def call_by_lane(self, name: str, *arguments: Operand) -> Operand:
+        """A function of the C library whose arguments and result have one type."""
+        first, *_ = aligned = self.align(*arguments)
+        element, lanes = first.element, first.lanes
+        if lanes == 1:
+            self.declarations[f"declare {element} @{name}({', '.join(x.type for x in aligned)}) nounwind"] = None
+            return self.pure(f"call {element} @{name}({', '.join(map(str, aligned))})", element, 1, *aligned)
+        result = Operand("poison", element, lanes)
+        for lane in range(lanes):
+            one = self.call_by_lane(
+                name, *(self.pure(f"extractelement {x}, i32 {lane}", element, 1, x) for x in aligned)
+            )
+            result = self.pure(f"insertelement {result}, {one}, i32 {lane}", element, lanes, result, one)
+        return result
+
     @contextmanager
     def loop(self, start: Operand, stop: Operand, carried: list[Operand]) -> Iterator[Operand]:
         """Count from `start` to `stop`. The body finds its variables in `carried` and leaves their new values there."""

@@ -9,7 +9,7 @@ from newir_cinn.targets.cpu.arithmetic import combine_lanes, emit_function, regi
 from newir_cinn.targets.cpu.assembler import Assembler, Operand, constant, constant_vector
 from newir_cinn.targets.cpu.indices import Indices, integer
 from newir_cinn.targets.cpu.memory import Lanes, Memory
-from newir_cinn.targets.polynomials import EXPANSIONS
+from newir_cinn.targets.polynomials import expansion_of
 from newir_core.ir import Dim, Expr, symbol
 from newir_core.ir.dims import lower_bound, maximum, minimum, require_known, upper_bound
 from newir_core.ir.shapes import unflatten_index
@@ -155,9 +155,9 @@ class _Emitter:
     def _evaluate(self, node: ir.Scalar, known: dict[ir.Scalar, Operand]) -> Operand:
         resolve = self.indices.resolve
         match node:
-            case ir.Apply(function, arguments) if function in EXPANSIONS:
+            case ir.Apply(function, arguments, dtype) if expand := expansion_of(function, dtype):
                 if node not in self._expansions:
-                    self._expansions[node] = EXPANSIONS[function](*arguments)
+                    self._expansions[node] = expand(*arguments)
                 self.scalar(arguments[0], known)  # first, so that the recursion is no deeper than the chain of ops
                 return self.scalar(self._expansions[node], known)
             case ir.Apply(function, arguments, dtype):
