@@ -23,7 +23,7 @@ def random(*shape, dtype="float32", seed=0):
 
 def constant(*shape, **options):
     """An eager tensor, which a static program captures as a parameter."""
-    return newir.to_tensor(random(*shape, seed=1, **options))
+    return newir.Tensor(random(*shape, seed=1, **options))
 
 
 def prepare(function, arrays, unknown=(), target=None):
@@ -41,10 +41,12 @@ def prepare(function, arrays, unknown=(), target=None):
 def assert_close(got, want, tolerance=2e-5):
     got, want = np.asarray(got), np.asarray(want)
     assert (got.shape, got.dtype) == (want.shape, want.dtype)
-    if want.dtype.kind != "f":
+    if want.dtype == "bfloat16":
+        got, want, tolerance = got.astype("float32"), want.astype("float32"), 2e-2
+    if want.dtype.kind not in "fc":
         np.testing.assert_array_equal(got, want)
         return
-    tolerance = {2: 2e-3, 4: tolerance, 8: 1e-12}[want.itemsize]
+    tolerance = {16: 2e-3, 32: tolerance, 64: 1e-12}[np.finfo(want.dtype).bits]
     scale = np.abs(want[np.isfinite(want)]).max(initial=1)
     np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance * scale)
 

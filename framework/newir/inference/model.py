@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from newir._notebook import display_bundle
+from newir.device import check_device
 from newir.formats.locate import NoWeightsError, find_program, read_all_weights, read_program
 from newir.ops.io import DATA, FETCH
 from newir.static.call import Call
-from newir.static.executor import check_device
 from newir.static.feeds import find_fetches
 from newir.translator.report import Report
 from newir.translator.translate import translate

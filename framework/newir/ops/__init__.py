@@ -1,37 +1,7 @@
 """The records of the pd_op dialect, by family. Importing a family registers its ops."""
 
-from newir.ops import (
-    activation,
-    comparison,
-    convolution,
-    creation,
-    detection,
-    elementwise,
-    gradients,
-    linalg,
-    manipulation,
-    normalization,
-    pooling,
-    quantization,
-    reduction,
-    resizing,
-    sequence,
-)
+from importlib import import_module
+from pkgutil import iter_modules
 
-__all__ = [
-    "activation",
-    "comparison",
-    "convolution",
-    "creation",
-    "detection",
-    "elementwise",
-    "gradients",
-    "linalg",
-    "manipulation",
-    "normalization",
-    "pooling",
-    "quantization",
-    "reduction",
-    "resizing",
-    "sequence",
-]
+for _family in iter_modules(__path__):
+    import_module(f"{__name__}.{_family.name}")

@@ -29,7 +29,7 @@ def along_channels(vector: Value, x: Value, data_format: str) -> Value:
     return prim.reshape(vector, shape=with_dim((1,) * x.ndim, axis, x.dims[axis]))
 
 
-@op()
+@op(view=True)
 def reshape(x: Value, shape: Sequence[Dim]) -> Value:
     """The same elements in another shape. A size of 0 copies x's size there, and one -1 takes what is left."""
     dims = [x.dims[axis] if size == 0 and axis < x.ndim else size for axis, size in enumerate(shape)]
@@ -43,7 +43,7 @@ def reshape(x: Value, shape: Sequence[Dim]) -> Value:
     return prim.reshape(x, shape=tuple(dims))
 
 
-@op()
+@op(view=True)
 def flatten(x: Value, start_axis: int = 0, stop_axis: int = -1) -> Value:
     """Merge the axes from `start_axis` to `stop_axis`, both included."""
     start, stop = (normalize_axis(axis, x.ndim or 1) for axis in (start_axis, stop_axis))
@@ -51,7 +51,7 @@ def flatten(x: Value, start_axis: int = 0, stop_axis: int = -1) -> Value:
     return prim.reshape(x, shape=(*x.dims[:start], product(x.dims[start : stop + 1]), *x.dims[stop + 1 :]))
 
 
-@op()
+@op(view=True)
 def squeeze(x: Value, axis: Ints = ()) -> Value:
     """Drop those of the axes that have size 1. An empty list means all axes."""
     axes = [normalize_axis(number, x.ndim or 1) for number in axis] or range(x.ndim)
@@ -63,7 +63,7 @@ def squeeze(x: Value, axis: Ints = ()) -> Value:
     return prim.reshape(x, shape=tuple(dim for n, dim in enumerate(x.dims) if not (n in axes and is_dropped(dim))))
 
 
-@op()
+@op(view=True)
 def unsqueeze(x: Value, axis: Ints) -> Value:
     """Insert axes of size 1, one after the other."""
     dims = list(x.dims)
@@ -72,7 +72,7 @@ def unsqueeze(x: Value, axis: Ints) -> Value:
     return prim.reshape(x, shape=tuple(dims))
 
 
-@op()
+@op(view=True)
 def transpose(x: Value, perm: Ints) -> Value:
     """Axis i of the result is axis perm[i] of x."""
     return prim.transpose(x, perm=tuple(normalize_axis(axis, x.ndim) for axis in perm))
@@ -129,7 +129,7 @@ def _slice_range(start: Dim, end: Dim, size: Dim) -> tuple[Dim, Dim]:
     return minimum(maximum(*starts), size), maximum(minimum(*(b - a for a in starts for b in ends)), 0)
 
 
-@op()
+@op(view=True)
 def slice(
     input: Value,
     axes: Ints,

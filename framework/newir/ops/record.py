@@ -2,17 +2,20 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial, update_wrapper
-from typing import Any, TypeAlias
+from functools import update_wrapper
+from typing import Any, TypeAlias, TypeVar
 
 from newir_core.dispatch.op import OPS, Op, Role
-from newir_core.ir import Block, Builder, Dialect, DType, OpDefinition, Scope, TensorType, Value
+from newir_core.ir import Block, Builder, Dialect, Dim, Dims, DType, OpDefinition, Scope, TensorType, Value
 from newir_core.ir.origin import PythonOrigin
-from newir_core.utils.errors import ArgumentError, Error
+from newir_core.utils.errors import ArgumentError, Error, IRError, enforce
 
 Ints: TypeAlias = Sequence[int]
+Rule = TypeVar("Rule", bound=Callable[..., Any])
 
 PD_OP = Dialect("pd_op")
+_RECORDS: dict[str, "Record"] = {}
+_VIEWS = ("prim.reshape", "prim.transpose", "prim.slice")
 
 _ROLES: list[tuple[object, Role]] = [
     (Value, Role.OPERAND),
@@ -21,20 +24,75 @@ _ROLES: list[tuple[object, Role]] = [
     (DType, Role.DTYPE_ATTRIBUTE),
     (DType | None, Role.DTYPE_ATTRIBUTE),
 ]
+_SIZES: list[object] = [Dim, Dims, Sequence[Dim], Dim | None, Dims | None, Sequence[Dim] | None]
 _SCRATCH = PythonOrigin("a type rule", 0)
 
 
-def op(*, static_only: bool = False, fixed: Sequence[str] = ()) -> Callable[[Callable[..., Any]], Op]:
+class Record(Op):
+    """`fixed` names the operands whose sizes the body needs as numbers, and `sized` the attributes that hold sizes."""
+
+    fixed: frozenset[str] = frozenset()
+    sized: frozenset[str] = frozenset()
+
+    def define_gradient(self, rule: Rule) -> Rule:
+        """Bring a rule in place of the one that follows from the body.
+
+        It names what it needs among the op's parameters, `out` and `out_grad`, and returns a gradient, or None, for
+        each operand parameter.
+        """
+        self.rule = rule
+        return rule
+
+    def fixed_positions(self, count: int, attrs: Mapping[str, Any]) -> set[int]:
+        arguments = self.arguments_of(range(count), attrs) if self.fixed else {}
+        found = [arguments[name] for name in self.fixed]
+        return {position for entry in found for position in (entry if isinstance(entry, list) else [entry])}
+
+    def sketch(self, types: Sequence[TensorType], attrs: Mapping[str, Any]) -> tuple[Block, list[Value]]:
+        """The body's primitives for operands of these types, in a block of their own, and its results."""
+        scratch = Block()
+        operands = [scratch.add_argument(type) for type in types]
+        try:
+            with Scope(Builder(scratch, origin=_SCRATCH, inline_ops=True)):
+                return scratch, self.call_body(operands, attrs)
+        except Error as error:
+            if error.origin is _SCRATCH:
+                error.origin = None
+            raise
+        except (TypeError, ValueError, LookupError, ArithmeticError, AttributeError) as error:
+            raise ArgumentError(f"its attributes {dict(attrs)} do not suit it: {error}") from error
+
+    def result_types(self, types: Sequence[TensorType], attrs: Mapping[str, Any]) -> list[TensorType]:
+        return [result.type for result in self.sketch(types, attrs)[1]]
+
+    def recipe(self, type: TensorType, attrs: Mapping[str, Any]) -> list[tuple[str, Mapping[str, Any]]]:
+        """The primitives that lead from a view's operand to its result."""
+        (value,), steps = self.sketch([type], attrs)[1], []
+        while (step := value.defining_op) is not None:
+            enforce(step.name in _VIEWS, IRError, "{} is a view, so its body cannot hold {}", self.name, step.name)
+            steps.append((step.name, step.attrs))
+            value = step.operand(0)
+        return list(reversed(steps))
+
+    def register(self, doc: str) -> None:
+        PD_OP.define(self.name, OpDefinition(doc, self.result_types))
+        _RECORDS[self.ir_name] = self
+
+
+def op(
+    *, static_only: bool = False, fixed: Sequence[str] = (), view: bool = False
+) -> Callable[[Callable[..., Any]], Record]:
     """Define an op by its body, which is written with primitives or other ops.
 
     Parameters annotated `Value`, `Value | None` or `list[Value]` are operands, and the others are attributes.
     The type rule is the body, run on types alone. `fixed` names operands whose sizes the body needs as numbers.
+    The result of a `view` shares its operand's elements; its body may only reshape, transpose and slice.
     """
 
-    def define(body: Callable[..., Any]) -> Op:
+    def define(body: Callable[..., Any]) -> Record:
         signature = inspect.signature(body, eval_str=True)
         parameters = signature.parameters.values()
-        record = Op(
+        record = Record(
             f"{PD_OP.name}.{body.__name__}",
             body,
             [
@@ -44,28 +102,19 @@ def op(*, static_only: bool = False, fixed: Sequence[str] = ()) -> Callable[[Cal
             [x.default for x in parameters if x.default is not x.empty],
             has_eager=not static_only,
             returns_list=signature.return_annotation == list[Value],
-            fixed=fixed,
+            is_view=view,
         )
+        record.fixed, record.sized = frozenset(fixed), frozenset(x.name for x in parameters if x.annotation in _SIZES)
         update_wrapper(record, body)
-        PD_OP.define(record.name, OpDefinition(inspect.getdoc(body) or "", partial(_result_types, record)))
+        record.register(body.__doc__ or "")
         OPS[record.name] = record
         return record
 
     return define
 
 
-def _result_types(record: Op, types: Sequence[TensorType], attrs: Mapping[str, Any]) -> list[TensorType]:
-    scratch = Block()
-    operands = [scratch.add_argument(type) for type in types]
-    try:
-        with Scope(Builder(scratch, origin=_SCRATCH, inline_ops=True)):
-            return [result.type for result in record.call_body(operands, attrs)]
-    except Error:
-        raise
-    except (TypeError, ValueError, LookupError, ArithmeticError, AttributeError) as error:
-        raise ArgumentError(f"its attributes {dict(attrs)} do not suit it: {error}") from error
-
-
-def record_of(ir_name: str) -> Op | None:
+def record_of(ir_name: str) -> Record | None:
     dialect, _, name = ir_name.partition(".")
-    return OPS.get(name) if dialect == PD_OP.name else None
+    if dialect == PD_OP.name and name not in PD_OP.ops:
+        PD_OP.derive(name)
+    return _RECORDS.get(ir_name)

@@ -6,6 +6,7 @@ from newir.ops.io import DATA, FETCH
 from newir.ops.record import record_of
 from newir_cinn import prim
 from newir_core.ir import Builder, Operation, Outcome, Program, Rewriter, apply_rules, rewrites
+from newir_core.ir.dims import symbols_of
 from newir_core.ir.shapes import Guard
 
 
@@ -33,5 +34,8 @@ def fetch_to_output(op: Operation, rewriter: Rewriter) -> Outcome:
 def decompose(program: Program, guards: Iterable[Guard] = ()) -> None:
     """`guards` are what the pd_ops assumed. Some of it no primitive needs, so it is written down."""
     apply_rules(program, "decompose", [inline_body, data_to_input, fetch_to_output], repeat=False, sweep=True)
+    # A type rule may also have met a size that depends on data, inside a body. The inlined body guards its own.
+    known = set().union(*(op.symbols_bound for op in program.ops)) if guards else set()
     for guard in guards:
-        Builder(program.body).create(prim.ASSUME, (), guard._asdict())
+        if symbols_of(guard.left) | symbols_of(guard.right) <= known:
+            Builder(program.body).create(prim.ASSUME, (), guard._asdict())

@@ -1,36 +1,43 @@
 """Compiles a program once for all shapes, and again only for shapes that break one of its guards."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import TypeAlias
+from math import inf
+from typing import TypeAlias, TypeVar
 
 from newir.passes import optimize
 from newir.passes.decompose import decompose
+from newir.passes.output_layout import Orders, leave_channels_last
 from newir_cinn.compiler import Compiled, compile_program
 from newir_cinn.prim import Array
 from newir_cinn.prim.interpreter import interpret
 from newir_cinn.targets.cpu.target import Target
-from newir_core.ir import Dim, Expr, Program, TensorType
-from newir_core.ir.dims import substitute
+from newir_core.ir import PARAMETER, Dim, Expr, Program, TensorType
+from newir_core.ir.dims import substitute, symbols_of
 from newir_core.ir.parameters import Parameters
 from newir_core.ir.shapes import Guard, collect_guards
+from newir_core.runtime.launcher import Launcher
 from newir_core.runtime.plan import Plan
-from newir_core.utils.errors import Error, ShapeError, enforce
+from newir_core.utils.errors import Error, ShapeError
 from newir_core.utils.lru import LruCache
 
 _MAX_SPECIAL_CASES = 16
+
+T = TypeVar("T")
 
 # Builds a new pd_op program whose inputs, in order, have the given types.
 Tracer: TypeAlias = Callable[[Sequence[TensorType]], Program]
 
 
 def _solve(guards: Iterable[Guard], types: Sequence[TensorType]) -> dict[Expr, Dim]:
-    """Input sizes that must equal a number or each other. Merging them gives simpler loops."""
-    free = {dim for type in types for dim in type.dims if isinstance(dim, Expr)}
+    """Input sizes that must equal a number, or follow from earlier sizes. Merging them gives simpler loops."""
+    sizes = dict.fromkeys(dim for type in types for dim in type.dims if isinstance(dim, Expr) and dim.kind == "symbol")
+    places: dict[Dim, float] = {size: place for place, size in enumerate(sizes)}
     solved: dict[Expr, Dim] = {}
     for guard in guards:
         sides = substitute(guard.left, solved), substitute(guard.right, solved)
         for unknown, other in (sides[::-1], sides):
-            if guard.relation == "==" and unknown in free and (other in free or isinstance(other, int)):
+            latest = max((places.get(size, inf) for size in symbols_of(other)), default=-1)
+            if guard.relation == "==" and latest < places.get(unknown, -1):
                 assert isinstance(unknown, Expr)
                 solved = {old: substitute(new, {unknown: other}) for old, new in solved.items()} | {unknown: other}
                 break
@@ -51,35 +58,58 @@ def to_primitives(trace: Tracer, types: Sequence[TensorType]) -> Program:
 class _Variant:
     """Compiled code, and its plan for the parameters as they were last seen."""
 
-    def __init__(self, compiled: Compiled, parameters: Parameters) -> None:
-        self._compiled, self._parameters = compiled, parameters
+    def __init__(self, compiled: Compiled, parameters: Parameters, orders: Orders) -> None:
+        self._compiled, self._parameters, self.orders = compiled, parameters, orders
+        self._folded = [op.attr("name") for op in compiled.setup.ops if op.name == PARAMETER]
         self._bound: LruCache[Plan] = LruCache(1)
 
-    def run(self, arrays: list[Array], threads: int) -> list[Array] | None:
-        plan = self._bound.get(self._parameters.version, lambda: self._compiled.bind(self._parameters))
-        return plan.run(arrays, threads)
+    @property
+    def plan(self) -> Plan:
+        version = self._parameters.version_of(self._folded)
+        return self._bound.get(version, lambda: self._compiled.bind(self._parameters))
+
+    def launcher(self, arrays: list[Array]) -> tuple[Launcher, Orders] | None:
+        launcher = self.plan.launcher(arrays)
+        return launcher and (launcher, self.orders)
 
 
 class Executable:
-    def __init__(self, trace: Tracer, types: Sequence[TensorType], parameters: Parameters, target: Target) -> None:
+    """With `any_layout`, an image may come out channels-last, which saves the next plan from making it so again."""
+
+    def __init__(
+        self,
+        trace: Tracer,
+        types: Sequence[TensorType],
+        parameters: Parameters,
+        target: Target,
+        any_layout: bool = False,
+    ) -> None:
         self._trace, self._types, self._parameters, self._target = trace, types, parameters, target
+        self._any_layout = any_layout
         self._variants: LruCache[_Variant | None] = LruCache(_MAX_SPECIAL_CASES)
 
     def run(self, arrays: list[Array], threads: int) -> list[Array]:
-        """The arrays must have the inputs' dtypes and ranks.
+        """The arrays must have the inputs' dtypes and ranks."""
+        return self._first_fit(arrays, lambda variant: variant.plan.run(arrays, threads))
 
-        A guard fails when an unknown size turns out to be a 1 that broadcasts, or when the shapes are wrong. So the
+    def launcher(self, arrays: list[Array]) -> tuple[Launcher, Orders]:
+        """For inputs with the shapes of these. The orders say how each output's axes lie in memory."""
+        return self._first_fit(arrays, lambda variant: variant.launcher(arrays))
+
+    def _first_fit(self, arrays: list[Array], use: Callable[[_Variant], T | None]) -> T:
+        """A guard fails when an unknown size turns out to be a 1 that broadcasts, or when the shapes are wrong. So the
         second try fixes the sizes that are 1, and the last fixes all, which also words any error with real sizes.
         """
-        results = self._try(None, arrays, threads, lambda: {})
+        results = self._try(None, arrays, use, lambda: {})
         if results is None:
             sizes = self._sizes_of(arrays)
             ones: dict[Expr, Dim] = {symbol: 1 for symbol, size in sizes.items() if size == 1}
-            results = self._try(frozenset(ones), arrays, threads, lambda: ones) if ones else None
+            results = self._try(frozenset(ones), arrays, use, lambda: ones) if ones else None
             if results is None:
-                results = self._try(tuple(sizes.values()), arrays, threads, lambda: sizes)
-        enforce(results is not None, ShapeError, "the shapes {} do not fit the program", [x.shape for x in arrays])
-        return results or []
+                results = self._try(tuple(sizes.values()), arrays, use, lambda: sizes)
+        if results is None:
+            raise ShapeError(f"the shapes {[x.shape for x in arrays]} do not fit the program")
+        return results
 
     def run_reference(self, arrays: list[Array]) -> list[Array]:
         """Run on the primitives' NumPy references, with no pass applied."""
@@ -88,10 +118,14 @@ class Executable:
         return [array.copy() for array in interpret(program, arrays, self._parameters)]
 
     def _try(
-        self, key: Hashable, arrays: list[Array], threads: int, fixed: Callable[[], dict[Expr, Dim]]
-    ) -> list[Array] | None:
+        self,
+        key: Hashable,
+        arrays: list[Array],
+        use: Callable[[_Variant], T | None],
+        fixed: Callable[[], dict[Expr, Dim]],
+    ) -> T | None:
         variant = self._variants.get(key, lambda: self._compile(fixed(), arrays))
-        return variant.run(arrays, threads) if variant else None
+        return use(variant) if variant else None
 
     def _compile(self, fixed: dict[Expr, Dim], arrays: list[Array]) -> _Variant | None:
         types, exact = self._types_with(fixed), self._types_with(self._sizes_of(arrays))
@@ -103,7 +137,8 @@ class Executable:
             if types == exact:
                 raise
             return None
-        return _Variant(compile_program(program, self._target), self._parameters)
+        orders = leave_channels_last(program) if self._any_layout else []
+        return _Variant(compile_program(program, self._target), self._parameters, orders)
 
     def _types_with(self, sizes: dict[Expr, Dim]) -> list[TensorType]:
         return [type.substitute(sizes) for type in self._types]
@@ -112,6 +147,6 @@ class Executable:
         sizes: dict[Expr, Dim] = {}
         for type, array in zip(self._types, arrays, strict=True):
             for dim, size in zip(type.dims, array.shape, strict=True):
-                if isinstance(dim, Expr) and sizes.setdefault(dim, size) != size:
+                if isinstance(dim, Expr) and dim.kind == "symbol" and sizes.setdefault(dim, size) != size:
                     raise ShapeError(f"two inputs share a size, but were given {sizes[dim]} and {size} for it")
         return sizes

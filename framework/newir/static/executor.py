@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from newir.device import CPUPlace, check_device
 from newir.formats.legacy import LegacyProgram
 from newir.static.call import Call
 from newir.static.feeds import find_fetches
@@ -10,33 +11,15 @@ from newir.static.lod import LoDTensor
 from newir.static.program import default_main_program
 from newir.translator.translate import Translation, translate
 from newir_cinn.targets.cpu.target import find_target
-from newir_core.dispatch.tensor import Tensor
+from newir_core.dispatch.tensor import adopt
 from newir_core.ir import Program, Value
 from newir_core.runtime.pool import thread_count
-from newir_core.utils.errors import DTypeError, ModeError, UnsupportedError, enforce
+from newir_core.utils.errors import DTypeError, ModeError, enforce
 from newir_core.utils.flags import Flag
 from newir_core.utils.lru import LruCache
 
 TRANSLATE_LEGACY = Flag("FLAGS_enable_new_ir_in_executor", True)
 _MAX_CACHED = 32
-
-
-class CPUPlace:
-    """The CPU, as a place to run programs."""
-
-    def __repr__(self) -> str:
-        return "Place(cpu)"
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, CPUPlace)
-
-    def __hash__(self) -> int:
-        return hash(CPUPlace)
-
-
-def check_device(device: object) -> None:
-    is_cpu = device is None or isinstance(device, CPUPlace) or device == "cpu"
-    enforce(is_cpu, UnsupportedError, "newir runs only on the CPU, not on {!r}", device)
 
 
 class Executor:
@@ -65,7 +48,7 @@ class Executor:
         key = new, new.version, frozenset(feed), wanted
         call = self._calls.get(key, lambda: Call(new, sorted(feed), find_fetches(new, wanted), self._target))
         results = call.run(feed, self._threads)
-        return results if return_numpy else [x if isinstance(x, LoDTensor) else Tensor(x) for x in results]
+        return results if return_numpy else [x if isinstance(x, LoDTensor) else adopt(x) for x in results]
 
     def _as_new_program(self, program: Program | LegacyProgram) -> Program:
         if isinstance(program, Program):

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from newir.ops import io
+from newir_core.dispatch.trace import trace_of
 from newir_core.dispatch.tracer import active_builder
-from newir_core.ir import Builder, Program, Scope, Value
+from newir_core.ir import Program, Scope, Value
 from newir_core.utils.errors import DTypeError, enforce
 
 _STARTUP = Program()
@@ -36,5 +37,5 @@ def program_guard(main_program: Program, startup_program: Program | None = None)
     """Inside the block, this thread or task is in static mode and appends to `main_program`."""
     for program in (main_program, startup_program or _STARTUP):
         enforce(isinstance(program, Program), DTypeError, "it needs a Program, not {}", type(program).__name__)
-    with Scope(Builder(main_program.body)):
+    with Scope(trace_of(main_program).builder):
         yield

@@ -1,7 +1,7 @@
 """Transcribes any `*_grad` op by differentiating what its forward op becomes."""
 
 from newir import _C_ops as ops
-from newir.autograd.backward import backpropagate
+from newir.autograd.transform import backpropagate
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import TRANSCRIBERS, OpTranscriber, Outputs, by_slot
 from newir_core.ir import Value, current_builder

@@ -1,9 +1,51 @@
 cimport numpy as cnp
 
+from newir_core.dispatch.layout cimport Layout
+from newir_core.dispatch.storage cimport Storage
 from newir_core.ir.operand cimport Operand
-from newir_core.ir.types cimport DType
+
+
+cdef class Tensor
+
+
+cdef class Alias:
+    cdef Tensor parent
+    cdef object step
+    cdef Layout layout
+    cdef Storage root
+    cdef Py_ssize_t version
+    cdef tuple parent_edge
+    cdef bint has_gradient
 
 
 cdef class Tensor(Operand):
-    cdef cnp.ndarray storage
-    cdef DType element_type
+    cdef readonly Storage _storage
+    cdef readonly Layout _layout
+    cdef Py_ssize_t offset
+    cdef Alias alias
+    cdef public tuple _edge
+    cdef public bint _is_stopped, _is_persistable
+    cdef public object _leaf, _name
+    cdef object __weakref__
+
+    cdef int refresh(self) except -1
+    cdef bint fills_storage(self) noexcept
+    cdef cnp.ndarray array(self)
+
+
+cdef Tensor tensor_of(Storage storage, Layout layout, Py_ssize_t offset)
+cdef Tensor twin_of(Tensor x)
+cpdef Tensor copy_of(Tensor x)
+cpdef Tensor adopt(cnp.ndarray array)
+cpdef Tensor traced(trace, value, Tensor known=*)
+cdef Tensor from_array(cnp.ndarray array)
+cdef int link_view(Tensor view, Tensor parent, step, Layout layout) except -1
+cdef int overwrite(Tensor x, Tensor new) except -1
+
+
+cdef inline tuple edge_of(Tensor x):
+    return None if x._is_stopped else x._edge
+
+
+cdef inline int freshen(Tensor x) except -1:
+    return x.refresh() if x.alias is not None and x.alias.version != x.alias.root.version else 0

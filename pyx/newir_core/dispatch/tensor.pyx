@@ -1,63 +1,289 @@
-"""The eager tensor."""
+"""The tensor: a storage, a layout, and its place among views and on the tape. The framework adds its methods."""
 
 cimport cython
 cimport numpy as cnp
 
+from newir_core.dispatch.layout cimport Layout, contiguous
+from newir_core.dispatch.storage cimport Storage, storage_of, traced_storage, write_number
+from newir_core.ir.builder cimport Scope
 from newir_core.ir.operand cimport Operand
-from newir_core.ir.types cimport as_dtype, tensor_type
+from newir_core.ir.types cimport DType, as_dtype, tensor_type
+from newir_core.runtime.memory cimport allocate, borrow
 
 import numpy as np
 
-from newir_core.utils.errors import ShapeError
+from newir_core.dispatch.tracer import GradMode, eagerly
+from newir_core.ir.operand import METHODS, allow_new_methods
 
 cnp.import_array()
 
 
 @cython.final
-cdef class Tensor(Operand):
-    """An array whose elements are known now. `newir.to_tensor` makes one."""
+@cython.trashcan(True)
+@cython.auto_pickle(False)
+cdef class Alias:
+    """Makes a tensor a view: it is `step` of `parent`, as of one `version` of the root's storage.
 
-    def __cinit__(self, cnp.ndarray storage not None):
-        self.storage, self.element_type = storage, as_dtype(storage.descr)
+    `layout` is what the view would have if its root were contiguous, as Paddle's are. Where the real layout cannot
+    express the step, and always in a trace, the view holds a copy that is made again once it is stale.
+    """
+
+
+cdef class Tensor(Operand):
+    """An array of numbers that remembers how it was computed. `newir.to_tensor` makes one."""
+
+    def __init__(self, data=()):
+        if isinstance(data, Tensor):
+            self._become(copy_of(data))
+        else:
+            self._become(from_array(data if isinstance(data, cnp.ndarray) else np.array(data, np.float32)))
 
     @property
     def type(self):
-        return tensor_type((<object>self.storage).shape, self.element_type)
+        return self._layout.type
 
-    def numpy(self):
-        """A copy of the elements."""
-        return self.storage.copy()
+    @property
+    def dtype(self):
+        return self._layout.type.dtype
 
-    def tolist(self):
-        return self.storage.tolist()
+    @property
+    def dims(self):
+        """The sizes, with symbolic expressions for those that are unknown."""
+        return self._layout.type.dims
 
-    def item(self):
-        """The only element, as a Python number."""
-        if self.storage.size != 1:
-            raise ShapeError(f"only a tensor of one element is a number, but this is a {self.type}")
-        return self.storage.item()
+    @property
+    def shape(self):
+        """The sizes. Under `to_static`, one that is unknown stands for itself in arithmetic and in arguments."""
+        if self._layout.type.symbols:
+            return self._storage.trace.shape_of(self._layout.type)
+        return list(self._layout.type.dims)
+
+    @property
+    def ndim(self):
+        return len(self._layout.type.dims)
+
+    @property
+    def _root(self):
+        return self._storage if self.alias is None else self.alias.root
+
+    @property
+    def _version(self):
+        return (self._storage if self.alias is None else self.alias.root).version
+
+    @property
+    def _gradient_edge(self):
+        """The node and port that its gradient goes to, or None."""
+        freshen(self)
+        return edge_of(self)
+
+    @property
+    def _value(self):
+        freshen(self)
+        return self._storage.value
+
+    @property
+    def _is_contiguous(self):
+        return self.alias is None or self.alias.layout.is_contiguous
+
+    cdef bint fills_storage(self) noexcept:
+        return self._layout.order is not None and self._layout.size == self._storage.size and not self._storage.is_lent
+
+    cdef cnp.ndarray array(self):
+        return self._storage.array(self._layout, self.offset)
+
+    cdef int refresh(self) except -1:
+        """Bring a view, and those that it came from, up to date with a write to their root."""
+        cdef list stale = []
+        cdef Tensor view = self, fresh
+        cdef Alias alias
+        while view.alias is not None and view.alias.version != view.alias.root.version:
+            stale.append(view)
+            view = view.alias.parent
+        trace = self._storage.trace
+        for view in reversed(stale):
+            alias = view.alias
+            if alias.parent._root is not alias.root:  # the parent has since become another tensor
+                view._become(copy_of(twin_of(view)))
+                continue
+            is_rewired = alias.has_gradient and view._leaf is None and edge_of(alias.parent) is not alias.parent_edge
+            if is_rewired or view._storage is not alias.parent._storage:
+                with eagerly() if trace is None else Scope(trace.builder), GradMode(is_rewired):
+                    fresh = alias.step.apply([alias.parent])[0]
+                view._storage, view._layout, view.offset = fresh._storage, fresh._layout, fresh.offset
+                if is_rewired:
+                    view._edge, alias.parent_edge = fresh._edge, edge_of(alias.parent)
+            alias.version = alias.root.version
+        return 0
+
+    def _read(self):
+        """The elements, not copied and not to be written. None if only a run of its program gives them."""
+        freshen(self)
+        if self._storage.memory is None:
+            return None
+        cdef cnp.ndarray array = self.array()
+        cnp.PyArray_CLEARFLAGS(array, cnp.NPY_ARRAY_WRITEABLE)
+        return array
+
+    def _lend(self):
+        """The elements, for another library to read and write from now on."""
+        freshen(self)
+        self._storage.make_exclusive()
+        self._storage.is_lent = True
+        return self.array()
+
+    def _adopt(self, array):
+        with eagerly(), GradMode(False):
+            METHODS["_update"](self, adopt(array))
+
+    def _detached(self):
+        """The same elements, and the same place among views, but none on the tape."""
+        freshen(self)
+        cdef Tensor result = twin_of(self), view = self, twin = result, parent
+        while view.alias is not None:
+            parent = twin_of(view.alias.parent)
+            link_view(twin, parent, view.alias.step, view.alias.layout)
+            twin.alias.root, twin.alias.version = view.alias.root, view.alias.version
+            view, twin = view.alias.parent, parent
+        return result
+
+    def _become(self, Tensor other not None):
+        """Take over another tensor's elements and type, and leave any views behind."""
+        cdef Storage old
+        if self._storage is not None:
+            old = self._root
+            old.version += self.alias is None  # its views must notice
+            other._storage.version = max(other._storage.version, old.version + 1)
+        self._storage, self._layout, self.offset, self.alias = other._storage, other._layout, other.offset, None
 
     def __array__(self, dtype=None, copy=None):
-        return np.array(self.storage, dtype, copy=copy)
-
-    def __len__(self):
-        return len(self.storage)
+        return METHODS["_to_array"](self, dtype, copy)
 
     def __bool__(self):
-        return bool(self.item())
+        return METHODS["_truth"](self)
 
     def __int__(self):
         return int(self.item())
 
+    def __index__(self):
+        return METHODS["_whole_number"](self)
+
     def __float__(self):
         return float(self.item())
+
+    def __complex__(self):
+        return complex(self.item())
 
     def __format__(self, spec):
         return format(self.item(), spec) if spec else repr(self)
 
     def __reduce__(self):
-        return Tensor, (self.storage,)
+        return METHODS["_pickled"](self)
 
     def __repr__(self):
-        elements = np.array2string(self.storage, separator=", ", prefix=" " * 7)
-        return f"Tensor(shape={self.shape}, dtype={self.element_type.name},\n       {elements})"
+        return METHODS["_text"](self)
+
+
+cdef class Parameter(Tensor):
+    """A tensor that an optimizer trains."""
+
+    cdef dict __dict__
+
+    def __init__(self, data, name=None, trainable=True):
+        Tensor.__init__(self, data)
+        self._name, self._is_persistable = name, True
+        self.regularizer, self.need_clip, self.optimize_attr = None, True, {"learning_rate": 1.0}
+        with eagerly():
+            self.trainable = trainable
+
+    @property
+    def trainable(self):
+        return not self.stop_gradient
+
+    @trainable.setter
+    def trainable(self, trainable):
+        self.stop_gradient = not trainable
+
+
+allow_new_methods(Tensor)
+
+
+cdef Tensor tensor_of(Storage storage, Layout layout, Py_ssize_t offset):
+    cdef Tensor tensor = Tensor.__new__(Tensor)
+    tensor._storage, tensor._layout, tensor.offset = storage, layout, offset
+    return tensor
+
+
+cdef Tensor twin_of(Tensor x):
+    return tensor_of(x._storage, x._layout, x.offset)
+
+
+cpdef Tensor copy_of(Tensor x):
+    """A tensor with elements of its own, which stands where x does on the tape."""
+    freshen(x)
+    cdef Tensor copy
+    if x._storage.trace is not None:
+        copy = traced(x._storage.trace, x._storage.value)
+        copy._storage.memory = x._storage.memory
+    elif x.fills_storage():
+        copy = tensor_of(storage_of(x._storage.memory, x._storage.size), x._layout, 0)
+    else:
+        copy = from_array(x.array())
+    copy._edge = edge_of(x)
+    return copy
+
+
+cdef Layout layout_for(cnp.ndarray array):
+    return contiguous(tensor_type((<object>array).shape, as_dtype(array.descr)))
+
+
+cdef Tensor from_array(cnp.ndarray array):
+    cdef Layout layout = layout_for(array)
+    cdef Tensor tensor = tensor_of(storage_of(allocate(layout.size), layout.size), layout, 0)
+    cnp.PyArray_CopyInto(tensor.array(), array)
+    return tensor
+
+
+cpdef Tensor adopt(cnp.ndarray array):
+    """A tensor over an array that nobody else will write to."""
+    if not cnp.PyArray_ISCARRAY(array):
+        return from_array(array)
+    cdef Layout layout = layout_for(array)
+    return tensor_of(storage_of(borrow(array), layout.size), layout, 0)
+
+
+def scalar(number, DType dtype not None):
+    """A 0-d tensor."""
+    cdef Storage storage = storage_of(allocate(dtype.itemsize), dtype.itemsize)
+    write_number(storage.memory.data, number, dtype)
+    return tensor_of(storage, contiguous(tensor_type((), dtype)), 0)
+
+
+cpdef Tensor traced(trace, value, Tensor known=None):
+    """The tensor for a value in a trace. One that is `known` can be read until it is written."""
+    cdef Tensor tensor = tensor_of(traced_storage(trace, value), contiguous(value.type), 0)
+    if known is not None:
+        tensor._storage.memory = from_array(known._read())._storage.memory
+    return tensor
+
+
+cdef int link_view(Tensor view, Tensor parent, step, Layout layout) except -1:
+    cdef Alias alias = Alias.__new__(Alias)
+    alias.parent, alias.step, alias.layout, alias.parent_edge = parent, step, layout, edge_of(parent)
+    alias.root = parent._storage if parent.alias is None else parent.alias.root
+    alias.version, view.alias = alias.root.version, alias
+    return 0
+
+
+cdef int overwrite(Tensor x, Tensor new) except -1:
+    """Write to x's own storage. In a trace, x is no view."""
+    cdef Storage storage = x._storage
+    if storage.trace is not None:
+        storage.value, storage.memory = new._storage.value, None
+        storage.trace.wrote(storage)
+    elif x._layout is new._layout and x.fills_storage() and new.fills_storage():
+        storage.memory = new._storage.memory
+    else:
+        storage.make_exclusive()
+        cnp.PyArray_CopyInto(x.array(), new.array())
+    storage.version += 1
+    return 0

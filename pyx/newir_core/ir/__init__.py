@@ -1,7 +1,7 @@
 """The SSA IR that the translator, the framework and the compiler all use."""
 
 from newir_core.ir.builder import Builder, Scope, current_builder
-from newir_core.ir.dialect import PARAMETER, YIELD, Dialect, OpDefinition
+from newir_core.ir.dialect import PARAMETER, STORE, YIELD, Dialect, OpDefinition
 from newir_core.ir.dims import Expr, symbol
 from newir_core.ir.graph import HOOKS, Block, Operation, Program, Region, Value
 from newir_core.ir.parser import parse
@@ -16,6 +16,7 @@ HOOKS.update(text=to_text, verify=verify)
 __all__ = [
     "HOOKS",
     "PARAMETER",
+    "STORE",
     "YIELD",
     "Block",
     "Builder",

@@ -35,6 +35,8 @@ cdef frozen(value):
         return tuple([frozen(item) for item in value])
     if isinstance(value, (np.generic, np.ndarray)):
         return frozen(value.tolist())
+    if hasattr(type(value), "_as_attribute"):  # a tensor of sizes, say
+        return frozen(value._as_attribute())
     raise DTypeError(f"an attribute must be a number, a string, a dtype or a list of them, not {type(value).__name__}")
 
 

@@ -7,6 +7,8 @@ cdef class Builder:
     cdef readonly object origin
     cdef readonly list created
     cdef readonly bint inline_ops
+    cdef public object trace
+    cdef public list steps
 
     cpdef Operation create(self, str name, operands=*, attrs=*, result_types=*, regions=*)
 

@@ -6,6 +6,8 @@ from newir_core.ir.origin import Origin
 from newir_core.ir.types import TensorType
 
 class Builder:
+    trace: Any
+    steps: list[Any] | None
     block: Block
     before: Operation | None
     origin: Origin | None

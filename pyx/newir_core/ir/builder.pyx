@@ -20,6 +20,7 @@ cdef class Builder:
 
     Without an `origin`, each op gets the user's current line. `created` collects the ops, if it is given.
     With `inline_ops`, calling a composite op inserts its body instead of the op.
+    A builder for users' code has a `trace`. While a body is differentiated, `steps` collects what it calls.
     """
 
     def __cinit__(
@@ -54,6 +55,8 @@ cdef class Builder:
         self.block.insert(op, self.before)
         if self.created is not None:
             self.created.append(op)
+        if self.steps is not None:
+            self.steps.append(op)
         return op
 
 

@@ -32,6 +32,8 @@ class Dialect:
 
     def __init__(self, name: str, open: bool = False) -> None:
         self.name, self.open = name, open
+        # Asked for a name that is missing. It may define that op, and says whether it did.
+        self.derive: Callable[[str], object] = lambda name: False
         self.ops: dict[str, OpDefinition] = {}
         _dialects[name] = self
 
@@ -44,7 +46,7 @@ class Dialect:
 def definition_of(full_name: str) -> OpDefinition:
     prefix, _, name = full_name.partition(".")
     dialect = _dialects.get(prefix)
-    if dialect is None or not (dialect.open or name in dialect.ops):
+    if dialect is None or not (dialect.open or name in dialect.ops or dialect.derive(name)):
         raise IRError(f"there is no op named {full_name!r}")
     return dialect.ops.get(name, OPAQUE)
 
@@ -56,4 +58,8 @@ def source_definition(doc: str, pure: bool) -> OpDefinition:
 
 builtin = Dialect("builtin")
 PARAMETER = builtin.define("parameter", source_definition("A weight, whose value the program holds by name.", True))
+STORE = builtin.define(
+    "store",
+    OpDefinition("A parameter's value after the run.", lambda types, attrs: (), False, 1, text_attrs=("name",)),
+)
 YIELD = builtin.define("yield", OpDefinition("Ends a block with its results.", lambda types, attrs: (), pure=False))

@@ -57,4 +57,5 @@ cdef class Program:
     cdef readonly Block body
     cdef readonly Py_ssize_t version
     cdef readonly object parameters, journal
+    cdef public object _trace
     cdef object __weakref__

@@ -10,6 +10,8 @@ from newir_core.ir.parameters import Parameters
 from newir_core.ir.types import TensorType
 
 HOOKS: dict[str, Callable[..., Any]]
+PROGRAM_METHODS: dict[str, Callable[..., Any]]
+NO_TRUTH: str
 
 class Value(Operand):
     name: str | None
@@ -67,6 +69,8 @@ class Program:
     parameters: Parameters
     journal: Journal
     ops: list[Operation]
+    _trace: Any
+    def __getattr__(self, name: str) -> Callable[..., Any]: ...
     def global_block(self) -> Block: ...
     def verify(self) -> None: ...
     def _repr_mimebundle_(self, **options: object) -> dict[str, str] | None: ...

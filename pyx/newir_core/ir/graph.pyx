@@ -11,12 +11,21 @@ from newir_core.ir.attributes cimport Attribute, attribute
 from newir_core.ir.operand cimport Operand
 from newir_core.ir.types cimport TensorType
 
+from types import MethodType
+
 from newir_core.ir.journal import Journal
+from newir_core.ir.origin import caller_origin
 from newir_core.ir.parameters import Parameters
 from newir_core.utils.errors import IRError, ModeError
 
 # Filled by the layers that can do it: "text" by the printer, "verify" by the verifier, "display" by the framework.
 HOOKS = {}
+PROGRAM_METHODS = {}
+
+NO_TRUTH = (
+    "a traced value has no truth until its program runs, so Python cannot branch on it\n  at {}\n"
+    "write newir.static.nn.cond(condition, lambda: if_true, lambda: if_false), or static.nn.while_loop for a loop"
+)
 
 cdef Py_ssize_t next_id = 0
 
@@ -88,7 +97,7 @@ cdef class Value(Operand):
             op.set_operand(index, other)
 
     def __bool__(self):
-        raise ModeError("a static value has no truth until its program runs; fetch it with Executor.run")
+        raise ModeError(NO_TRUTH.format(caller_origin()))
 
     def __array__(self, dtype=None, copy=None):
         raise ModeError("a static value has no elements until its program runs; fetch it with Executor.run")
@@ -351,6 +360,11 @@ cdef class Program:
         self.body._program = self
         self.parameters = Parameters()
         self.journal = Journal()
+
+    def __getattr__(self, name):
+        if name not in PROGRAM_METHODS:
+            raise AttributeError(f"'Program' object has no attribute {name!r}")
+        return MethodType(PROGRAM_METHODS[name], self)
 
     def global_block(self):
         return self.body

@@ -5,12 +5,14 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport int64_t, uintptr_t
 
-from newir_core.runtime.pool cimport Kernel, launch, start_workers
+from newir_core.runtime.memory cimport allocate, array_over
+from newir_core.runtime.pool cimport PARALLEL_WORK, Kernel, launch, start_workers
 
 from time import perf_counter
 
 import numpy as np
 
+from newir_core.runtime.launcher import Launcher
 from newir_core.runtime.spec import HostStep, Storage
 from newir_core.utils.errors import Error, ShapeError
 from newir_core.utils.profiler import Event, active_profile
@@ -23,8 +25,6 @@ cdef extern from *:
 
 cdef enum:
     ALIGNMENT = 64
-    # Below about this many cycles, waking other threads costs more than they save.
-    PARALLEL_WORK = 8000
 
 cdef enum:  # as in spec.SizeOp
     SYMBOL, CONSTANT, ADD, MULTIPLY, FLOOR_DIVIDE, MINIMUM, MAXIMUM
@@ -35,9 +35,7 @@ cdef enum:  # the head of a kernel's record in `Plan.launches`; its buffers and 
 
 def aligned_bytes(Py_ssize_t size):
     """Uninitialised memory that starts on a cache line."""
-    cdef cnp.ndarray block = np.empty(size + ALIGNMENT, np.uint8)
-    start = -<Py_ssize_t>cnp.PyArray_DATA(block) % ALIGNMENT
-    return block[start:start + size]
+    return array_over(allocate(size), 0, np.dtype(np.uint8), (size,), None)
 
 
 cdef int64_t[::1] integers(values):
@@ -75,6 +73,9 @@ cdef class BufferInfo:
                 raise ShapeError(f"a tensor of shape {list(self.shape(frame))} is too large")
         return size
 
+    cdef cnp.ndarray new_array(self, Frame frame):
+        return array_over(allocate(self.size(frame)), 0, self.dtype, self.shape(frame), None)
+
     cdef bint matches(self, Frame frame, cnp.ndarray array):
         for axis in range(self.rank):
             if frame.slots[self.dims[axis]] != cnp.PyArray_DIM(array, axis):
@@ -95,11 +96,11 @@ cdef class Segment:
 cdef class Plan:
     """`kernels` maps each kernel's key to an object with an `address`, and `call_host` runs a host step."""
 
-    cdef readonly object spec
+    cdef readonly object spec, kernels
     cdef int64_t[::1] code, launches, launch_starts
     cdef Py_ssize_t slot_count, widest_launch
     cdef list buffers, inputs, in_arena, checks, segments, arrays, outputs, idle_frames
-    cdef object kernels, call_host
+    cdef object call_host
 
     def __init__(self, spec, kernels, constants, call_host):
         self.spec, self.kernels, self.call_host, self.idle_frames = spec, kernels, call_host, []
@@ -145,9 +146,7 @@ cdef class Plan:
             self.segments.append(segment)
             begin = end + 1
 
-    cdef Frame take_frame(self):
-        if self.idle_frames:
-            return self.idle_frames.pop()
+    cdef Frame new_frame(self):
         cdef Frame frame = Frame()
         frame.slots, frame.arguments = integers([0] * self.slot_count), integers([0] * self.widest_launch)
         frame.offsets = integers([0] * len(self.buffers))
@@ -194,8 +193,8 @@ cdef class Plan:
             if left < right or (left > right and check.relation == "=="):
                 return f"{left} {check.relation} {right}"
 
-    cdef place_buffers(self, Frame frame):
-        """First fit, in the order of the steps, which keeps reusing the memory that is warm."""
+    cdef int64_t lay_out_arena(self, Frame frame) except -1:
+        """First fit, in the order of the steps, which keeps reusing the memory that is warm. Returns the extent."""
         cdef BufferInfo info
         cdef int64_t offset, size, extent = 0
         cdef Py_ssize_t position
@@ -210,20 +209,23 @@ cdef class Plan:
                 offset, position = end, position + 1
             live.insert(position, (offset, offset + size, info.last_step))
             frame.offsets[info.number], extent = offset, max(extent, offset + size)
+        return extent
+
+    cdef place_buffers(self, Frame frame):
+        cdef BufferInfo info
+        cdef int64_t extent = self.lay_out_arena(frame)
         if not extent <= len(frame.arena) <= 8 * extent + (64 << 20):
             frame.arena = aligned_bytes(extent)
         for info in self.in_arena:
             frame.addresses[info.number] = <uintptr_t>cnp.PyArray_DATA(frame.arena) + frame.offsets[info.number]
 
-    cdef bint accept(self, Frame frame, list arrays) except -1:
+    cdef bint fits(self, Frame frame, list arrays) except -1:
         cdef BufferInfo info
         cdef cnp.ndarray array
         for info in self.inputs:
             array = arrays[info.number]
             if cnp.PyArray_NDIM(array) != info.rank or not cnp.PyArray_EquivTypes(array.descr, info.dtype):
                 return False
-            if not cnp.PyArray_ISCARRAY_RO(array):
-                array = arrays[info.number] = array.copy()
             if self.bind(frame, info, array):
                 frame.placed = False
         if not frame.placed:
@@ -231,12 +233,19 @@ cdef class Plan:
         for info in self.inputs:
             if not info.matches(frame, arrays[info.number]):
                 return False
-        if not frame.placed:
-            if self.failed_check(frame, self.checks):
-                return False
-            self.place_buffers(frame)
-            frame.placed = True
-        return True
+        return frame.placed or not self.failed_check(frame, self.checks)
+
+    def launcher(self, list inputs):
+        """A launcher for inputs of these arrays' types and shapes, or None if they fail a guard."""
+        cdef Frame frame = self.new_frame()
+        cdef BufferInfo info
+        addresses = list(frame.addresses)
+        if len(inputs) != len(self.inputs) or not self.fits(frame, inputs):
+            return None
+        for info in self.stored_in(Storage.FRESH):
+            info.size(frame)  # refuses one that is too large
+        extent = self.lay_out_arena(frame)
+        return Launcher(self, list(frame.slots), addresses, list(frame.offsets), extent)
 
     cdef void run_kernels(self, Frame frame, Py_ssize_t begin, Py_ssize_t end, int threads) noexcept nogil:
         cdef int64_t* record
@@ -304,15 +313,18 @@ cdef class Plan:
             return None
         start_workers(threads)
         cdef list arrays = self.arrays[:]
-        arrays[:len(inputs)] = inputs
+        arrays[:len(inputs)] = [x if cnp.PyArray_ISCARRAY_RO(<cnp.ndarray?>x) else x.copy() for x in inputs]
         recording = active_profile()
-        cdef Frame frame = self.take_frame()
+        cdef Frame frame = self.idle_frames.pop() if self.idle_frames else self.new_frame()
         try:
-            if not self.accept(frame, arrays):
+            if not self.fits(frame, arrays):
                 return None
+            if not frame.placed:
+                self.place_buffers(frame)
+                frame.placed = True
             for segment in self.segments:
                 for info in segment.fresh:
-                    arrays[info.number] = np.empty(info.shape(frame), info.dtype)
+                    arrays[info.number] = info.new_array(frame)
                     frame.addresses[info.number] = <uintptr_t>cnp.PyArray_DATA(arrays[info.number])
                 if recording is None:
                     with nogil:

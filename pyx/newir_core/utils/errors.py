@@ -33,6 +33,10 @@ class ModeError(Error, RuntimeError):
     """Something was asked for in a mode that lacks it."""
 
 
+class GradientError(Error, RuntimeError):
+    """A gradient cannot be computed, or would be wrong."""
+
+
 class UnsupportedError(Error, NotImplementedError):
     """The request is valid in Paddle, but newir does not cover it."""
 

@@ -31,19 +31,19 @@ class Profile:
         return "\n".join([f"{'ms':>10} {'calls':>6}  {'what':8} name", *rows])
 
 
-_active: ContextVar[Profile | None] = ContextVar("newir_profile", default=None)
-active_profile = _active.get
+ACTIVE: ContextVar[Profile | None] = ContextVar("newir_profile", default=None)
+active_profile = ACTIVE.get
 
 
 @contextmanager
 def profile() -> Iterator[Profile]:
     """Record what this thread or task does inside the block."""
     recording = Profile()
-    token = _active.set(recording)
+    token = ACTIVE.set(recording)
     try:
         yield recording
     finally:
-        _active.reset(token)
+        ACTIVE.reset(token)
 
 
 @contextmanager

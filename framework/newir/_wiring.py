@@ -1,0 +1,13 @@
+"""Fills the core's registries, since the core cannot import the framework."""
+
+from newir._eager import compile_op
+from newir._notebook import display_bundle
+from newir.autograd.derive import differentiate
+from newir.ops.views import write_through
+from newir_core.dispatch.tracer import EAGER_TRACER
+from newir_core.ir import HOOKS
+
+EAGER_TRACER.compile = compile_op
+EAGER_TRACER.differentiate = differentiate
+EAGER_TRACER.write_through = write_through
+HOOKS["display"] = display_bundle

@@ -1,0 +1,193 @@
+"""The attributes and methods of a tensor that are no function of `newir` as well."""
+
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from newir._public import Operand, attribute, method
+from newir.device import CPUPlace, check_device
+from newir.ops import manipulation
+from newir.ops.creation import assign
+from newir.ops.elementwise import cast
+from newir.tensor.conversion import to_tensor
+from newir_core.dispatch.state import handle, update
+from newir_core.dispatch.tensor import Tensor
+from newir_core.dispatch.tracer import GradMode, current_trace, eagerly
+from newir_core.dispatch.unknown_size import UnknownSize
+from newir_core.ir import DType, Expr, as_dtype
+from newir_core.ir.shapes import assume_same_dims, product
+from newir_core.utils.errors import DTypeError, ShapeError, enforce
+
+_unnamed = count()
+
+
+class _Size(int):
+    """The number of elements. Called, it gives the shape or one size of it, as in PyTorch."""
+
+    shape: list[int]
+
+    def __call__(self, dim: int | None = None) -> Any:
+        return self.shape if dim is None else self.shape[dim]
+
+
+def _size(x: Operand) -> Any:
+    if isinstance(total := product(x.dims), Expr):
+        return UnknownSize(total)
+    size = _Size(total)
+    size.shape = x.shape
+    return size
+
+
+def _get_name(x: Tensor) -> str:
+    if x._name is None:
+        x._name = f"generated_tensor_{next(_unnamed)}"
+    return x._name
+
+
+def _matrix_transpose(x: Operand) -> Any:
+    enforce(x.ndim >= 2, ShapeError, "mT needs at least 2 dimensions, not a {}", x.type)
+    return manipulation.transpose(x, [*range(x.ndim - 2), x.ndim - 1, x.ndim - 2])
+
+
+def _stored(x: Operand) -> Tensor:
+    return x if isinstance(x, Tensor) else handle(x)
+
+
+attribute("size", _size)
+attribute("name", _get_name, lambda x, name: setattr(x, "_name", name))
+attribute(
+    "persistable", lambda x: _stored(x)._is_persistable, lambda x, flag: setattr(_stored(x), "_is_persistable", flag)
+)
+attribute("place", lambda x: CPUPlace())
+attribute("device", lambda x: CPUPlace())
+attribute("is_cpu", lambda x: True)
+attribute("is_cuda", lambda x: False)
+attribute("itemsize", lambda x: x.dtype.itemsize)
+attribute("nbytes", lambda x: x.size * x.dtype.itemsize)
+attribute("inplace_version", lambda x: _stored(x)._version)
+attribute("T", lambda x: manipulation.transpose(x, range(x.ndim)[::-1]))
+attribute("mT", _matrix_transpose)
+
+
+@method
+def dim(x: Operand) -> int:
+    """The number of dimensions."""
+    return x.ndim
+
+
+method(dim, "ndimension")
+
+
+@method
+def element_size(x: Operand) -> int:
+    """The bytes that one element takes."""
+    return x.dtype.itemsize
+
+
+@method
+def astype(x: Operand, dtype: object) -> Any:
+    """x in another dtype, or x itself if it has that one."""
+    return x if x.dtype is as_dtype(dtype) else cast(x, dtype)
+
+
+def _define_cast(name: str, dtype: str) -> None:
+    def convert(x: Operand) -> Any:
+        return astype(x, dtype)
+
+    convert.__doc__ = f"x as {dtype}."
+    method(convert, name)
+
+
+for _name in "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 complex128".split():
+    _define_cast(_name, _name)
+for _name in "half float double int long".split():
+    _define_cast(_name, as_dtype(_name).name)
+for _name, _dtype in {
+    "byte": "uint8",
+    "char": "int8",
+    "short": "int16",
+    "cfloat": "complex64",
+    "cdouble": "complex128",
+}.items():
+    _define_cast(_name, _dtype)
+
+
+@method
+def type_as(x: Operand, other: Operand) -> Any:
+    """x in the other's dtype."""
+    return astype(x, other.dtype)
+
+
+@method
+def to(
+    x: Operand, *targets: Any, blocking: bool = True, non_blocking: bool = False, copy: bool = False, **named: Any
+) -> Any:
+    """x on a device, in a dtype, or like another tensor. A copy on the CPU is always done when this returns."""
+    enforce(
+        named.keys() <= {"device", "dtype", "other"}, DTypeError, "it takes a device, dtype or other: {}", list(named)
+    )
+    result = x
+    for target in (*targets, *named.values()):
+        if isinstance(target, Operand):
+            result = astype(result, target.dtype)
+        elif isinstance(target, CPUPlace) or (
+            isinstance(target, str) and target.startswith(("cpu", "gpu", "cuda", "xpu"))
+        ):
+            check_device(target)
+        elif isinstance(target, DType | str | np.dtype | type):
+            result = astype(result, target)
+        else:
+            enforce(target is None or isinstance(target, bool), DTypeError, "{!r} is no device or dtype", target)
+    return assign(x) if copy and result is x else result
+
+
+@method
+def cpu(x: Operand) -> Operand:
+    """x on the CPU."""
+    return x
+
+
+@method
+def cuda(x: Operand, device_id: int | None = None, blocking: bool = True) -> Any:
+    """x on a GPU."""
+    return to(x, "gpu" if device_id is None else f"gpu:{device_id}")
+
+
+@method
+def clone(x: Operand) -> Any:
+    """A copy of x, through which gradients pass."""
+    return assign(x)
+
+
+@method
+def is_contiguous(x: Operand) -> bool:
+    """False for a view whose elements are not in row-major order, or have gaps between them."""
+    return _stored(x)._is_contiguous
+
+
+@method
+def contiguous(x: Operand) -> Any:
+    """x itself if it is contiguous, and else a copy."""
+    return x if is_contiguous(x) else assign(x)
+
+
+@method
+def set_value(x: Operand, value: Any) -> None:
+    """Overwrite the elements, unseen by gradients. Outside `to_static`, a real tensor changes at once in any mode."""
+    trace = current_trace()
+    is_real = all(not isinstance(y, Operand) or (isinstance(y, Tensor) and not y._storage.trace) for y in (x, value))
+    if trace is not None and trace.gives_values and is_real:
+        with eagerly():
+            return set_value(x, value)
+    new = value if isinstance(value, Operand) else to_tensor(value, None if hasattr(value, "dtype") else x.dtype)
+    with GradMode(False):
+        update(x, new)
+
+
+@method
+def copy_(x: Operand, src: Operand, blocking: bool = True) -> Operand:
+    """Overwrite x with `src`, which is broadcast and converted."""
+    new = astype(src, x.dtype)
+    update(x, new if assume_same_dims(new.dims, x.dims) else manipulation.expand(new, x.dims))
+    return x

@@ -1,0 +1,22 @@
+from newir_core.runtime.launcher cimport Launcher
+
+
+cdef class Launch:
+    cdef Launcher launcher
+    cdef list size_arrays, input_layouts, orders, layouts
+    cdef dict kept
+
+    cdef list run(self, list operands, int threads)
+    cdef list run_on_arrays(self, list operands, int threads)
+
+
+cdef class Runner:
+    cdef object compile
+    cdef dict launches
+
+    cdef Launch launch_for(self, list operands)
+    cpdef list run(self, list operands)
+
+
+cdef int remember(dict cache, key, entry) except -1
+cdef list layouts_of(list operands)

@@ -1,0 +1,8 @@
+from newir_core.dispatch.trace import Trace
+from newir_core.ir.graph import Value
+
+class Storage:
+    version: int
+    is_lent: bool
+    trace: Trace | None
+    value: Value

@@ -1,0 +1,33 @@
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from newir_core.dispatch.tensor import Tensor
+from newir_core.ir.types import TensorType
+
+class Node:
+    edges: list[tuple[Node, int] | None]
+    types: list[TensorType]
+    sequence: int
+    hooks: dict[int, dict[object, Callable[[Tensor], Any]]] | None
+    def connect(self, operands: list[Any], results: list[Tensor]) -> None: ...
+    def gradients(self, grads: list[Tensor | None], needs: tuple[bool, ...]) -> list[Tensor | None]: ...
+    def release(self) -> None: ...
+
+class Leaf(Node):
+    grad: Tensor | None
+    is_zero: bool
+    def accumulate(self, grad: Tensor) -> None: ...
+
+class Saved:
+    def __init__(self, operands: list[Tensor]) -> None: ...
+    def restore(self, node: Node, name: str) -> list[Tensor]: ...
+    def release(self) -> None: ...
+
+def backward(
+    edges: Sequence[tuple[Node, int] | None],
+    seeds: Sequence[Tensor],
+    wanted: Sequence[tuple[Node, int] | None] | None = None,
+    retain_graph: bool = False,
+    create_graph: bool = False,
+    barriers: Iterable[tuple[Node, int] | None] = (),
+) -> list[Tensor | None]: ...

@@ -1,0 +1,221 @@
+"""The tape: a node for each op that a gradient must pass, and the walk back along them.
+
+It serves traces too. There the gradient ops are appended to the program instead of being computed.
+"""
+
+cimport cython
+
+from newir_core.dispatch.layout cimport contiguous
+from newir_core.dispatch.tensor cimport Tensor, copy_of, edge_of, twin_of
+from newir_core.dispatch.tracer cimport current_trace, is_grad_enabled
+
+from heapq import heappop, heappush
+from operator import attrgetter
+
+from newir_core.dispatch.tracer import GradMode
+from newir_core.ir.operand import METHODS
+from newir_core.utils.errors import GradientError
+
+cdef Py_ssize_t next_sequence = 0
+
+
+@cython.trashcan(True)
+@cython.auto_pickle(False)
+cdef class Node:
+    """`edges` say where each operand's gradient goes: to a (node, port) pair, or nowhere. `types` are the results'.
+
+    `hooks` has, for a port, the functions that see and may replace its gradient.
+    """
+
+    def __cinit__(self):
+        global next_sequence
+        next_sequence += 1
+        self.sequence, self.edges = next_sequence, []
+
+    cpdef connect(self, list operands, list results):
+        cdef Tensor result
+        for operand in operands:
+            is_differentiable = isinstance(operand, Tensor) and (<Tensor>operand)._layout.is_differentiable
+            self.edges.append(edge_of(<Tensor>operand) if is_differentiable else None)
+        self.types = [result._layout.type for result in results]
+        for port, result in enumerate(results):
+            if result._layout.is_differentiable:
+                result._edge = self, port
+
+    cpdef list gradients(self, list grads, tuple needs):
+        """One for each operand, or None where `needs` is false. A result that nothing used has None in `grads`."""
+        raise NotImplementedError
+
+    cpdef release(self):
+        """Free what only `gradients` needs."""
+
+
+@cython.final
+cdef class Leaf(Node):
+    """Where a tensor's gradient ends up. One that was cleared `is_zero`, and takes no memory until it is read."""
+
+    cdef public Tensor grad
+    cdef public bint is_zero
+
+    cpdef accumulate(self, Tensor grad):
+        self.grad, self.is_zero = copy_of(grad) if self.grad is None else add(self.grad, grad), False
+
+
+@cython.final
+cdef class Saved:
+    """Operands and results as they were, for a gradient. It holds no result itself, which would make a cycle."""
+
+    def __init__(self, operands):
+        cdef Saved saved = save(operands, [], None)
+        self.operands, self.results, self.versions = saved.operands, saved.results, saved.versions
+        self.holds_tensors = saved.holds_tensors
+
+    cpdef list restore(self, Node node, str name):
+        """The operands and then the results. While ops are recorded, they are back in their places on the tape."""
+        cdef Tensor tensor
+        if self.operands is None:
+            raise GradientError(
+                f"backward has already passed through {name} and freed what it saved; "
+                "pass retain_graph=True the first time"
+            )
+        cdef list values = self.operands + self.results
+        for position, value in enumerate(values):
+            if isinstance(value, Tensor) and (<Tensor>value)._storage.version != self.versions[position]:
+                role = f"operand {position}" if position < len(self.operands) else "result"
+                raise GradientError(
+                    f"{name} saved its {role}, a {value.type}, for backward, and it has since been changed in place; "
+                    "change a clone() instead"
+                )
+        if is_grad_enabled():
+            for port, value in enumerate(self.results):
+                if isinstance(value, Tensor) and (<Tensor>value)._layout.is_differentiable:
+                    values[len(self.operands) + port] = tensor = twin_of(value)
+                    tensor._edge = node, port
+        return values
+
+    def release(self):
+        if self.holds_tensors:
+            self.operands = self.results = None
+
+
+cdef Saved save(list operands, list results, tuple kept):
+    """Of a tensor that is not `kept`, only the type stays. None keeps all."""
+    cdef Saved saved = Saved.__new__(Saved)
+    cdef Tensor tensor, twin
+    cdef Py_ssize_t position, count = len(operands)
+    cdef list values = operands + results
+    saved.versions = [0] * len(values)
+    for position in range(len(values)):
+        if not isinstance(values[position], Tensor):
+            continue
+        tensor = <Tensor>values[position]
+        if kept is not None and not kept[position]:
+            values[position] = tensor._layout if tensor._layout.is_contiguous else contiguous(tensor._layout.type)
+            continue
+        # A program's values never change, so a trace can keep the old one.
+        values[position] = twin = twin_of(tensor) if tensor._storage.trace is None else copy_of(tensor)
+        twin._edge = edge_of(tensor) if position < count else None
+        saved.versions[position] = twin._storage.version
+        saved.holds_tensors |= tensor._storage.trace is None
+    saved.operands, saved.results = values[:count], values[count:]
+    return saved
+
+
+@cython.final
+cdef class OpNode(Node):
+    cpdef list gradients(self, list grads, tuple needs):
+        return self.bound.gradients(self.saved.restore(self, self.bound.op.name), grads, needs)
+
+    cpdef release(self):
+        self.saved.release()
+
+    def __repr__(self):
+        return f"<{self.bound.op.name}_grad>"
+
+
+cdef Tensor as_tensor(result):
+    return result if isinstance(result, Tensor) else current_trace().handle(result)
+
+
+cdef Tensor add(Tensor a, Tensor b):
+    return as_tensor(METHODS["add"](a, b))
+
+
+cdef set nodes_leading_to(set targets, edges):
+    """Those behind `edges` that a gradient must pass to reach one of the edges in `targets`."""
+    cdef Node node
+    cdef set seen = set(), useful = set()
+    cdef list pending = list(edges)
+    while pending:
+        edge = pending.pop()
+        if edge is not None and edge[0] not in seen:
+            seen.add(edge[0])
+            pending += (<Node>edge[0]).edges
+    for node in sorted(seen, key=attrgetter("sequence")):
+        for edge in node.edges:
+            if edge is not None and (edge in targets or edge[0] in useful):
+                useful.add(node)
+    return useful
+
+
+@cython.final
+cdef class Walk:
+    """Visits the newest node first, so that all of a result's gradients have arrived before its node runs."""
+
+    cdef dict arrived, found
+    cdef list queue
+    cdef set useful, barriers
+
+    cdef bint wants(self, tuple edge) except -1:
+        if edge is None or (self.barriers and edge in self.barriers):
+            return False
+        return self.found is None or edge in self.found or edge[0] in self.useful
+
+    cdef send(self, tuple edge, Tensor grad):
+        cdef Node node = edge[0]
+        cdef list grads = self.arrived.get(node)
+        if grads is None:
+            grads = self.arrived[node] = [None] * (1 if node.types is None else len(node.types))
+            heappush(self.queue, (-node.sequence, node))
+        port = edge[1]
+        grads[port] = grad if grads[port] is None else add(grads[port], grad)
+
+    cdef visit(self, Node node, bint retain_graph):
+        cdef list grads = self.arrived.pop(node)
+        if node.hooks:
+            for port, hooks in node.hooks.items():
+                for hook in list(hooks.values()) if grads[port] is not None else ():
+                    replacement = hook(grads[port])
+                    grads[port] = grads[port] if replacement is None else as_tensor(replacement)
+        if self.found is not None:
+            for port, grad in enumerate(grads):
+                if grad is not None and (node, port) in self.found:
+                    self.found[node, port] = grad
+        if isinstance(node, Leaf):
+            if self.found is None:
+                (<Leaf>node).accumulate(grads[0])
+            return
+        cdef tuple needs = tuple([self.wants(edge) for edge in node.edges])
+        if True not in needs:
+            return
+        for edge, need, grad in zip(node.edges, needs, node.gradients(grads, needs)):
+            if need and grad is not None:
+                self.send(edge, grad)
+        if not retain_graph:
+            node.release()
+
+
+def backward(edges, seeds, wanted=None, bint retain_graph=False, bint create_graph=False, barriers=()):
+    """Send each seed back along its edge. The gradients add up in the leaves, or those of `wanted` are returned."""
+    cdef Walk walk = Walk.__new__(Walk)
+    walk.arrived, walk.queue, walk.barriers = {}, [], set(barriers)
+    if wanted is not None:
+        walk.found, walk.useful = dict.fromkeys(wanted), nodes_leading_to(set(wanted), edges)
+    with GradMode(create_graph):
+        for edge, seed in zip(edges, seeds):
+            if walk.wants(edge):
+                walk.send(edge, seed)
+        while walk.queue:
+            walk.visit(heappop(walk.queue)[1], retain_graph)
+        found = [walk.found[edge] for edge in wanted or ()]
+        return [None if grad is None else copy_of(grad) for grad in found]

@@ -1,0 +1,191 @@
+"""A trace follows users' code into a program. The program is pure, so the trace keeps what eager tensors would:
+which value each stands for after a write, which are views of which, and the tape.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from newir_core.dispatch.storage import Storage
+from newir_core.dispatch.tape import Leaf
+from newir_core.dispatch.tensor import Tensor, copy_of, traced
+from newir_core.dispatch.tracer import current_tracer, is_grad_enabled
+from newir_core.dispatch.unknown_size import UnknownSize
+from newir_core.ir import PARAMETER, STORE, Builder, Expr, Operation, Program, TensorType, Value
+from newir_core.ir.operand import Operand
+from newir_core.utils.errors import DTypeError, Error, IRError, ModeError
+
+
+class Input:
+    """A tensor from outside a trace. Inside, its `shadow` takes its place and starts out as `value`.
+
+    The shadow's gradient ends in a leaf of its own. Once the trace reads or clears that, it `owns_gradient`.
+    """
+
+    def __init__(self, trace: "Trace", tensor: Tensor, value: Value) -> None:
+        self.tensor, self.value, self.shadow = tensor, value, traced(trace, value)
+        self.end, self.owns_gradient = Leaf(), False
+        edge = tensor._gradient_edge
+        if edge is None or edge[0] is tensor._leaf:
+            self.shadow._leaf, self.end.hooks = self.end, tensor._leaf and tensor._leaf.hooks
+        if edge is not None:
+            self.shadow._edge = self.end, 0
+        self.wants_gradient = edge is not None
+        trace.inputs[self.shadow] = self
+        trace.carry_gradients([self.shadow])
+
+    @property
+    def is_written(self) -> bool:
+        return self.shadow._value is not self.value
+
+    @property
+    def has_gradient(self) -> bool:
+        return self.tensor._leaf is not None and self.tensor._leaf.grad is not None
+
+    @property
+    def has_zero_gradient(self) -> bool:
+        return self.tensor._leaf is not None and self.tensor._leaf.is_zero
+
+
+class Trace:
+    """A trace that `gives_values` shows users the IR's values, as static mode does. Others show tensors.
+
+    A trace for a region has an `outer` one, whose tensors it captures.
+    """
+
+    def __init__(self, program: Program, gives_values: bool, outer: "Trace | None" = None) -> None:
+        self.program, self.gives_values, self.outer = program, gives_values, outer
+        self.builder = Builder(program.body)
+        self.builder.trace = program._trace = self
+        self.has_foreign_ops = bool(len(program.body))
+        self.captures: dict[Tensor, Input] = {}
+        self.inputs: dict[Tensor, Input] = {}  # by shadow
+        self.preludes: list[Callable[[], object]] = []
+        self.volatile: set[Tensor] = set()  # captures that are new for each run
+        self.watched: dict[tuple[int, str], tuple[object, object]] = {}
+        self._handles: dict[Value, Tensor] = {}
+        self._shown: dict[Tensor, Value] = {}
+        self._stores: dict[Storage, tuple[str, Operation | None]] = {}
+        self._differentiable: set[Value] = set()
+
+    def handle(self, x: Operand) -> Tensor:
+        """The tensor of this trace that stands for x."""
+        if not isinstance(x, Tensor | Value):
+            raise DTypeError(f"it needs a tensor, not {type(x).__name__}")
+        owner = x._storage.trace if isinstance(x, Tensor) else trace_of(x.program)
+        if owner is not None and not self._is_inside(owner):
+            raise leak_error(x)
+        if isinstance(x, Value):
+            assert owner is not None
+            if x not in owner._handles:
+                owner._show(traced(owner, x), x)
+            x = owner._handles[x]
+        if owner is self:
+            return x
+        x = x if self.outer is None else self.outer.handle(x)
+        return (self.captures.get(x) or self._capture(x)).shadow
+
+    def _is_inside(self, other: "Trace") -> bool:
+        return self is other or (self.outer is not None and self.outer._is_inside(other))
+
+    def _capture(self, x: Tensor) -> Input:
+        parameters = self.program.parameters
+        name = f"outer_{len(self.captures)}" if self.outer else parameters.unused_name(x._name or "captured")
+        value = self.builder.create(PARAMETER, (), {"name": name}, [x.type]).result()
+        if self.outer is None:
+            parameters.follow(name, x)
+        capture = self.captures[x] = Input(self, x, value)
+        capture.shadow._name = name
+        if self.gives_values:
+            self._stores[capture.shadow._storage] = name, None
+        return capture
+
+    def constant(self, x: Tensor) -> Tensor:
+        """A tensor that starts each run with the elements that x has now."""
+        if self.outer is not None:
+            return copy_of(self.handle(self.outer.constant(x)))
+        name = self.program.parameters.unused_name("constant")
+        self.program.parameters[name] = x._read()
+        return traced(self, self.builder.create(PARAMETER, (), {"name": name}, [x.type]).result(), x)
+
+    def value_of(self, x: Tensor) -> Value:
+        """x as an operand. A region is differentiated from its ops, so they must show where the tape was cut."""
+        value = x._value
+        if self.outer and value in self._differentiable and not (x._gradient_edge and is_grad_enabled()):
+            return self.builder.create("pd_op.stop_gradient", [value]).result()
+        return value
+
+    def carry_gradients(self, tensors: Iterable[Tensor]) -> None:
+        if self.outer:
+            self._differentiable.update(x._value for x in tensors if x._edge)
+
+    def present(self, x: Tensor) -> Operand:
+        if not self.gives_values:
+            return x
+        if x not in self._shown:
+            value = x._value
+            if value in self._handles:
+                value = self.builder.create("pd_op.assign" if x._edge else "pd_op.stop_gradient", [value]).result()
+            self._show(x, value)
+        return self._shown[x]
+
+    def _show(self, x: Tensor, value: Value) -> None:
+        self._handles[value], self._shown[x] = x, value
+
+    def latest(self, value: Value) -> Value:
+        """What `value` has become through writes in place."""
+        handle = self._handles.get(value)
+        return value if handle is None or not handle._version else handle._value
+
+    def wrote(self, storage: Storage) -> None:
+        if storage in self._stores:
+            name, earlier = self._stores[storage]
+            if earlier is not None and not earlier.erased:
+                earlier.erase()
+            self._stores[storage] = name, self.builder.create(STORE, [storage.value], {"name": name})
+
+    def shape_of(self, type: TensorType) -> list[Any]:
+        return [UnknownSize(dim) if isinstance(dim, Expr) else dim for dim in type.dims]
+
+    def live(self, getter: Callable[[], Tensor]) -> Tensor:
+        """What the getter gives before each run. Its type must stay the same."""
+        if self.outer is not None:
+            return self.handle(self.outer.live(getter))
+        holder = Tensor(getter())
+        self.volatile.add(holder)
+        self.preludes.append(lambda: holder._become(copy_of(getter())))
+        return self.handle(holder)
+
+    def add_effect(self, callback: Callable[[], object]) -> None:
+        if self.outer is not None:
+            raise ModeError("Python state cannot change inside a branch or a loop of a program; change it outside")
+        self.preludes.append(callback)
+
+    def watch(self, owner: object, attribute: str) -> None:
+        if self.outer is not None:
+            self.outer.watch(owner, attribute)
+        elif (id(owner), attribute) not in self.watched:
+            self.watched[id(owner), attribute] = owner, getattr(owner, attribute)
+
+
+def trace_of(program: Program | None) -> Trace:
+    """The trace of a program that users build on in static mode."""
+    if program is None:
+        raise ModeError("an op's body works on values alone, which have no views, gradients or other state")
+    return program._trace or Trace(program, gives_values=True)
+
+
+def leak_error(x: Operand | Expr) -> Error:
+    if isinstance(x, Expr):
+        return ModeError("it was given an unknown size outside the program that has it")
+    value = x if isinstance(x, Value) else x._storage.value
+    where = f"\n  the value was made at {value.defining_op.origin}" if value.defining_op else ""
+    if isinstance(x, Tensor):
+        return ModeError(
+            "it was given a tensor that has leaked from its trace; return the tensor from the function, "
+            f"or write it into one that was made outside{where}"
+        )
+    if current_tracer() is None:
+        return IRError(f"an operand belongs to another program{where}")
+    return ModeError(
+        f"it was given a static value in eager mode; call it inside program_guard, or fetch it with Executor.run{where}"
+    )

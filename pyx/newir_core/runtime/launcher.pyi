@@ -1,0 +1,2 @@
+class Launcher:
+    inputs_read: frozenset[int]
