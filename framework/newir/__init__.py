@@ -1,6 +1,7 @@
 """A small deep-learning framework with PaddlePaddle's API, which shows its own workings in a notebook."""
 
 from newir import _C_ops, _ir_ops, _wiring, autograd, device, nn, pir, static, tensor, translator
+from newir._generator import Generator, get_cuda_rng_state, get_rng_state, seed, set_cuda_rng_state, set_rng_state
 from newir._mode import in_dynamic_mode, in_dynamic_or_new_ir_mode, in_new_ir_mode
 from newir._notebook import load_ipython_extension
 from newir._public import get_default_dtype, set_default_dtype
@@ -44,5 +45,6 @@ from newir_core.utils.flags import get_flags, set_flags
 from newir_core.utils.profiler import profile
 
 in_pir_mode, in_dynamic_or_pir_mode = in_new_ir_mode, in_dynamic_or_new_ir_mode
+manual_seed = seed
 
 __all__ = [name for name, member in globals().items() if not (name.startswith("_") or isinstance(member, type(nn)))]
