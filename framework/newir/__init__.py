@@ -1,10 +1,11 @@
 """A small deep-learning framework with PaddlePaddle's API, which shows its own workings in a notebook."""
 
-from newir import _C_ops, _ir_ops, _wiring, autograd, device, nn, pir, static, tensor, translator
+from newir import _C_ops, _ir_ops, _wiring, autograd, device, linalg, nn, pir, static, tensor, translator
 from newir._generator import Generator, get_cuda_rng_state, get_rng_state, seed, set_cuda_rng_state, set_rng_state
 from newir._mode import in_dynamic_mode, in_dynamic_or_new_ir_mode, in_new_ir_mode
 from newir._notebook import load_ipython_extension
 from newir._public import get_default_dtype, set_default_dtype
+from newir._reader import batch
 from newir.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from newir.device import *
 from newir.inference.model import load_model

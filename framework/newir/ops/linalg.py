@@ -1,6 +1,7 @@
 """Matrix products."""
 
 from newir.ops.elementwise import with_rank
+from newir.ops.manipulation import expand
 from newir.ops.record import op
 from newir_cinn import prim
 from newir_core.ir import Value
@@ -9,7 +10,20 @@ from newir_core.utils.errors import ShapeError, enforce
 
 
 def swap_last_axes(x: Value) -> Value:
+    enforce(x.ndim >= 2, ShapeError, "it needs a matrix, or a batch of them, not {}", x.type)
     return prim.transpose(x, perm=(*range(x.ndim - 2), x.ndim - 1, x.ndim - 2))
+
+
+def conjugate(x: Value) -> Value:
+    return prim.conj(x) if x.dtype.kind == "c" else x
+
+
+def real_part(x: Value) -> Value:
+    return prim.real(x) if x.dtype.kind == "c" else x
+
+
+def adjoint(x: Value) -> Value:
+    return conjugate(swap_last_axes(x))
 
 
 def as_matrices(x: Value, y: Value, transpose_x: bool, transpose_y: bool) -> tuple[Value, Value]:
@@ -30,3 +44,10 @@ def matmul(x: Value, y: Value, transpose_x: bool = False, transpose_y: bool = Fa
     result = prim.matmul(left, right)
     *batch, rows, columns = result.dims
     return prim.reshape(result, shape=(*batch, *[rows][: x.ndim - 1], *[columns][: y.ndim - 1]))
+
+
+@op()
+def addmm(input: Value, x: Value, y: Value, beta: Value, alpha: Value) -> Value:
+    """beta * input + alpha * x @ y. The input broadcasts to the product's shape."""
+    product = matmul(x, y)
+    return beta * expand(input, product.dims) + alpha * product

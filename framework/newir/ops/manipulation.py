@@ -99,7 +99,7 @@ def stack(x: list[Value], axis: int = 0) -> Value:
     return concat([unsqueeze(piece, [axis]) for piece in x], axis)
 
 
-def _part(x: Value, axis: int, start: Dim, size: Dim) -> Value:
+def part(x: Value, axis: int, start: Dim, size: Dim) -> Value:
     starts = with_dim((0,) * x.ndim, axis, start)
     return prim.slice(x, starts=starts, sizes=with_dim(x.dims, axis, size), steps=(1,) * x.ndim)
 
@@ -112,7 +112,7 @@ def split(x: Value, sections: Sequence[Dim], axis: int = 0) -> list[Value]:
     sizes = [rest if size == -1 else size for size in sections]
     fits = list(sections).count(-1) <= 1 and assume_equal(sum(sizes), x.dims[axis])
     enforce(fits, ShapeError, "{} cannot be split into {} on axis {}", x.type, list(sections), axis)
-    return [_part(x, axis, sum(sizes[:number]), size) for number, size in enumerate(sizes)]
+    return [part(x, axis, sum(sizes[:number]), size) for number, size in enumerate(sizes)]
 
 
 @op()
@@ -122,7 +122,7 @@ def split_with_num(x: Value, num: int, axis: int = 0) -> list[Value]:
     return list(split(x, [x.dims[normalize_axis(axis, x.ndim)] // num] * num, axis))
 
 
-def _slice_range(start: Dim, end: Dim, size: Dim) -> tuple[Dim, Dim]:
+def slice_range(start: Dim, end: Dim, size: Dim) -> tuple[Dim, Dim]:
     """The first index and the length. The length names `size` once if it can, or a chain of slices would blow up."""
     starts = [start] if assume_at_least(start, 0) else [size + start, 0]
     ends = [size] if lower_bound(end) >= _TO_THE_END else [end, size] if assume_at_least(end, 0) else [size + end]
@@ -143,9 +143,9 @@ def slice(
     x, dropped = input, [normalize_axis(axis, input.ndim) for axis in decrease_axis]
     for axis, start, end in zip([normalize_axis(axis, x.ndim) for axis in axes], starts, ends, strict=True):
         if axis in dropped:
-            x = _part(x, axis, start + x.dims[axis] if isinstance(start, int) and start < 0 else start, 1)
+            x = part(x, axis, start + x.dims[axis] if isinstance(start, int) and start < 0 else start, 1)
         else:
-            x = _part(x, axis, *_slice_range(start, end, x.dims[axis]))
+            x = part(x, axis, *slice_range(start, end, x.dims[axis]))
     return prim.reshape(x, shape=tuple(dim for axis, dim in enumerate(x.dims) if axis not in dropped))
 
 

@@ -2,9 +2,20 @@
 
 from newir._public import names_of
 from newir.tensor import indexing, methods
-from newir.tensor.basic_shapes import *
 from newir.tensor.basics import *
+from newir.tensor.constructors import *
 from newir.tensor.conversion import *
+from newir.tensor.counting import *
+from newir.tensor.creation import *
+from newir.tensor.decomposition import *
+from newir.tensor.diagonals import *
+from newir.tensor.gather import *
+from newir.tensor.joining import *
+from newir.tensor.limits import *
+from newir.tensor.manipulation import *
+from newir.tensor.norms import *
 from newir.tensor.printing import *
+from newir.tensor.products import *
+from newir.tensor.reinterpretation import *
 
 __all__ = names_of(__name__)

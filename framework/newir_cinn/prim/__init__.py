@@ -14,6 +14,7 @@ from newir_cinn.prim.accumulation import (
     windows,
 )
 from newir_cinn.prim.boundary import ASSUME, INPUT, OUTPUT
+from newir_cinn.prim.decomposition import linalg, row_order
 from newir_cinn.prim.elementwise import (
     COSTLY,
     absolute,
@@ -79,6 +80,7 @@ from newir_cinn.prim.movement import (
     update,
 )
 from newir_cinn.prim.primitive import PRIMITIVES, Array, Kind, compiled_kind, producer
+from newir_cinn.prim.selection import distinct, nonzero, put, reinterpret, repeated_iota
 
 __all__ = [
     "ASSUME",
@@ -111,6 +113,7 @@ __all__ = [
     "copy_sign",
     "cos",
     "depthwise_conv",
+    "distinct",
     "divide",
     "equal",
     "erf",
@@ -124,6 +127,7 @@ __all__ = [
     "iota",
     "less",
     "less_equal",
+    "linalg",
     "literal",
     "log",
     "log1p",
@@ -134,6 +138,7 @@ __all__ = [
     "multiclass_nms",
     "multiply",
     "negate",
+    "nonzero",
     "operand_gradient",
     "packed_conv",
     "packed_matmul",
@@ -141,11 +146,15 @@ __all__ = [
     "pool",
     "pow",
     "producer",
+    "put",
     "real",
     "reduce",
+    "reinterpret",
+    "repeated_iota",
     "reshape",
     "round",
     "round_even",
+    "row_order",
     "scaled_iota",
     "scatter_add",
     "select",

@@ -1,0 +1,304 @@
+"""Decompositions and solvers, on the matrices in the last two axes. Each brings its gradient."""
+
+from newir.ops.creation import eye, positions
+from newir.ops.elementwise import cast, with_rank
+from newir.ops.linalg import adjoint, conjugate, matmul, real_part, swap_last_axes
+from newir.ops.manipulation import part, unsqueeze
+from newir.ops.rearrangement import diag_embed, diagonal, tril, triu
+from newir.ops.record import op
+from newir_cinn import prim
+from newir_core.ir import Dim, Value
+from newir_core.ir.dims import minimum
+from newir_core.ir.types import int64
+from newir_core.utils.errors import ArgumentError, UnsupportedError, enforce
+
+
+def _sum_to(gradient: Value, x: Value) -> Value:
+    """Undo the broadcasting of x's batch."""
+    axes = tuple(axis for axis, dim in enumerate(with_rank(x, gradient.ndim).dims[:-2]) if dim == 1)
+    return prim.reshape(prim.reduce(gradient, combine="add", axes=axes) if axes else gradient, shape=x.dims)
+
+
+def _identity(size: Dim, like: Value) -> Value:
+    return eye(size, size, like.dtype)
+
+
+def _columns(x: Value, start: Dim, size: Dim) -> Value:
+    return part(x, x.ndim - 1, start, size)
+
+
+def _rows(x: Value, start: Dim, size: Dim) -> Value:
+    return part(x, x.ndim - 2, start, size)
+
+
+def _as_row(vector: Value, like: Value) -> Value:
+    return cast(unsqueeze(vector, [-2]), like.dtype)
+
+
+def _for_each_matrix(number: Value, like: Value) -> Value:
+    return cast(unsqueeze(number, [-1, -1]), like.dtype)
+
+
+def _diagonal_part(x: Value) -> Value:
+    return tril(triu(x))
+
+
+def _over_gaps(x: Value, values: Value) -> Value:
+    """x[i, j] / (values[j] - values[i]), and 0 on the diagonal. So is 0 / 0: a loss may ignore tied vectors."""
+    gaps = cast(unsqueeze(values, [-2]) - unsqueeze(values, [-1]), x.dtype)
+    x = x - _diagonal_part(x)
+    return x / prim.select(prim.multiply(x == 0, gaps == 0), 1, gaps)
+
+
+@op()
+def solve(x: Value, y: Value) -> Value:
+    """The matrix that gives y when x multiplies it."""
+    return prim.linalg(x, y, routine="solve")
+
+
+@solve.define_gradient
+def _(x: Value, y: Value, out: Value, out_grad: Value) -> tuple[Value, Value]:
+    y_grad = solve(adjoint(x), out_grad)
+    return _sum_to(-(y_grad @ adjoint(out)), x), _sum_to(y_grad, y)
+
+
+@op()
+def triangular_solve(
+    x: Value, y: Value, upper: bool = True, transpose: bool = False, unitriangular: bool = False
+) -> Value:
+    """`solve` with one triangle of x, transposed if asked. With `unitriangular`, its diagonal counts as ones."""
+    x = swap_last_axes(x) if transpose else x
+    return prim.linalg(x, y, routine="triangular_solve", upper=upper != transpose, unit=unitriangular)
+
+
+@triangular_solve.define_gradient
+def _(
+    x: Value, y: Value, upper: bool, transpose: bool, unitriangular: bool, out: Value, out_grad: Value
+) -> tuple[Value, Value]:
+    y_grad = triangular_solve(conjugate(x), out_grad, upper, not transpose, unitriangular)
+    x_grad = -(y_grad @ adjoint(out))
+    x_grad = swap_last_axes(x_grad) if transpose else x_grad
+    x_grad = triu(x_grad, int(unitriangular)) if upper else tril(x_grad, -int(unitriangular))
+    return _sum_to(x_grad, x), _sum_to(y_grad, y)
+
+
+def _over_adjoint(y: Value, x: Value, upper: bool, unitriangular: bool = False) -> Value:
+    """y times the inverse of the adjoint of the triangular x."""
+    return adjoint(triangular_solve(x, adjoint(y), upper, False, unitriangular))
+
+
+@op()
+def inverse(x: Value) -> Value:
+    """The inverse of each square matrix."""
+    return prim.linalg(x, routine="inverse")
+
+
+@inverse.define_gradient
+def _(out: Value, out_grad: Value) -> Value:
+    return -(adjoint(out) @ out_grad @ adjoint(out))
+
+
+@op()
+def matrix_exp(x: Value) -> Value:
+    """The matrix exponential: the sum of x to the power of n over n factorial."""
+    return prim.linalg(x, routine="exponential")
+
+
+@matrix_exp.define_gradient
+def _(x: Value, out_grad: Value) -> Value:
+    # The derivative in a direction is a corner of the exponential of a block matrix.
+    size, zeros = x.dims[-1], prim.full(shape=x.dims, value=0, dtype=x.dtype)
+    halves = [prim.concat(*half, axis=x.ndim - 1) for half in ((adjoint(x), out_grad), (zeros, adjoint(x)))]
+    return _columns(_rows(matrix_exp(prim.concat(*halves, axis=x.ndim - 2)), 0, size), size, size)
+
+
+@op()
+def det(x: Value) -> Value:
+    """The determinant of each square matrix."""
+    return prim.linalg(x, routine="det")
+
+
+@det.define_gradient
+def _(x: Value, out: Value, out_grad: Value) -> Value:
+    # A singular matrix has no inverse. As in Paddle, its gradient is 0.
+    invertible = prim.select(_for_each_matrix(out, x) == 0, with_rank(_identity(x.dims[-1], x), x.ndim), x)
+    return _for_each_matrix(out_grad * conjugate(out), x) * adjoint(inverse(invertible))
+
+
+@op()
+def slogdet(x: Value) -> tuple[Value, Value]:
+    """The sign of each determinant, and the logarithm of its magnitude."""
+    sign, logarithm = prim.linalg.results(x, routine="slogdet")
+    return sign, logarithm
+
+
+@slogdet.define_gradient
+def _(x: Value, out: tuple[Value, Value], out_grad: tuple[Value, Value]) -> Value:
+    sign, sign_grad = out[0], out_grad[0]
+    factor = out_grad[1] / abs(sign)  # infinite for a singular matrix
+    if x.dtype.kind == "c":
+        factor = prim.make_complex(factor, prim.imag(sign_grad * conjugate(sign)))
+    invertible = prim.select(_for_each_matrix(sign, x) == 0, with_rank(_identity(x.dims[-1], x), x.ndim), x)
+    return _for_each_matrix(factor, x) * adjoint(inverse(invertible))
+
+
+@op()
+def cholesky(x: Value, upper: bool = False) -> Value:
+    """The lower triangular L with x = L @ L.H, or with `upper` its adjoint. Only that triangle of x is read."""
+    return adjoint(prim.linalg(adjoint(x), routine="cholesky")) if upper else prim.linalg(x, routine="cholesky")
+
+
+@cholesky.define_gradient
+def _(upper: bool, out: Value, out_grad: Value) -> Value:
+    lower, lower_grad = (adjoint(out), adjoint(out_grad)) if upper else (out, out_grad)
+    middle = tril(adjoint(lower) @ lower_grad)
+    middle = (middle + adjoint(tril(middle, -1))) / 2
+    gradient = _over_adjoint(triangular_solve(adjoint(lower), middle), adjoint(lower), upper=True)
+    return (gradient + adjoint(gradient)) / 2
+
+
+@op()
+def eigh(x: Value, UPLO: str = "L") -> tuple[Value, Value]:
+    """The rising eigenvalues of Hermitian matrices, and the eigenvectors as columns. It reads the triangle L or U."""
+    enforce(UPLO in ("L", "U"), ArgumentError, 'UPLO is "L" or "U", not {!r}', UPLO)
+    values, vectors = prim.linalg.results(x, routine="eigh", UPLO=UPLO)
+    return values, vectors
+
+
+@eigh.define_gradient
+def _(out: tuple[Value, Value], out_grad: tuple[Value, Value]) -> Value:
+    (values, vectors), (values_grad, vectors_grad) = out, out_grad
+    turn = adjoint(vectors) @ vectors_grad
+    middle = _over_gaps((turn - adjoint(turn)) / 2, values) + diag_embed(cast(values_grad, vectors.dtype))
+    return vectors @ middle @ adjoint(vectors)
+
+
+@op()
+def eig(x: Value) -> tuple[Value, Value]:
+    """The complex eigenvalues of square matrices, and the eigenvectors as columns of length 1."""
+    values, vectors = prim.linalg.results(x, routine="eig")
+    return values, vectors
+
+
+@eig.define_gradient
+def _(x: Value, out: tuple[Value, Value], out_grad: tuple[Value, Value]) -> Value:
+    (values, vectors), (values_grad, vectors_grad) = out, out_grad
+    turn = adjoint(vectors) @ vectors_grad
+    turn = turn - adjoint(vectors) @ (vectors * _as_row(prim.real(diagonal(turn, 0, -2, -1)), vectors))
+    middle = _over_gaps(turn, conjugate(values)) + diag_embed(values_grad)
+    gradient = solve(adjoint(vectors), middle @ adjoint(vectors))
+    return gradient if x.dtype.kind == "c" else prim.real(gradient)
+
+
+@op()
+def qr(x: Value, mode: str = "reduced") -> tuple[Value, Value]:
+    """Q with orthonormal columns and an upper triangular R, with x = Q @ R. In the mode "complete", Q is square."""
+    enforce(mode in ("reduced", "complete"), ArgumentError, "the mode is reduced, complete or r, not {!r}", mode)
+    q, r = prim.linalg.results(x, routine="qr" if mode == "reduced" else "full_qr")
+    return q, r
+
+
+@qr.define_gradient
+def _(x: Value, mode: str, out: tuple[Value, Value], out_grad: tuple[Value, Value]) -> Value:
+    # The first k columns of x settle the first k of Q. Any further columns of a complete Q count as constants.
+    k, n = minimum(*x.dims[-2:]), x.dims[-1]
+    (q, q_grad), (r, r_grad) = (
+        (_columns(z, 0, k) for z in (out[0], out_grad[0])),
+        (_rows(z, 0, k) for z in (out[1], out_grad[1])),
+    )
+    rest_grad, square = _columns(r_grad, k, n - k), _columns(r, 0, k)
+    q_grad = q_grad + _columns(x, k, n - k) @ adjoint(rest_grad)
+    middle = square @ adjoint(_columns(r_grad, 0, k)) - adjoint(q_grad) @ q
+    middle = tril(middle, -1) + adjoint(tril(middle, -1)) + cast(real_part(_diagonal_part(middle)), x.dtype)
+    return prim.concat(_over_adjoint(q_grad + q @ middle, square, upper=True), q @ rest_grad, axis=x.ndim - 1)
+
+
+@op()
+def svd(x: Value, full_matrices: bool = False) -> tuple[Value, Value, Value]:
+    """U, the falling singular values S, and VH, with x = U @ diag(S) @ VH. `full_matrices` makes U and VH square."""
+    u, s, vh = prim.linalg.results(x, routine="full_svd" if full_matrices else "svd")
+    return u, s, vh
+
+
+@svd.define_gradient
+def _(out: tuple[Value, Value, Value], out_grad: tuple[Value, Value, Value]) -> Value:
+    # The further vectors of full matrices count as constants.
+    s, k = out[1], out[1].dims[-1]
+    u, u_grad, v, v_grad = (_columns(z, 0, k) for z in (out[0], out_grad[0], adjoint(out[2]), adjoint(out_grad[2])))
+    row, column = _as_row(s, u), swap_last_axes(_as_row(s, u))
+    u_turn, v_turn = adjoint(u) @ u_grad, adjoint(v) @ v_grad
+    u_skew, v_skew = u_turn - adjoint(u_turn), v_turn - adjoint(v_turn)
+    middle = _over_gaps(u_skew * row + column * v_skew, s * s) + diag_embed(cast(out_grad[1], u.dtype))
+    divisor = prim.select(row == 0, 1, row)
+    if u.dtype.kind == "c":
+        middle = middle + _diagonal_part(u_skew) / (2 * divisor)
+    left = u @ middle + (u_grad - u @ u_turn) / divisor
+    return left @ adjoint(v) + u @ adjoint((v_grad - v @ v_turn) / divisor)
+
+
+@op()
+def svdvals(x: Value) -> Value:
+    """The singular values, from the largest down."""
+    return prim.linalg(x, routine="singular_values")
+
+
+@svdvals.define_gradient
+def _(x: Value, out_grad: Value) -> Value:
+    u, _, vh = svd(x)
+    return (u * _as_row(out_grad, x)) @ vh
+
+
+@op()
+def pinv(x: Value, rcond: Value, hermitian: bool = False) -> Value:
+    """The pseudo-inverse. Singular values up to `rcond` times the largest count as 0."""
+    if hermitian:
+        s, u = eigh(x)
+        vh = adjoint(u)
+    else:
+        u, s, vh = svd(x)
+    largest = prim.reduce(abs(s), combine="maximum", axes=(s.ndim - 1,))
+    inverted = prim.select(abs(s) > largest * cast(unsqueeze(rcond, [-1]), s.dtype), 1 / s, 0)
+    return (adjoint(vh) * _as_row(inverted, x)) @ adjoint(u)
+
+
+@pinv.define_gradient
+def _(x: Value, out: Value, out_grad: Value) -> tuple[Value, None]:
+    # Unlike the way through `svd`, this holds for equal singular values too.
+    h, turned = adjoint(out), adjoint(out_grad)
+    left, right = turned @ out @ h, h @ out @ turned
+    return left - x @ (out @ left) + right - right @ out @ x - h @ out_grad @ h, None
+
+
+@op()
+def lu(x: Value, pivot: bool = True) -> tuple[Value, Value, Value]:
+    """L and U in one matrix, the row swaps counted from 1, and for each matrix its first zero pivot or 0."""
+    enforce(pivot, UnsupportedError, "it always swaps rows, so pivot must be true")
+    factors, pivots, infos = prim.linalg.results(x, routine="lu")
+    return factors, pivots, infos
+
+
+@op()
+def lu_unpack(x: Value, y: Value) -> tuple[Value, Value, Value]:
+    """P, L and U, whose product is the matrix for which `lu` gave the factors x and the pivots y."""
+    upper = triu(x)
+    m, k = x.dims[-2], minimum(*x.dims[-2:])
+    order = unsqueeze(cast(prim.row_order(y, rows=m), int64), [-2])
+    permutation = cast(order == positions(m, 0, 2), x.dtype)
+    return permutation, _columns(tril(x, -1), 0, k) + eye(m, k, x.dtype), _rows(upper, 0, k)
+
+
+@lu.define_gradient
+def _(out: tuple[Value, Value, Value], out_grad: tuple[Value, Value, Value]) -> Value:
+    # The matrix is a square of k rows, with further columns beside it or further rows below it.
+    (permutation, lower, upper), gradient = lu_unpack(out[0], out[1]), out_grad[0]
+    (m, k), n, axis = lower.dims[-2:], upper.dims[-1], lower.ndim - 2
+    square_lower, square_upper = _rows(lower, 0, k), _columns(upper, 0, k)
+    lower_grad, upper_grad = _columns(tril(gradient, -1), 0, k), _rows(triu(gradient), 0, k)
+    beside = triangular_solve(adjoint(square_lower), _columns(upper_grad, k, n - k))
+    below = _over_adjoint(_rows(lower_grad, k, m - k), square_upper, upper=True)
+    lower_grad = _rows(lower_grad, 0, k) - beside @ adjoint(_columns(upper, k, n - k))
+    upper_grad = _columns(upper_grad, 0, k) - adjoint(_rows(lower, k, m - k)) @ below
+    middle = tril(adjoint(square_lower) @ tril(lower_grad, -1), -1) + triu(triu(upper_grad) @ adjoint(square_upper))
+    square = _over_adjoint(triangular_solve(adjoint(square_lower), middle), square_upper, upper=True)
+    below = prim.pad(below, low=(0,) * lower.ndim, high=(*(0,) * (axis + 1), n - k))
+    return matmul(permutation, prim.concat(prim.concat(square, beside, axis=axis + 1), below, axis=axis))
