@@ -1,6 +1,20 @@
 """A small deep-learning framework with PaddlePaddle's API, which shows its own workings in a notebook."""
 
-from newir import _C_ops, _ir_ops, _wiring, autograd, device, linalg, nn, pir, static, tensor, translator
+from newir import (
+    _C_ops,
+    _ir_ops,
+    _wiring,
+    autograd,
+    device,
+    linalg,
+    nn,
+    optimizer,
+    pir,
+    regularizer,
+    static,
+    tensor,
+    translator,
+)
 from newir._generator import Generator, get_cuda_rng_state, get_rng_state, seed, set_cuda_rng_state, set_rng_state
 from newir._mode import in_dynamic_mode, in_dynamic_or_new_ir_mode, in_new_ir_mode
 from newir._notebook import load_ipython_extension
