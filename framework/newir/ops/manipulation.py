@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from newir.ops.elementwise import cast, with_rank
+from newir.ops.elementwise import with_rank
 from newir.ops.record import Ints, op
 from newir_cinn import prim
 from newir_core.ir import Dim, Expr, Value
 from newir_core.ir.dims import lower_bound, maximum, minimum
 from newir_core.ir.shapes import assume_at_least, assume_equal, normalize_axis, product, with_dim
-from newir_core.ir.types import int64
-from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
+from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
 # Programs write "to the end" as the largest int32, or more.
 _TO_THE_END = 2**31 - 1
@@ -147,15 +146,3 @@ def slice(
         else:
             x = part(x, axis, *slice_range(start, end, x.dims[axis]))
     return prim.reshape(x, shape=tuple(dim for axis, dim in enumerate(x.dims) if axis not in dropped))
-
-
-@op()
-def embedding(x: Value, weight: Value, padding_idx: int = -1) -> Value:
-    """The rows of `weight` that x names. The row `padding_idx` reads as zeros; -1 means that there is none."""
-    enforce(x.dtype.kind in "iu", DTypeError, "the ids must be integers, not {}", x.type)
-    enforce(weight.ndim == 2, ShapeError, "the table must be a matrix, not {}", weight.type)
-    ids = prim.check_indices(prim.reshape(cast(x, int64), shape=(product(x.dims),)), size=weight.dims[0])
-    rows = prim.take(weight, ids, axis=0)
-    if padding_idx != -1:
-        rows = prim.select(prim.equal(unsqueeze(ids, [1]), padding_idx), 0, rows)
-    return prim.reshape(rows, shape=(*x.dims, weight.dims[1]))

@@ -13,6 +13,7 @@ from newir_cinn.prim.accumulation import (
     reduce,
     windows,
 )
+from newir_cinn.prim.alignment import ctc, gather_tree, transducer
 from newir_cinn.prim.boundary import ASSUME, INPUT, OUTPUT
 from newir_cinn.prim.decomposition import linalg, row_order
 from newir_cinn.prim.elementwise import (
@@ -63,6 +64,7 @@ from newir_cinn.prim.elementwise import (
 )
 from newir_cinn.prim.gradients import operand_gradient
 from newir_cinn.prim.host import check_indices, gru, multiclass_nms, scaled_iota, viterbi
+from newir_cinn.prim.inspection import check_not_negative, iota_to
 from newir_cinn.prim.movement import (
     allocate,
     broadcast,
@@ -105,6 +107,7 @@ __all__ = [
     "broadcast",
     "cast",
     "check_indices",
+    "check_not_negative",
     "compiled_kind",
     "concat",
     "conj",
@@ -112,6 +115,7 @@ __all__ = [
     "conv_filter",
     "copy_sign",
     "cos",
+    "ctc",
     "depthwise_conv",
     "distinct",
     "divide",
@@ -122,9 +126,11 @@ __all__ = [
     "floor",
     "fmod",
     "full",
+    "gather_tree",
     "gru",
     "imag",
     "iota",
+    "iota_to",
     "less",
     "less_equal",
     "linalg",
@@ -168,6 +174,7 @@ __all__ = [
     "take",
     "tan",
     "tanh",
+    "transducer",
     "transpose",
     "update",
     "viterbi",
