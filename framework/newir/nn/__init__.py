@@ -1,6 +1,9 @@
 """Neural networks."""
 
-from newir.nn import functional
+from newir._public import names_of
+from newir.nn import functional, initializer, layer
 from newir.nn.clip import *
+from newir.nn.layer import *
+from newir.nn.parameter import *
 
-__all__ = ["functional"]
+__all__ = names_of(__name__)

@@ -1,6 +1,9 @@
 """Activations, losses and layers as functions."""
 
 from newir._public import names_of
-from newir.nn.functional.basics import *
+from newir.nn.functional.activation import *
+from newir.nn.functional.common import *
+from newir.nn.functional.dropping import *
+from newir.nn.functional.loss import *
 
 __all__ = names_of(__name__)

@@ -1,0 +1,101 @@
+"""Making parameters, with Paddle's names for them: the keys of an optimizer's state are built from those."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from newir._public import dtype_or_default
+from newir.autograd import no_grad
+from newir.nn.initializer.base import GLOBAL_INITIALIZERS, Initializer
+from newir.nn.initializer.random import XavierUniform
+from newir_core.dispatch.state import eagerly
+from newir_core.dispatch.tensor import Parameter, Tensor
+from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
+
+__all__ = ["Parameter"]
+
+NAME_COUNTS: Counter[str] = Counter()
+
+
+def unique_name(stem: str) -> str:
+    """stem_0, then stem_1, and so on."""
+    NAME_COUNTS[stem] += 1
+    return f"{stem}_{NAME_COUNTS[stem] - 1}"
+
+
+@dataclass(eq=False)
+class ParamAttr:
+    """How to make and train one parameter. `learning_rate` multiplies the optimizer's."""
+
+    name: str | None = None
+    initializer: Callable[..., Any] | None = None
+    learning_rate: float = 1.0
+    regularizer: Any = None
+    trainable: bool = True
+    do_model_average: bool = True
+    need_clip: bool = True
+
+    def __post_init__(self) -> None:
+        is_name = self.name is None or (isinstance(self.name, str) and self.name)
+        enforce(is_name, ArgumentError, "a parameter's name is None or a string with letters, not {!r}", self.name)
+        is_initializer = self.initializer is None or (callable(self.initializer) and type(self.initializer) is not type)
+        enforce(is_initializer, DTypeError, "the initializer must be one such as Normal(), not {!r}", self.initializer)
+
+
+Attr: TypeAlias = ParamAttr | Initializer | str | bool | None
+
+
+def as_attr(attr: Attr) -> ParamAttr:
+    """A name or an initializer stands for a `ParamAttr` with just that."""
+    if isinstance(attr, ParamAttr):
+        return attr
+    if attr is None or attr is True:
+        return ParamAttr()
+    if isinstance(attr, str):
+        return ParamAttr(name=attr)
+    enforce(callable(attr), DTypeError, "it takes a ParamAttr, a name, an initializer or a bool, not {!r}", attr)
+    return ParamAttr(initializer=attr)  # type: ignore[arg-type]
+
+
+def numbered(attr: Attr, number: int) -> Attr:
+    """For one of several parameters that are made from one `attr`, and cannot share its name."""
+    name = attr is not False and as_attr(attr).name
+    return replace(as_attr(attr), name=f"{name}_{number}") if name else attr
+
+
+def new_parameter(
+    scope: str, shape: Sequence[int], attr: Attr, dtype: object, is_bias: bool, default: Callable[..., Any] | None
+) -> Parameter | None:
+    """The first initializer counts of: that in `attr`, the global one, `default`, and zeros or Xavier's."""
+    if attr is False:
+        return None
+    attr, sizes, element = as_attr(attr), [int(size) for size in shape], dtype_or_default(dtype)
+    enforce(min(sizes, default=0) >= 0, ShapeError, "a parameter's sizes cannot be negative: {}", sizes)
+    initializer = attr.initializer or GLOBAL_INITIALIZERS["bias" if is_bias else "weight"] or default
+    enforce(initializer or element.kind == "f", DTypeError, "a parameter of {} needs an initializer", element.name)
+    name = attr.name or unique_name(f"{scope}.{'b' if is_bias else 'w'}")
+    with eagerly(), no_grad():
+        parameter = Parameter(Tensor(np.zeros(sizes, element.dtype)), name=name, trainable=attr.trainable)
+        if initializer or not is_bias:
+            (initializer or XavierUniform())(parameter, None)
+    parameter.regularizer, parameter.need_clip = attr.regularizer, attr.need_clip
+    parameter.optimize_attr = {"learning_rate": attr.learning_rate}
+    vars(parameter)["do_model_average"] = attr.do_model_average
+    return parameter
+
+
+def create_parameter(
+    shape: Sequence[int],
+    dtype: object,
+    name: str | None = None,
+    attr: Attr = None,
+    is_bias: bool = False,
+    default_initializer: Callable[..., Any] | None = None,
+) -> Any:
+    """A parameter that belongs to no layer. A bias starts as zeros, and a weight as Xavier's uniform draw."""
+    if attr is not False and name is not None:
+        attr = replace(as_attr(attr), name=as_attr(attr).name or name)
+    return new_parameter(unique_name("create_parameter"), shape, attr, dtype, is_bias, default_initializer)
