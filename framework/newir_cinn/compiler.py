@@ -31,7 +31,8 @@ from newir_core.utils.errors import IRError, enforce
 from newir_core.utils.profiler import span
 
 _ALIGNMENT = 64
-_MADE_BY_PASSES = {GROUP, *(x.ir_name for x in (prim.allocate, prim.update, prim.packed_conv, prim.packed_matmul))}
+_OWN = prim.allocate, prim.update, prim.packed_conv, prim.packed_matmul, prim.conv_filter_parts, prim.reduce_parts
+_MADE_BY_PASSES = {GROUP, *(definition.ir_name for definition in _OWN)}
 
 
 class Lowered(NamedTuple):

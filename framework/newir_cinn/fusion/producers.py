@@ -34,15 +34,18 @@ def _reading_of(op: Operation, operand: Value, reading: Reading) -> Reading:
     return Reading((*reading.moves, op), reading.repeated or repeats)
 
 
-def _stored_source(operand: Value, vectors_along_last_axis: bool) -> Value:
-    """The farthest value behind `operand`'s views that a tiled loop can still read with plain strides."""
+def _stored_source(operand: Value, vector_axes: int) -> Value:
+    """The farthest value behind `operand`'s views that a tiled loop can still read with plain strides.
+
+    One of the last `vector_axes`, if there are any, must be contiguous.
+    """
     axes = [symbol(bound=dim) for dim in operand.dims]
     index: Dims = tuple(0 if dim == 1 else axis for axis, dim in zip(axes, operand.dims, strict=True))
     source = value = operand
     while (view := value.defining_op) is not None and compiled_kind(view) is Kind.VIEW:
         index, value = PRIMITIVES[view.name].source_index(view, index), view.operand(0)
         strides = [stride_of(flatten_index(index, value.dims), axis) for axis in axes]
-        if None not in strides and (strides[-1] in (0, 1) or not vectors_along_last_axis):
+        if None not in strides and (not vector_axes or strides[-1] == 0 or 1 in strides[-vector_axes:]):
             source = value
     return source
 
@@ -54,7 +57,8 @@ def _must_be_stored(anchor: Operation) -> set[Value]:
     left, *right = anchor.operands
     # A contraction reads its left operand one element at a time, but a deep image is too slow to read across planes.
     deep_image = anchor.name == prim.packed_conv.ir_name and left.dims[3] not in range(SHALLOW_IMAGE)
-    return {_stored_source(left, kind is Kind.WINDOW or deep_image), *(_stored_source(x, True) for x in right)}
+    vector_axes = 2 if anchor.name == prim.matmul.ir_name else 1  # it transposes as it packs
+    return {_stored_source(left, kind is Kind.WINDOW or deep_image), *(_stored_source(x, vector_axes) for x in right)}
 
 
 def gather_producers(

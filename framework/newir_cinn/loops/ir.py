@@ -165,6 +165,13 @@ class Assign:
 
 
 @dataclass
+class Transpose:
+    """Swaps the slots and the lanes of a register that has as many of each."""
+
+    register: Register
+
+
+@dataclass
 class Let:
     """Names an index. Its structure is hidden from the simplifier from here on."""
 
@@ -197,7 +204,7 @@ class If:
     body: list[Statement] = field(default_factory=list)
 
 
-Statement: TypeAlias = Store | Assign | Let | Prefetch | For | If
+Statement: TypeAlias = Store | Assign | Transpose | Let | Prefetch | For | If
 
 
 @dataclass

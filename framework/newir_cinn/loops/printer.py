@@ -51,6 +51,8 @@ class _Printer:
                     self.block(body, depth + 1)
                 case ir.Let(name, size):
                     self.line(depth, f"{self.index(name)} = {self.index(size)}")
+                case ir.Transpose(register):
+                    self.line(depth, f"transpose({register.name})")
                 case ir.Prefetch(buffer, position):
                     self.line(depth, f"prefetch({buffer.name}[{self.index(position)}])")
                 case ir.Store(place, position, value) | ir.Assign(place, position, value):

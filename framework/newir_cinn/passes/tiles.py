@@ -7,10 +7,12 @@ from newir_cinn.prim import Kind, compiled_kind, producer
 from newir_cinn.prim.accumulation import SHALLOW_IMAGE
 from newir_cinn.prim.movement import inverse_permutation
 from newir_core.ir import Operation, Outcome, Program, Rewriter, Value, apply_rules, rewrites
-from newir_core.ir.dims import require_known, upper_bound
+from newir_core.ir.dims import maximum, minimum, require_known, upper_bound
 from newir_core.ir.shapes import product
 
 _LONG_REDUCTION, _REDUCTION_CHUNK = 1 << 16, 1 << 12
+_MAX_PARTS, _PIXELS_PER_PART, _PARTIAL_SUMS = 32, 512, 1 << 17
+_NO_PADDING = {"low": (0, 0), "high": (0, 0)}
 
 
 def _geometry(conv: Operation) -> dict[str, object]:
@@ -38,15 +40,41 @@ def use_depthwise_kernel(op: Operation, rewriter: Rewriter) -> Outcome:
 
 @rewrites(prim.conv.ir_name)
 def pad_shallow_image(op: Operation, rewriter: Rewriter) -> Outcome:
-    """With few channels, a padded copy costs less than testing each tap. The copy keeps the layout that it finds."""
+    """With few channels, a padded copy costs less than testing each tap."""
     (x, weights), attrs = op.operands, op.attrs
     if x.dims[3] not in range(SHALLOW_IMAGE) or not any(side != 0 for side in (*attrs["low"], *attrs["high"])):
         return rewriter.decline()
+    return rewriter.replace(prim.conv(_padded(op), weights, **attrs | _NO_PADDING))
+
+
+def _padded(conv: Operation) -> Value:
+    """The input with its padding. The copy keeps the layout that it finds."""
+    x, attrs = conv.operand(0), conv.attrs
     transpose = producer(x, prim.transpose)
     source, perm = (transpose.operand(0), transpose.attr("perm")) if transpose else (x, (0, 1, 2, 3))
     low, high = (tuple((0, *attrs[side], 0)[axis] for axis in inverse_permutation(perm)) for side in ("low", "high"))
-    padded = prim.transpose(prim.pad(source, low=low, high=high), perm=perm)
-    return rewriter.replace(prim.conv(padded, weights, **attrs | {"low": (0, 0), "high": (0, 0)}))
+    return prim.transpose(prim.pad(source, low=low, high=high), perm=perm)
+
+
+@rewrites(prim.conv_filter.ir_name)
+def sum_windows_by_channel(op: Operation, rewriter: Rewriter) -> Outcome:
+    """A depthwise filter's gradient has one column for each group, which would fill one lane of each vector."""
+    x, y = op.operands
+    if op.result().dims[2] != 1 or y.dims[3] != op.attr("groups"):
+        return rewriter.decline()
+    pixels = prim.windows(x, fill=0, **_geometry(op))
+    products = prim.multiply(pixels, prim.reshape(y, shape=(*y.dims[:3], 1, 1, y.dims[3])))
+    return rewriter.replace(prim.reshape(prim.reduce(products, combine="add", axes=(0, 1, 2)), shape=op.result().dims))
+
+
+@rewrites(prim.conv_filter.ir_name)
+def sum_filter_gradient_in_parts(op: Operation, rewriter: Rewriter) -> Outcome:
+    """A small filter has too few tiles for the threads, so they share out the pixels."""
+    y, dims = op.operand(1), op.result().dims
+    most = min(_MAX_PARTS, _PARTIAL_SUMS // max(require_known(product(dims), "a filter's shape"), 1))
+    parts = maximum(minimum(product(y.dims[:3]) // _PIXELS_PER_PART, most), 1)
+    sums = prim.conv_filter_parts(_padded(op), y, parts=parts, **op.attrs | _NO_PADDING)
+    return rewriter.replace(prim.reshape(prim.reduce(sums, combine="add", axes=(0,)), shape=dims))
 
 
 @rewrites(prim.matmul.ir_name)
@@ -80,6 +108,7 @@ def choose_kernels(program: Program, machine: Machine) -> None:
         return rewriter.replace(prim.packed_matmul(x, packed, columns=y.dims[-1]))
 
     rules = [use_depthwise_kernel, pad_shallow_image, pack_filters, sum_products_with_vector, pack_constant_matrix]
+    rules += [sum_windows_by_channel, sum_filter_gradient_in_parts]
     apply_rules(program, "choose kernels", rules, sweep=True)
     apply_rules(program, "split long reductions", [reduce_in_chunks], repeat=False, sweep=True)
 

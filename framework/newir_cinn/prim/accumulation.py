@@ -9,10 +9,9 @@ import numpy as np
 from newir_cinn.prim.elementwise import same_dtype
 from newir_cinn.prim.movement import Ints, check_axis, checked_dims
 from newir_cinn.prim.primitive import Array, Kind, primitive
-from newir_core.ir import Dims, DType, TensorType, as_dtype, tensor_type
+from newir_core.ir import Dim, Dims, DType, TensorType, as_dtype, tensor_type
 from newir_core.ir.dims import require_known
 from newir_core.ir.shapes import assume_at_least, assume_equal, assume_same_dims, broadcast_dims
-from newir_core.ir.types import float32, float64
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
 # An image with fewer channels than this, as a network's input has, is read and padded differently.
@@ -49,6 +48,18 @@ def reduce(x: TensorType, *, combine: str, axes: Ints) -> TensorType:
 @reduce.define_reference
 def _reduce(x: Array, combine: str, axes: Ints) -> Any:
     return _COMBINERS[combine].reduce(x, axes, x.dtype, keepdims=True, initial=identity(combine, as_dtype(x.dtype)))
+
+
+@primitive(Kind.REDUCTION)
+def reduce_parts(x: TensorType, *, combine: str, axes: Ints, parts: Dim) -> TensorType:
+    """`reduce`, for each of some equal runs of the first of its axes."""
+    return x.with_dims(parts if axis == axes[0] else 1 if axis in axes else dim for axis, dim in enumerate(x.dims))
+
+
+@reduce_parts.define_reference
+def _reduce_parts(x: Array, combine: str, axes: Ints, parts: int) -> Array:
+    runs = np.split(x, np.arange(1, parts) * x.shape[axes[0]] // parts, axes[0])
+    return np.concatenate([_reduce(run, combine, axes) for run in runs], axes[0])
 
 
 @primitive(Kind.CONTRACTION)
@@ -137,7 +148,7 @@ def _conv(x: Array, weights: Array, groups: int, **geometry: Any) -> Array:
 conv.define_reference(_conv)
 
 
-@primitive(Kind.CONTRACTION, on_reference=[float32, float64])
+@primitive(Kind.CONTRACTION)
 def conv_filter(x: TensorType, y: TensorType, *, window: Ints, groups: int, **geometry: Any) -> TensorType:
     """The gradient of the filters of `conv`, given its input x and the gradient y of its result."""
     fits = y.ndim == 4 and assume_same_dims(_windows(x, window, **geometry), y.dims[:3])
@@ -155,6 +166,19 @@ def _conv_filter(x: Array, y: Array, window: Ints, groups: int, **geometry: Any)
 
     taps = [by_group(pixels).swapaxes(1, 2) @ by_group(y) for _, pixels in _taps(x, window, **geometry)]
     return np.stack(taps).swapaxes(1, 2).reshape(*window, x.shape[3] // groups, y.shape[3])
+
+
+@primitive(Kind.CONTRACTION)
+def conv_filter_parts(x: TensorType, y: TensorType, *, parts: Dim, window: Ints, groups: int, **_: Any) -> TensorType:
+    """`conv_filter` without padding, for each of some equal runs of y's pixels."""
+    return x.with_dims((parts, *window, x.dims[3] // groups, y.dims[3]))
+
+
+@conv_filter_parts.define_reference
+def _conv_filter_parts(x: Array, y: Array, parts: int, **settings: Any) -> Array:
+    pixels = prod(y.shape[:3])
+    part_of = np.arange(pixels).reshape(*y.shape[:3], 1) // max(-(-pixels // parts), 1)
+    return np.stack([_conv_filter(x, np.where(part_of == part, y, 0), **settings) for part in range(parts)])
 
 
 @primitive(Kind.CONTRACTION)

@@ -1,4 +1,4 @@
-"""Matmul and dense convolution, as one schedule.
+"""Matmul and dense convolution with packed weights, as one schedule.
 
 A task keeps a tile of sums in registers: a few rows (or pixels) by one panel of columns (or output channels). Each step
 loads one row of the panel as vectors and multiplies it by one element from each of the tile's rows.
@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from newir_cinn.loops.builder import LoopBuilder
 from newir_cinn.loops.group import Group
-from newir_cinn.loops.ir import Buffer, Constant, Load, Prefetch, Read, Register, apply
+from newir_cinn.loops.ir import Buffer, Load, Prefetch, Register
 from newir_cinn.loops.machine import Machine, likely_size
+from newir_cinn.loops.schedules.blocked import BlockedTask
 from newir_cinn.loops.schedules.products import Contraction, describe
-from newir_cinn.loops.schedules.tiling import spill, whole_tiles, write_epilogue
+from newir_cinn.loops.schedules.tiling import add_products, spill, start_sums, whole_tiles, write_epilogue
 from newir_core.ir import Dim, Dims, DType, Operation
 from newir_core.ir.dims import ceil_divide, minimum, require_known
 from newir_core.ir.shapes import flatten_index, product
@@ -25,9 +26,13 @@ _ROWS_PER_BLOCK = 128
 
 def schedule_contraction(group: Group, anchor: Operation, loops: LoopBuilder, machine: Machine) -> Dim:
     work = describe(group, anchor, machine)
-    tiling = _choose_tiling(work, anchor.result().dtype, machine)
-    _Task(group, work, tiling, loops).write()
-    return product(work.batch) * (work.rows + 4) * tiling.panels * tiling.vectors * (product(work.steps) + 8) // 2
+    dtype = anchor.result().dtype
+    if work.is_packed:
+        _Task(group, work, _choose_tiling(work, dtype, machine), loops).write()
+    else:
+        BlockedTask(group, work, dtype, loops, machine).write()
+    vectors = ceil_divide(work.columns, work.panel_width) * (work.panel_width // machine.lanes(dtype, work.panel_width))
+    return product(work.batch) * (work.rows + 4) * vectors * (product(work.steps) + 8) // 2
 
 
 class _Tiling(NamedTuple):
@@ -50,7 +55,7 @@ def _choose_tiling(work: Contraction, dtype: DType, machine: Machine) -> _Tiling
     height = machine.tile_rows(work.rows, vectors, work.tallest_tile)
     tiles, panels = ceil_divide(work.rows, height), ceil_divide(work.columns, work.panel_width)
     panel_bytes = likely_size(product(work.steps)) * work.panel_width * dtype.dtype.itemsize
-    chunks = _split_steps(work.steps, panel_bytes) if work.is_packed and tiles != 1 else (1,) * len(work.steps)
+    chunks = _split_steps(work.steps, panel_bytes) if tiles != 1 else (1,) * len(work.steps)
     block_size = 1 if product(chunks) == 1 else _even_share(likely_size(tiles), _ROWS_PER_BLOCK // height)
     streams_weights = likely_size(panels) * panel_bytes > _RESIDENT_BYTES
     return _Tiling(dtype, lanes, vectors, height, tiles, panels, chunks, block_size, streams_weights)
@@ -98,17 +103,15 @@ class _Task:
 
     def _tile(self, chunk: Dims, tile: Dim, start: Dim, rows: int) -> None:
         loops, tiling, width = self.loops, self.tiling, self.work.panel_width
-        sums, slots, lanes = Register("sum", tiling.dtype, tiling.lanes), rows * tiling.vectors, tiling.lanes
+        sums, slots = Register("sum", tiling.dtype, tiling.lanes), rows * tiling.vectors
         chunks_before = flatten_index(chunk, tiling.chunks)
         parked_at = (tile * tiling.height + (0 if rows == tiling.height else start)) * width
-        with loops.serial("slot", slots, unroll=True) as slot, loops.vector("lane", lanes, lanes) as lane:
-            earlier = Load(self.parked, parked_at + slot * lanes + lane, guards=(chunks_before - 1,))
-            loops.assign(sums, earlier if self.is_chunked else Constant(0, tiling.dtype), slot)
+        start_sums(loops, sums, slots, self.parked, parked_at, chunks_before)
 
         first = tuple(at * extent for at, extent in zip(chunk, self.chunk_steps, strict=True))
         *outer, inner = self.chunk_steps
         with loops.nest("k", tuple(outer)) as taps, loops.serial("k", inner, unroll=inner in range(5)) as k:
-            if tiling.streams_weights and self.work.is_packed and rows > 1:
+            if tiling.streams_weights and rows > 1:
                 self._prefetch_next_chunk(first, tile, (*taps, k))
             self._multiply_add(sums, start, rows, tuple(a + b for a, b in zip(first, (*taps, k), strict=True)))
         if self.is_chunked:
@@ -122,15 +125,13 @@ class _Task:
             write_epilogue(self.group, loops, sums, (rows, tiling.vectors), self.columns_left, index_of, is_brief)
 
     def _multiply_add(self, sums: Register, start: Dim, rows: int, step: Dims) -> None:
-        loops, work, lanes, vectors = self.loops, self.work, self.tiling.lanes, self.tiling.vectors
-        weights = Register("weight", sums.dtype, lanes)
-        with loops.serial("vector", vectors, unroll=True) as vector:
-            filled = lanes if work.is_packed else minimum(self.columns_left - vector * lanes, lanes)
-            with loops.vector("lane", filled, lanes) as lane:
-                loops.assign(weights, work.right(self.batch, step, self.panel, vector * lanes + lane), vector)
-        with loops.nest("i", (rows, vectors), unroll=True) as (row, vector):
-            slot, element = row * vectors + vector, work.left(self.batch, start + row, step)
-            loops.assign(sums, apply("multiply_add", element, Read(weights, vector), Read(sums, slot)), slot)
+        add_products(
+            self.loops,
+            sums,
+            (rows, self.tiling.vectors),
+            lambda row: self.work.left(self.batch, start + row, step),
+            lambda column: self.work.right(self.batch, step, self.panel, column),
+        )
 
     def _prefetch_next_chunk(self, first: Dims, tile: Dim, step: Dims) -> None:
         """The tiles that share a chunk take turns to fetch the next, which would else arrive from memory too late."""

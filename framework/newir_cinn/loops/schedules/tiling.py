@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from newir_cinn import prim
 from newir_cinn.loops.builder import LoopBuilder
 from newir_cinn.loops.group import Group
-from newir_cinn.loops.ir import Buffer, Load, Read, Register, Scalar, Store
+from newir_cinn.loops.ir import Buffer, Constant, Load, Read, Register, Scalar, Store, Transpose, apply
 from newir_cinn.loops.machine import smallest_positive
-from newir_core.ir import Dim, Dims
-from newir_core.ir.dims import minimum
+from newir_core.ir import Dim, Dims, Expr
+from newir_core.ir.dims import minimum, stride_of
 
 # Beyond this many instructions, a tile's epilogue is a loop, which compiles much faster and runs about as fast.
 _MAX_UNROLLED_EPILOGUE = 200
@@ -32,6 +32,54 @@ def whole_tiles(loops: LoopBuilder, tile: Dim, extent: Dim, size: int) -> Iterat
 def spill(loops: LoopBuilder, sums: Register, slots: int, buffer: Buffer, start: Dim) -> None:
     with loops.serial("slot", slots, unroll=True) as slot, loops.vector("lane", sums.lanes, sums.lanes) as lane:
         loops.add(Store(buffer, start + slot * sums.lanes + lane, Read(sums, slot)))
+
+
+def start_sums(loops: LoopBuilder, sums: Register, slots: int, parked: Buffer, start: Dim, chunks_before: Dim) -> None:
+    """Zeros, or the sums that the chunk before has parked."""
+    with loops.serial("slot", slots, unroll=True) as slot, loops.vector("lane", sums.lanes, sums.lanes) as lane:
+        earlier = Load(parked, start + slot * sums.lanes + lane, guards=(chunks_before - 1,))
+        loops.assign(sums, Constant(0, sums.dtype) if chunks_before == 0 else earlier, slot)
+
+
+def add_products(
+    loops: LoopBuilder,
+    sums: Register,
+    shape: tuple[int, int],
+    left: Callable[[Dim], Scalar],
+    right: Callable[[Dim], Scalar],
+) -> None:
+    """One step of a tile of (rows, vectors) sums, given an element for each row and for each column."""
+    vectors, lanes = shape[1], sums.lanes
+    weights = Register("weight", sums.dtype, lanes)
+    with loops.serial("vector", vectors, unroll=True) as vector, loops.vector("lane", lanes, lanes) as lane:
+        loops.assign(weights, right(vector * lanes + lane), vector)
+    with loops.nest("i", shape, unroll=True) as (row, vector):
+        slot = row * vectors + vector
+        loops.assign(sums, apply("multiply_add", left(row), Read(weights, vector), Read(sums, slot)), slot)
+
+
+def is_transposed(element: Scalar, row: Expr, column: Expr) -> bool:
+    """Whether it is a load whose neighbour in memory is in the next row, not the next column."""
+    if not isinstance(element, Load):
+        return False
+    return stride_of(element.index, row) == 1 and stride_of(element.index, column) != 0
+
+
+def copy_transposed(
+    loops: LoopBuilder,
+    element: Callable[[Dim, Dim], Scalar],
+    rows: Dim,
+    lanes: int,
+    buffer: Buffer,
+    start_of_row: Callable[[Dim], Dim],
+) -> None:
+    """Read a square of `element(row, column)` in vectors of `rows` rows, and store it in vectors of columns."""
+    square = Register("square", buffer.dtype, lanes)
+    with loops.serial("column", lanes, unroll=True) as column, loops.vector("row", rows, lanes) as row:
+        loops.assign(square, element(row, column), column)
+    loops.add(Transpose(square))
+    with loops.serial("row", lanes, unroll=True) as row, loops.vector("column", lanes, lanes) as column:
+        loops.add(Store(buffer, start_of_row(row) + column, Read(square, row)))
 
 
 def write_epilogue(

@@ -1,6 +1,6 @@
 """The loop IR's functions as LLVM instructions."""
 
-from newir_cinn.targets.cpu.assembler import Assembler, Operand, constant
+from newir_cinn.targets.cpu.assembler import Assembler, Operand, constant, constant_vector
 from newir_core.ir import DType
 
 _FLOAT_OPCODES = {
@@ -146,3 +146,16 @@ def combine_lanes(out: Assembler, name: str, vector: Operand, dtype: DType) -> O
             halves.append(out.pure(text, vector.element, half, vector))
         vector = emit_function(out, name, halves, dtype, dtype)
     return vector
+
+
+def transpose_lanes(out: Assembler, rows: list[Operand]) -> list[Operand]:
+    """Each round swaps the off-diagonal blocks of one size."""
+    count, rows = len(rows), list(rows)
+    for size in (1 << power for power in range(count.bit_length() - 1)):
+        for upper in (row for row in range(count) if not row & size):
+            pair = rows[upper], rows[upper + size]
+            for shift in (0, size):
+                lanes = constant_vector([n + shift + (count - size if n & size else 0) for n in range(count)], "i32")
+                text = f"shufflevector {pair[0]}, {pair[1]}, {lanes}"
+                rows[upper + shift] = out.pure(text, pair[0].element, count, *pair)
+    return rows

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from newir_cinn.loops import ir
-from newir_cinn.targets.cpu.arithmetic import combine_lanes, emit_function, register_element
+from newir_cinn.targets.cpu.arithmetic import combine_lanes, emit_function, register_element, transpose_lanes
 from newir_cinn.targets.cpu.assembler import Assembler, Operand, constant, constant_vector
 from newir_cinn.targets.cpu.indices import Indices, integer
 from newir_cinn.targets.cpu.memory import Lanes, Memory
@@ -84,6 +84,10 @@ class _Emitter:
                     if keep_idle_lanes and self._lanes and self._lanes.mask:
                         result = self.out.select(self._lanes.mask, result, self._registers[key])
                     self._registers[key] = result
+                case ir.Transpose(register):
+                    keys = [(register, slot) for slot in range(register.lanes)]
+                    swapped = transpose_lanes(self.out, [self._registers[key] for key in keys])
+                    self._registers.update(zip(keys, swapped, strict=True))
                 case ir.Let(name, size):
                     self.indices.values[name] = self.indices.value(resolve(size))
                 case ir.Prefetch(buffer, index):
