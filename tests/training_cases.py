@@ -110,15 +110,18 @@ def step_scheduler(optimizer):
 
 
 def train(paddle, optimizer, both, steps):
-    def closure():
+    def measure(step=0):
         optimizer.clear_grad()
-        loss = loss_of(*both, paddle.to_tensor(batch(0 if takes_closure else step)))
+        loss = loss_of(*both, paddle.to_tensor(batch(step)))
         loss.backward()
         return loss
 
-    takes_closure = isinstance(optimizer, paddle.optimizer.LBFGS)
     for step in steps:
-        optimizer.step(closure) if takes_closure else (closure(), optimizer.step())
+        if isinstance(optimizer, paddle.optimizer.LBFGS):
+            optimizer.step(measure)
+        else:
+            measure(step)
+            optimizer.step()
         step_scheduler(optimizer)
 
 

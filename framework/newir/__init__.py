@@ -6,6 +6,7 @@ from newir import (
     _wiring,
     autograd,
     device,
+    io,
     linalg,
     nn,
     optimizer,
@@ -22,6 +23,7 @@ from newir._public import get_default_dtype, set_default_dtype
 from newir._reader import batch
 from newir.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from newir.device import *
+from newir.formats.checkpoint import load, save
 from newir.inference.model import load_model
 from newir.nn.parameter import ParamAttr, create_parameter
 from newir.static.lod import LoDTensor

@@ -35,6 +35,12 @@ def write_safetensors(
     path: str | os.PathLike[str], arrays: Mapping[str, NDArray[Any]], metadata: Mapping[str, str] | None = None
 ) -> None:
     """Replace the file at `path`, atomically."""
+    data = encode_safetensors(arrays, metadata)
+    with replacing(path) as file:
+        file.write(data)
+
+
+def encode_safetensors(arrays: Mapping[str, NDArray[Any]], metadata: Mapping[str, str] | None = None) -> bytes:
     from safetensors.numpy import save
 
     for name, array in arrays.items():
@@ -46,9 +52,7 @@ def write_safetensors(
             *(name, array.dtype, ", ".join(_DTYPE_NAMES.values())),
         )
     # The library reads an array's memory without looking at its strides.
-    data = save({name: np.asarray(array, order="C") for name, array in arrays.items()}, dict(metadata or {}) or None)
-    with replacing(path) as file:
-        file.write(data)
+    return save({name: np.asarray(array, order="C") for name, array in arrays.items()}, dict(metadata or {}) or None)
 
 
 def holds_safetensors(head: bytes) -> bool:
