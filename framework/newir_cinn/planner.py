@@ -106,10 +106,11 @@ class _Planner:
 
     def add_kernel(self, op: Operation, launch: Launch) -> None:
         if launch.in_place is None:
-            self.new_buffer(op.result(), Storage.ARENA)
+            for result in op.results:
+                self.new_buffer(result, Storage.ARENA)
         else:
             self.buffer_of[op.result()] = self.buffer_of[launch.in_place]
-        buffers = [self._use(value) for value in (*op.operands, op.result())]
+        buffers = [self._use(value) for value in (*op.operands, *op.results)]
         sizes, tasks, work = self._slots_of(launch.sizes), self.slot(launch.tasks), self.slot(launch.work)
         self.steps.append(KernelStep(launch.label, launch.kernel, buffers, sizes, tasks, work))
 

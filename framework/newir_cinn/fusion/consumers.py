@@ -17,7 +17,7 @@ Admission = Callable[[Operation], str | None]
 
 @dataclass
 class Chain:
-    """An anchor and the consumers that join it. Only the last op's result is used elsewhere."""
+    """An anchor and the consumers that join it. Their other users all come after the last."""
 
     ops: list[Operation]
     obstacle: str | None
@@ -69,7 +69,7 @@ def _reduction_admission(anchor: Operation) -> Admission:
 
     def admit(op: Operation) -> str | None:
         if compiled_kind(op) is Kind.REDUCTION:
-            same = op.attr("axes") == axes and extents(op.operand(0)) == whole
+            same = op.name == anchor.name and op.attr("axes") == axes and extents(op.operand(0)) == whole
             return None if same else "it reduces other axes"
         if compiled_kind(op) is not Kind.ELEMENTWISE:
             return "it does not work element by element"
@@ -79,7 +79,7 @@ def _reduction_admission(anchor: Operation) -> Admission:
 
 
 def _grow(anchor: Operation, admit: Admission, order: Mapping[Operation, int], claimed: set[Operation]) -> Chain:
-    """Follow the uses in program order, and keep the longest run that leaves only one value to store."""
+    """Follow the uses in program order. A tiled kernel keeps the longest run that leaves only one value to store."""
     ops, kept, obstacle = [anchor], 1, None
     results, open_uses = {anchor.result()}, anchor.result().use_count
     waiting = sorted((order[user], user) for user in anchor.result().users)
@@ -92,7 +92,7 @@ def _grow(anchor: Operation, admit: Admission, order: Mapping[Operation, int], c
             break
         ops.append(op)
         open_uses -= sum(operand in results for operand in op.operands)
-        if open_uses == 0:
+        if open_uses == 0 or anchor.name == prim.reduce.ir_name:
             kept = len(ops)
         results.add(op.result())
         open_uses += op.result().use_count
@@ -110,4 +110,6 @@ def find_chains(order: Mapping[Operation, int]) -> list[Chain]:
     for op in order:
         if compiled_kind(op) is Kind.REDUCTION and op not in claimed:
             chains.append(_grow(op, _reduction_admission(op), order, claimed))
+        elif compiled_kind(op) is Kind.SCATTER:
+            chains.append(_grow(op, lambda _: "the sums are only complete at the end", order, claimed))
     return chains

@@ -2,7 +2,7 @@
 
 from newir_cinn import prim
 from newir_cinn.fusion.consumers import find_chains
-from newir_cinn.fusion.producers import gather_producers
+from newir_cinn.fusion.producers import Members, gather_producers
 from newir_cinn.prim import Kind, compiled_kind
 from newir_core.ir import (
     YIELD,
@@ -20,18 +20,23 @@ from newir_core.ir import (
 )
 from newir_core.ir.clone import Cloner
 
-GROUP = Dialect("cinn").define("group", OpDefinition("Primitives that run as one kernel.", result_count=1))
+GROUP = Dialect("cinn").define("group", OpDefinition("Primitives that run as one kernel."))
 
 
-def _replace_with_group(members: list[Operation], rewriter: Rewriter) -> Outcome:
-    made_inside = {op.result() for op in members}
-    inputs = list(dict.fromkeys(x for op in members for x in op.operands if x not in made_inside))
+def _replace_with_group(members: Members, rewriter: Rewriter) -> Outcome:
+    made_inside = {op.result() for op in members.ops}
+    inputs = list(dict.fromkeys(x for op in members.ops for x in op.operands if x not in made_inside))
     cloner = Cloner(Block())
     cloner.values = {value: cloner.block.add_argument(value.type) for value in inputs}
-    *_, root = [cloner.copy(op) for op in members]
-    Builder(cloner.block, origin=root.origin).create(YIELD, root.results)
-    group = rewriter.builder.create(GROUP, inputs, {}, [root.result().type], [Region(cloner.block)])
-    return rewriter.replace(group.result())
+    *_, root = [cloner.copy(op) for op in members.ops]
+    stored = [*(cloner.values[value] for value in members.also_stored), root.result()]
+    Builder(cloner.block, origin=root.origin).create(YIELD, stored)
+    group = rewriter.builder.create(GROUP, inputs, {}, [value.type for value in stored], [Region(cloner.block)])
+    for old, new in zip(members.also_stored, group.results, strict=False):
+        for user, position in old.uses:
+            if user not in members.ops:
+                user.set_operand(position, new)
+    return rewriter.replace(group.results[-1])
 
 
 def fuse(program: Program) -> None:

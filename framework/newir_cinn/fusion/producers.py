@@ -3,6 +3,7 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Set
+from math import inf
 from typing import NamedTuple
 
 from newir_cinn import prim
@@ -11,7 +12,7 @@ from newir_cinn.prim import PRIMITIVES, Kind, compiled_kind
 from newir_cinn.prim.accumulation import SHALLOW_IMAGE
 from newir_core.ir import Dims, Operation, Value, symbol
 from newir_core.ir.dims import stride_of
-from newir_core.ir.shapes import flatten_index
+from newir_core.ir.shapes import flatten_index, product
 
 _INLINED_MOVEMENT = {x.ir_name for x in (prim.pad, prim.take, prim.windows, prim.add_windows)}
 _REPEATING = {x.ir_name for x in (prim.broadcast, prim.take, prim.windows)}
@@ -22,6 +23,13 @@ class Reading(NamedTuple):
 
     moves: tuple[Operation, ...] = ()
     repeated: bool = False
+
+
+class Members(NamedTuple):
+    """A group's ops in program order, and what it stores besides the last one's result."""
+
+    ops: list[Operation]
+    also_stored: list[Value]
 
 
 def _reading_of(op: Operation, operand: Value, reading: Reading) -> Reading:
@@ -66,18 +74,28 @@ def gather_producers(
     order: Mapping[Operation, int],
     claimed: Set[Operation],
     explain: Callable[[Operation, str], None],
-) -> list[Operation]:
-    """`chain` and the producers that join it, in program order."""
+) -> Members:
+    """`chain` and the producers that join it."""
     members, stored = set(chain), _must_be_stored(chain[0])
     dying = set(chain)  # members that have no use outside the group
     readings: defaultdict[Value, set[Reading]] = defaultdict(set)
     waiting: list[tuple[int, Operation]] = []
+    also_stored = {op.result() for op in chain[:-1] if not members.issuperset(op.result().users)}
 
     def read_operands(op: Operation, ways: Set[Reading]) -> None:
         for operand in op.operands:
             if operand not in readings and operand.defining_op and operand.defining_op not in members:
                 heapq.heappush(waiting, (-order[operand.defining_op], operand.defining_op))
             readings[operand].update(_reading_of(op, operand, way) for way in ways)
+
+    def can_store(value: Value) -> bool:
+        """Whether the group meets each element once, and before the other users need it. A group is a later user."""
+        others = (user for user in value.users if user not in members)
+        return (
+            compiled_kind(chain[0]) in (Kind.ELEMENTWISE, Kind.REDUCTION)
+            and readings[value] == {Reading()}
+            and all(order.get(user, inf) > order[chain[-1]] for user in others)
+        )
 
     def objection(op: Operation) -> str | None:
         value, kind = op.result(), compiled_kind(op)
@@ -87,10 +105,12 @@ def gather_producers(
             return "a tiled kernel needs it in memory"
         if len(members) >= MAX_GROUP_SIZE:
             return "the kernel is large enough"
-        if kind in (Kind.SOURCE, Kind.VIEW) or value.ndim == 0:
+        if kind in (Kind.SOURCE, Kind.VIEW) or product(value.dims) == 1:
             return None
         if not dying.issuperset(value.users):
-            return "another kernel uses it too"
+            if not can_store(value):
+                return "another kernel uses it too"
+            also_stored.add(value)
         if len(readings[value]) > 1 or any(way.repeated for way in readings[value]):
             return "its elements would be computed more than once"
         return None
@@ -105,10 +125,11 @@ def gather_producers(
             explain(op, reason)
             continue
         members.add(op)
-        if dying.issuperset(op.result().users):
+        if op.result() in also_stored or dying.issuperset(op.result().users):
             dying.add(op)
         read_operands(op, readings[op.result()])
-    return sorted(members, key=order.__getitem__)
+    ops = sorted(members, key=order.__getitem__)
+    return Members(ops, [op.result() for op in ops if op.result() in also_stored])
 
 
 def _is_inlined_movement(op: Operation) -> bool:

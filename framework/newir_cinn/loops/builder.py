@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from newir_cinn.loops.ir import Assign, For, If, Let, Register, Scalar, Statement
+from newir_cinn.loops.ir import Assign, For, If, Index, Let, Register, Scalar, Statement
 from newir_core.ir import Dim, Dims, Expr, symbol
 from newir_core.ir.dims import lower_bound
 
@@ -16,8 +16,8 @@ class LoopBuilder:
         self.body: list[Statement] = []
         self._open = [self.body]
 
-    def add(self, statement: Statement) -> None:
-        self._open[-1].append(statement)
+    def add(self, *statements: Statement) -> None:
+        self._open[-1].extend(statements)
 
     def assign(self, register: Register, value: Scalar, slot: Dim = 0, keep_idle_lanes: bool = False) -> None:
         self.add(Assign(register, slot, value, keep_idle_lanes))
@@ -26,7 +26,7 @@ class LoopBuilder:
         """`value`, which must lie in [0, bound), under a name."""
         if isinstance(value, int):
             return value
-        self.add(Let(named := symbol(name, bound), value))
+        self.add(Let(named := symbol(name, bound), Index(value)))
         return named
 
     def parallel(self, name: str, extent: Dim) -> Dim:

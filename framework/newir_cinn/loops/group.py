@@ -1,6 +1,6 @@
 """Turns the values of a fusion group into loop expressions, for whichever index a schedule asks."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from newir_cinn import prim
 from newir_cinn.loops.geometry import pixel_under_tap, windows_over_pixel
@@ -11,21 +11,28 @@ from newir_core.ir import Dim, Dims, Expr, Operation, Value, symbol
 from newir_core.ir.dims import lower_bound, stride_of
 from newir_core.ir.shapes import flatten_index, product, unflatten_index, with_dim
 
-_ANCHORS = (Kind.CONTRACTION, Kind.WINDOW, Kind.REDUCTION)
+_ANCHORS = (Kind.CONTRACTION, Kind.WINDOW, Kind.REDUCTION, Kind.SCATTER)
 
 
 class Group:
-    """A `cinn.group` as schedules see it. `result` is what it stores: its root, or the piece that its root updates."""
+    """A `cinn.group` as schedules see it.
+
+    `outputs` has the values that it stores. The last is `result`: its root, or the piece that its root updates.
+    """
 
     def __init__(self, op: Operation) -> None:
         (block,) = op.regions[0].blocks
-        *self.ops, _ = block.ops
+        *self.ops, end = block.ops
         root = self.ops[-1]
         self.anchor = next((op for op in self.ops if compiled_kind(op) in _ANCHORS), None)
         self._update = root if root.name == prim.update.ir_name else None
         self.result = root.operand(1) if self._update else root.result()
-        self.inputs = {value: Buffer(f"in{n}", value.dtype) for n, value in enumerate(block.arguments)}
-        self.output = Buffer("out", self.result.dtype, writable=True)
+        self.inputs = {
+            value: Buffer(f"in{n}", value.dtype, is_single=product(value.dims) == 1)
+            for n, value in enumerate(block.arguments)
+        }
+        self.outputs = {x: Buffer(f"side{n}", x.dtype, writable=True) for n, x in enumerate(end.operands[:-1])}
+        self.output = self.outputs[self.result] = Buffer("out", self.result.dtype, writable=True)
         outside = dict(zip(block.arguments, op.operands, strict=True))
         self.updated_operand = outside[root.operand(0)] if self._update else None
 
@@ -37,16 +44,27 @@ class Group:
         operands = ", ".join(str(operand.type) for operand in (self.anchor or computing[0]).operands)
         return f"{names}({operands}) -> {self.result.type}"
 
-    def position(self, index: Dims) -> Dim:
-        """Where the result's element at `index` goes in the output."""
+    def position(self, value: Value, index: Dims) -> Dim:
+        """Where the element of a stored value at `index` goes in its output."""
         if self._update is None:
-            return flatten_index(index, self.result.dims)
+            return flatten_index(index, value.dims)
         axis = self._update.attr("axis")
         shifted = with_dim(index, axis, index[axis] + self._update.attr("start"))
         return flatten_index(shifted, self._update.result().dims)
 
-    def store(self, index: Dims, known: Mapping[Value, Scalar] | None = None) -> Store:
-        return Store(self.output, self.position(index), self.read(self.result, index, known))
+    def stores(self, values: Sequence[Value], index: Dims, known: Mapping[Value, Scalar] | None = None) -> list[Store]:
+        elements = self.read_all(values, index, known)
+        return [Store(self.outputs[x], self.position(x, index), y) for x, y in zip(values, elements, strict=True)]
+
+    def accesses(self, values: Sequence[Value], index: Dims, known: Mapping[Value, Scalar] | None = None) -> list[Dim]:
+        """The indices and guards that it takes to compute the values, and to store those that are stored."""
+        found = [self.position(value, index) for value in values if value in self.outputs]
+        for node in walk(*self.read_all(values, index, known)):
+            if isinstance(node, Load):
+                found += (node.index, *node.guards)
+            elif isinstance(node, Index):
+                found.append(node.value)
+        return found
 
     def store_from_anchor(self, index: Dims, value: Scalar) -> Store:
         """The epilogue: everything after the anchor, given its `value` at `index`."""
@@ -60,33 +78,30 @@ class Group:
                 elif op.name == prim.transpose.ir_name:
                     place = tuple(place[axis] for axis in op.attr("perm"))
                 places[op.result()] = place
-        return self.store(places[self.result], {self.anchor.result(): value})
+        return self.stores([self.result], places[self.result], {self.anchor.result(): value})[0]
 
     def read(self, value: Value, index: Dims, known: Mapping[Value, Scalar] | None = None) -> Scalar:
         """The element of `value` at `index`. The `known` values are given, whatever the index."""
         return _Reader(self.inputs, known or {}).read(value, index, ())
+
+    def read_all(self, values: Sequence[Value], index: Dims, known: Mapping[Value, Scalar] | None) -> list[Scalar]:
+        """Like `read`, with what the values have in common computed once."""
+        reader = _Reader(self.inputs, known or {})
+        return [reader.read(value, index, ()) for value in values]
 
     def read_guarded(self, value: Value, index: Dims, guards: Dims, fill: float = 0) -> Scalar:
         """Like `read`, but `fill` where one of the guards is negative, for there `index` lies outside."""
         return _Reader(self.inputs, {}).read_guarded(value, index, guards, (), fill)
 
 
-def merge_last_axes(dims: Dims, most: int, read_all: Callable[[Dims], Iterable[Scalar]]) -> int:
+def merge_last_axes(dims: Dims, most: int, accesses: Callable[[Dims], Iterable[Dim]]) -> int:
     """How many of the last axes, up to `most`, can run as one loop with every access at a fixed stride."""
     for count in range(most, 1, -1):
         merged = symbol(bound=product(dims[-count:]))
         index = (*(symbol(bound=dim) for dim in dims[:-count]), *unflatten_index(merged, dims[-count:]))
-        if all(stride_of(dim, merged) is not None for dim in _indices(read_all(index))):
+        if all(stride_of(dim, merged) is not None for dim in accesses(index)):
             return count
     return min(most, 1)
-
-
-def _indices(expressions: Iterable[Scalar]) -> Iterable[Dim]:
-    for node in walk(*expressions):
-        if isinstance(node, Load):
-            yield from (node.index, *node.guards)
-        elif isinstance(node, Index):
-            yield node.value
 
 
 class _Reader:

@@ -16,12 +16,16 @@ from newir_core.ir.types import bool_, int64
 
 @dataclass(eq=False)
 class Buffer:
-    """Flat memory. One with a `local_size` is scratch space of a task, and the others are the kernel's arguments."""
+    """Flat memory. One with a `local_size` is scratch space of a task, and the others are the kernel's arguments.
+
+    One that `is_single` holds one element, which may be read at any time.
+    """
 
     name: str
     dtype: DType
     writable: bool = False
     local_size: int | None = None
+    is_single: bool = False
 
 
 @dataclass(eq=False)
@@ -173,10 +177,10 @@ class Transpose:
 
 @dataclass
 class Let:
-    """Names an index. Its structure is hidden from the simplifier from here on."""
+    """Names an index, which may come from data. Its structure is hidden from the simplifier from here on."""
 
     name: Expr
-    value: Dim
+    value: Scalar
 
 
 @dataclass

@@ -49,8 +49,8 @@ class _Printer:
                 case ir.If(margin, body):
                     self.line(depth, f"if {self.index(margin)} >= 0:")
                     self.block(body, depth + 1)
-                case ir.Let(name, size):
-                    self.line(depth, f"{self.index(name)} = {self.index(size)}")
+                case ir.Let(name, value):
+                    self.line(depth, f"{self.index(name)} = {self.scalar(value, depth)}")
                 case ir.Transpose(register):
                     self.line(depth, f"transpose({register.name})")
                 case ir.Prefetch(buffer, position):

@@ -6,11 +6,12 @@ from newir_cinn.passes.constants import constant_values
 from newir_cinn.prim import Kind, compiled_kind, producer
 from newir_cinn.prim.accumulation import SHALLOW_IMAGE
 from newir_cinn.prim.movement import inverse_permutation
-from newir_core.ir import Operation, Outcome, Program, Rewriter, Value, apply_rules, rewrites
+from newir_core.ir import Dim, Operation, Outcome, Program, Rewriter, Value, apply_rules, rewrites
 from newir_core.ir.dims import maximum, minimum, require_known, upper_bound
 from newir_core.ir.shapes import product
 
-_LONG_REDUCTION, _REDUCTION_CHUNK = 1 << 16, 1 << 12
+_LONG_REDUCTION, _ELEMENTS_PER_PART = 1 << 16, 1 << 12
+_ROWS_PER_PART, _MAX_ROW_PARTS = 128, 1024
 _MAX_PARTS, _PIXELS_PER_PART, _PARTIAL_SUMS = 32, 512, 1 << 17
 _NO_PADDING = {"low": (0, 0), "high": (0, 0)}
 
@@ -110,22 +111,40 @@ def choose_kernels(program: Program, machine: Machine) -> None:
     rules = [use_depthwise_kernel, pad_shallow_image, pack_filters, sum_products_with_vector, pack_constant_matrix]
     rules += [sum_windows_by_channel, sum_filter_gradient_in_parts]
     apply_rules(program, "choose kernels", rules, sweep=True)
-    apply_rules(program, "split long reductions", [reduce_in_chunks], repeat=False, sweep=True)
+    apply_rules(
+        program, "split long reductions", [reduce_all_in_parts, reduce_columns_in_parts], repeat=False, sweep=True
+    )
+
+
+def _in_parts(x: Value, combine: str, axes: tuple[int, ...], parts: Dim) -> Value:
+    partial = prim.reduce_parts(x, combine=combine, axes=axes, parts=maximum(parts, 1))
+    return prim.reduce(partial, combine=combine, axes=axes)
 
 
 @rewrites(prim.reduce.ir_name)
-def reduce_in_chunks(op: Operation, rewriter: Rewriter) -> Outcome:
-    """A reduction to one number is one task. In chunks it is many, and a long sum loses less to rounding."""
-    x, combine = op.operand(0), op.attr("combine")
+def reduce_all_in_parts(op: Operation, rewriter: Rewriter) -> Outcome:
+    """A reduction to one number is one task. In parts it is many, and a long sum loses less to rounding."""
+    x, dims = op.operand(0), op.result().dims
     size = product(x.dims)
-    if product(op.result().dims) != 1 or upper_bound(size) < _LONG_REDUCTION:
+    if product(dims) != 1 or upper_bound(size) < _LONG_REDUCTION or compiled_kind(op) is Kind.HOST:
         return rewriter.decline()
-    flat, chunks = prim.reshape(x, shape=(size,)), size // _REDUCTION_CHUNK
-    head = prim.slice(flat, starts=(0,), sizes=(chunks * _REDUCTION_CHUNK,), steps=(1,))
-    tail = prim.slice(flat, starts=(chunks * _REDUCTION_CHUNK,), sizes=(size % _REDUCTION_CHUNK,), steps=(1,))
-    partial = prim.reduce(prim.reshape(head, shape=(chunks, _REDUCTION_CHUNK)), combine=combine, axes=(1,))
-    totals = [prim.reduce(part, combine=combine, axes=(0,)) for part in (prim.reshape(partial, shape=(chunks,)), tail)]
-    return rewriter.replace(prim.reshape(getattr(prim, combine)(*totals), shape=op.result().dims))
+    total = _in_parts(prim.reshape(x, shape=(size,)), op.attr("combine"), (0,), size // _ELEMENTS_PER_PART)
+    return rewriter.replace(prim.reshape(total, shape=dims))
+
+
+@rewrites(prim.reduce.ir_name)
+def reduce_columns_in_parts(op: Operation, rewriter: Rewriter) -> Outcome:
+    """Sums down columns, as for a bias or a batch norm, have few strips. Parts give each thread its own rows."""
+    x, long_axes = op.operand(0), [axis for axis, dim in enumerate(op.operand(0).dims) if dim != 1]
+    axes = tuple(axis for axis in long_axes if axis in op.attr("axes"))
+    rows = product(x.dims[axis] for axis in axes)
+    if op.attr("combine") != "add" or list(axes) != long_axes[: len(axes)] or compiled_kind(op) is Kind.HOST:
+        return rewriter.decline()
+    if upper_bound(rows) < 2 * _ROWS_PER_PART or upper_bound(product(x.dims)) < _LONG_REDUCTION:
+        return rewriter.decline()
+    if x.defining_op and x.defining_op.name in prim.COSTLY and x.use_count > 1:
+        return rewriter.decline("the passes of a softmax are best kept together")
+    return rewriter.replace(_in_parts(x, "add", axes, minimum(rows // _ROWS_PER_PART, _MAX_ROW_PARTS)))
 
 
 @rewrites(prim.concat.ir_name)

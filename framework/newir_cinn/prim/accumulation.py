@@ -52,7 +52,7 @@ def _reduce(x: Array, combine: str, axes: Ints) -> Any:
 
 @primitive(Kind.REDUCTION)
 def reduce_parts(x: TensorType, *, combine: str, axes: Ints, parts: Dim) -> TensorType:
-    """`reduce`, for each of some equal runs of the first of its axes."""
+    """`reduce`, over each of some parts that the first of its axes counts. The schedule draws their borders."""
     return x.with_dims(parts if axis == axes[0] else 1 if axis in axes else dim for axis, dim in enumerate(x.dims))
 
 

@@ -17,7 +17,7 @@ from newir_core.ir.shapes import (
     unflatten_index,
     with_dim,
 )
-from newir_core.ir.types import DTYPES_BY_SHORT_NAME, int64
+from newir_core.ir.types import int64
 from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
 
 Ints = tuple[int, ...]
@@ -177,7 +177,7 @@ def take(x: TensorType, indices: TensorType, *, axis: int) -> TensorType:
 take.define_reference(lambda x, indices, axis: np.take(x, indices, axis, mode="clip"))
 
 
-@primitive(Kind.SCATTER, on_reference=DTYPES_BY_SHORT_NAME.values())
+@primitive(Kind.SCATTER)
 def scatter_add(updates: TensorType, indices: TensorType, *, axis: int, size: Dim) -> TensorType:
     """The adjoint of `take`: zeros with `size` slices, to which each update is added at its clamped index."""
     check_axis(updates, axis)

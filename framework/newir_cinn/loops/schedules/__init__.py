@@ -7,19 +7,25 @@ from newir_cinn.loops.machine import Machine
 from newir_cinn.loops.schedules.contraction import schedule_contraction
 from newir_cinn.loops.schedules.elementwise import schedule_elementwise
 from newir_cinn.loops.schedules.reduction import schedule_reduction
+from newir_cinn.loops.schedules.scatter import schedule_scatter
 from newir_cinn.loops.schedules.window import schedule_window
 from newir_cinn.prim import Kind, compiled_kind
 from newir_core.ir import Dim
 
-_SCHEDULES = {Kind.CONTRACTION: schedule_contraction, Kind.WINDOW: schedule_window, Kind.REDUCTION: schedule_reduction}
+_SCHEDULES = {
+    Kind.CONTRACTION: schedule_contraction,
+    Kind.WINDOW: schedule_window,
+    Kind.REDUCTION: schedule_reduction,
+    Kind.SCATTER: schedule_scatter,
+}
 
 
 def schedule(group: Group, machine: Machine) -> Kernel:
     loops = LoopBuilder()
-    if 0 in group.result.dims:
+    if all(0 in value.dims for value in group.outputs):
         work: Dim = 0
     elif group.anchor is None:
         work = schedule_elementwise(group, loops, machine)
     else:
         work = _SCHEDULES[compiled_kind(group.anchor) or Kind.HOST](group, group.anchor, loops, machine)
-    return Kernel([*group.inputs.values(), group.output], loops.grid, loops.body, work)
+    return Kernel([*group.inputs.values(), *group.outputs.values()], loops.grid, loops.body, work)

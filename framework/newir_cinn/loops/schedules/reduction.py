@@ -12,108 +12,157 @@ from newir_cinn.loops.builder import LoopBuilder
 from newir_cinn.loops.group import Group, merge_last_axes
 from newir_cinn.loops.ir import AcrossLanes, Constant, Load, Read, Register, Scalar, Store, apply
 from newir_cinn.loops.machine import Machine
+from newir_cinn.loops.schedules.elementwise import each_element
+from newir_cinn.prim import Kind, compiled_kind
 from newir_cinn.prim.accumulation import identity
-from newir_core.ir import Dim, Dims, Operation, Value
+from newir_core.ir import Dim, Dims, Operation, Value, symbol
 from newir_core.ir.dims import ceil_divide, minimum
 from newir_core.ir.shapes import product, unflatten_index
 
 # Independent sums hide the latency of an addition, and make a long sum more accurate.
 _SUMS = 4
+# A sum with no more terms than a small window has needs no such help, and is unrolled.
+_SHORT_SUM = 9
 
 # Opens the loops over the reduced axes, and gives the whole index.
 Sweep: TypeAlias = Callable[[], AbstractContextManager[Dims]]
 
 
 def schedule_reduction(group: Group, anchor: Operation, loops: LoopBuilder, machine: Machine) -> Dim:
-    dims, dtype = anchor.operand(0).dims, anchor.result().dtype
-    reduced = [axis for axis, dim in enumerate(dims) if dim != 1 and axis in anchor.attr("axes")]
-    kept = [axis for axis, dim in enumerate(dims) if dim != 1 and axis not in reduced]
-    if max(kept, default=-1) > max(reduced, default=-1):
-        _schedule_columns(group, dims, kept, reduced, loops, machine)
+    task = _Task(group, anchor, loops, machine)
+    if max(task.kept, default=-1) <= max(task.reduced, default=-1):
+        task.write_row()
+    elif product(task.extents(task.reduced)) in range(_SHORT_SUM + 1):
+        task.write_short_sums()
     else:
-        _schedule_rows(group, dims, kept, reduced, loops, machine)
-    return product(dims) * (len(group.ops) + 2) // machine.lanes(dtype, dims[-1] if dims else 1)
+        task.write_strip()
+    return product(task.dims) * (len(group.ops) + 2) // machine.lanes(task.dtype, task.dims[-1] if task.dims else 1)
 
 
-def _reductions(group: Group) -> list[Operation]:
-    return [op for op in group.ops if op.name == prim.reduce.ir_name]
+class _Task:
+    def __init__(self, group: Group, anchor: Operation, loops: LoopBuilder, machine: Machine) -> None:
+        self.group, self.anchor, self.loops, self.machine = group, anchor, loops, machine
+        self.dims, self.dtype = anchor.operand(0).dims, anchor.result().dtype
+        self.reduced = [axis for axis, dim in enumerate(self.dims) if dim != 1 and axis in anchor.attr("axes")]
+        self.kept = [axis for axis, dim in enumerate(self.dims) if dim != 1 and axis not in self.reduced]
+        self.reductions = [op for op in group.ops if compiled_kind(op) is Kind.REDUCTION]
+        self.whole = dict.fromkeys(filter(self._is_whole, group.outputs))
+        self.parts: Dim = anchor.attrs.get("parts", 1)
+        self.part = loops.parallel("part", self.parts)
 
+    def _is_whole(self, value: Value) -> bool:
+        return value is not self.anchor.result() and any(value.dims[axis] != 1 for axis in self.reduced)
 
-def _index(rank: int, *parts: tuple[list[int], Dims]) -> Dims:
-    coordinates = {axis: at for axes, index in parts for axis, at in zip(axes, index, strict=True)}
-    return tuple(coordinates.get(axis, 0) for axis in range(rank))
+    def extents(self, axes: list[int]) -> Dims:
+        return tuple(self.dims[axis] for axis in axes)
 
+    def _index(self, *pieces: tuple[list[int], Dims]) -> Dims:
+        coordinates = {axis: at for axes, index in pieces for axis, at in zip(axes, index, strict=True)}
+        return tuple(coordinates.get(axis, 0) for axis in range(len(self.dims)))
 
-def _schedule_rows(
-    group: Group, dims: Dims, kept: list[int], reduced: list[int], loops: LoopBuilder, machine: Machine
-) -> None:
-    """Vectors lie along the reduced axes, and their lanes are combined after each pass."""
-    reductions = _reductions(group)
-    unknown = {op.result(): Constant(0, op.result().dtype) for op in reductions}
-    values = [group.result, *(op.operand(0) for op in reductions)]
-    after_kept = len(dims) - 1 - max(kept, default=-1)
-    split = len(dims) - merge_last_axes(dims, after_kept, lambda at: [group.read(x, at, unknown) for x in values])
-    outer, inner = [axis for axis in reduced if axis < split], list(range(split, len(dims)))
-    row = tuple(loops.parallel("row", dims[axis]) for axis in kept)
-    length = product(dims[split:])
-    vectors = _SUMS if not isinstance(length, int) or length >= 256 else 1
-    lanes = machine.lanes(reductions[0].result().dtype, length, vectors)
+    def _mergeable(self, axes: list[int], most: int) -> int:
+        """Where to split `axes` so that those after it can run as one loop."""
+        unknown = {op.result(): Constant(0, op.result().dtype) for op in self.reductions}
+        values = [*self.whole, *(op.operand(0) for op in self.reductions)]
+        anywhere = [*range(len(self.dims))], tuple(0 if dim == 1 else symbol(bound=dim) for dim in self.dims)
 
-    @contextmanager
-    def sweep() -> Iterator[Dims]:
-        with loops.nest("r", tuple(dims[axis] for axis in outer)) as plane, loops.vector("j", length, lanes) as at:
-            yield _index(len(dims), (kept, row), (outer, plane), (inner, unflatten_index(at, dims[split:])))
+        def accesses(at: Dims) -> list[Dim]:
+            return self.group.accesses(values, self._index(anywhere, (axes, at)), unknown)
 
-    _write_passes(group, loops, sweep, _index(len(dims), (kept, row)), lanes, across_lanes=True)
+        return len(axes) - merge_last_axes(self.extents(axes), most, accesses)
 
+    def _share(self, extent: Dim) -> tuple[Dim, Dim]:
+        """The start and the length of this task's part of a loop."""
+        if self.parts == 1:
+            return 0, extent
+        start = self.loops.let("start", self.part * extent // self.parts)
+        return start, self.loops.let("count", (self.part + 1) * extent // self.parts - start)
 
-def _schedule_columns(
-    group: Group, dims: Dims, kept: list[int], reduced: list[int], loops: LoopBuilder, machine: Machine
-) -> None:
-    """Vectors lie along the last kept axis, so each lane has a result of its own."""
-    width = dims[kept[-1]]
-    lanes = machine.lanes(group.result.dtype, width, _SUMS)
-    outer = tuple(loops.parallel("i", dims[axis]) for axis in kept[:-1])
-    start = lanes * loops.parallel("strip", ceil_divide(width, lanes))
-    with loops.vector("j", minimum(width - start, lanes), lanes) as lane:
-        column = kept, (*outer, start + lane)
+    def write_row(self) -> None:
+        """Vectors lie along the reduced axes, and their lanes are combined after each pass."""
+        loops, last_kept = self.loops, max(self.kept, default=-1)
+        split = self._mergeable(self.reduced, sum(axis > last_kept for axis in self.reduced))
+        outer, inner = self.reduced[:split], self.reduced[split:]
+        row = self.kept, tuple(loops.parallel("row", extent) for extent in self.extents(self.kept))
+        start, length = self._share(product(self.extents(inner)))
+        vectors = _SUMS if not isinstance(length, int) or length >= 256 else 1
+        lanes = self.machine.lanes(self.dtype, length, vectors)
 
         @contextmanager
         def sweep() -> Iterator[Dims]:
-            with loops.nest("r", tuple(dims[axis] for axis in reduced)) as along:
-                yield _index(len(dims), column, (reduced, along))
+            with loops.nest("r", self.extents(outer)) as plane, loops.vector("j", length, lanes) as at:
+                yield self._index(row, (outer, plane), (inner, unflatten_index(start + at, self.extents(inner))))
 
-        _write_passes(group, loops, sweep, _index(len(dims), column), lanes, across_lanes=False)
+        self._write_passes(sweep, row, lanes, across_lanes=True)
 
+    def write_strip(self) -> None:
+        """Vectors lie along the last kept axis, so each lane has a result of its own."""
+        loops, (*others, width) = self.loops, self.extents(self.kept)
+        lanes = self.machine.lanes(self.dtype, width, _SUMS)
+        split = self._mergeable(self.reduced, len(self.reduced))
+        outer, inner = self.reduced[:split], self.reduced[split:]
+        place = tuple(loops.parallel("i", extent) for extent in others)
+        left = lanes * loops.parallel("strip", ceil_divide(width, lanes))
+        start, count = self._share(product(self.extents(outer or inner)))
+        with loops.vector("j", minimum(width - left, lanes), lanes) as lane:
+            column = self.kept, (*place, left + lane)
 
-def _write_passes(group: Group, loops: LoopBuilder, sweep: Sweep, first: Dims, lanes: int, across_lanes: bool) -> None:
-    reductions = _reductions(group)
-    stores_all = [dim == 1 for dim in group.result.dims] != [dim == 1 for dim in reductions[0].result().dims]
-    totals: dict[Value, Scalar] = {}
-    parked: Value | None = None  # a costly value that waits in the output for the later passes
+            @contextmanager
+            def sweep() -> Iterator[Dims]:
+                with loops.nest("r", (count, product(self.extents(inner)) if outer else 1)) as (first, second):
+                    plane, along = (start + first, second) if outer else (0, start + first)
+                    places = ((x, unflatten_index(at, self.extents(x))) for x, at in [(outer, plane), (inner, along)])
+                    yield self._index(column, *places)
 
-    def known(index: Dims) -> dict[Value, Scalar]:
-        return totals if parked is None else {**totals, parked: Load(group.output, group.position(index))}
+            self._write_passes(sweep, column, lanes)
 
-    for op in reductions:
-        operand, combine = op.operand(0), op.attr("combine")
-        partial = Register("partial", operand.dtype, lanes)
-        loops.assign(partial, Constant(identity(combine, operand.dtype), operand.dtype))
-        with sweep() as index:
-            element = group.read(operand, index, known(index))
-            loops.assign(partial, apply(combine, Read(partial), element), keep_idle_lanes=across_lanes)
-            if stores_all and parked is None and _is_worth_parking(operand, group):
-                loops.add(Store(group.output, group.position(index), element))
-                parked = operand
-        total = Register("total", operand.dtype) if across_lanes else partial
-        if across_lanes:
-            loops.assign(total, AcrossLanes(combine, partial))
-        totals[op.result()] = Read(total)
-    if stores_all:
-        with sweep() as index:
-            loops.add(group.store(index, known(index)))
-    else:
-        loops.add(group.store(first, totals))
+    def write_short_sums(self) -> None:
+        """The loops of an elementwise kernel, with the terms of each sum written out."""
+        split = self._mergeable(self.kept, sum(axis > max(self.reduced, default=-1) for axis in self.kept))
+        lanes = self.machine.lanes(self.dtype, product(self.extents(self.kept[split:])))
+        with each_element(self.loops, self.extents(self.kept), split, lanes) as place:
+
+            @contextmanager
+            def sweep() -> Iterator[Dims]:
+                with self.loops.nest("r", self.extents(self.reduced), unroll=True) as along:
+                    yield self._index((self.kept, place), (self.reduced, along))
+
+            self._write_passes(sweep, (self.kept, place), lanes)
+
+    def _write_passes(self, sweep: Sweep, kept: tuple[list[int], Dims], lanes: int, across_lanes: bool = False) -> None:
+        """A whole result is stored by the first pass that can, and the later passes read it back."""
+        group, loops, unstored = self.group, self.loops, list(self.whole)
+        totals: dict[Value, Scalar] = {}
+        homes: dict[Value, Value] = {}  # the values that wait in memory, and in which result's
+
+        def known(index: Dims) -> dict[Value, Scalar]:
+            return totals | {x: Load(group.outputs[home], group.position(home, index)) for x, home in homes.items()}
+
+        for op in self.reductions:
+            operand, combine = op.operand(0), op.attr("combine")
+            earlier = {x.result() for x in group.ops[: group.ops.index(op)]}
+            ready = {value: value for value in unstored if value in earlier}
+            unstored = [value for value in unstored if value not in earlier]
+            is_free = group.result in self.whole and group.result not in set(homes.values())
+            if is_free and _is_worth_parking(operand, group):
+                ready.setdefault(operand, group.result)
+            partial = Register("partial", operand.dtype, lanes)
+            loops.assign(partial, Constant(identity(combine, operand.dtype), operand.dtype))
+            with sweep() as index:
+                element, *others = group.read_all([operand, *ready], index, known(index))
+                loops.assign(partial, apply(combine, Read(partial), element), keep_idle_lanes=across_lanes)
+                for home, other in zip(ready.values(), others, strict=True):
+                    loops.add(Store(group.outputs[home], group.position(home, index), other))
+            homes |= ready
+            total = Register("total", operand.dtype) if across_lanes else partial
+            if across_lanes:
+                loops.assign(total, AcrossLanes(combine, partial))
+            totals[op.result()] = Read(total)
+        if unstored:
+            with sweep() as index:
+                loops.add(*group.stores(unstored, index, known(index)))
+        first = self._index(kept, (self.reduced[:1], (self.part,) * len(self.reduced[:1])))
+        loops.add(*group.stores([value for value in group.outputs if value not in self.whole], first, totals))
 
 
 def _is_worth_parking(value: Value, group: Group) -> bool:

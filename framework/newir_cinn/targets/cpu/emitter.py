@@ -88,8 +88,8 @@ class _Emitter:
                     keys = [(register, slot) for slot in range(register.lanes)]
                     swapped = transpose_lanes(self.out, [self._registers[key] for key in keys])
                     self._registers.update(zip(keys, swapped, strict=True))
-                case ir.Let(name, size):
-                    self.indices.values[name] = self.indices.value(resolve(size))
+                case ir.Let(name, value):
+                    self.indices.values[name] = self.scalar(value, known)
                 case ir.Prefetch(buffer, index):
                     self.memory.prefetch(buffer, resolve(index))
                 case ir.If(margin, body):

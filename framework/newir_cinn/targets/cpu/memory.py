@@ -86,7 +86,12 @@ class Memory:
                 text = out.intrinsic(type, f"masked.load.{mangle(element, width)}.p0", pointer, alignment, some, zeros)
             else:
                 text = f"load {type}, {pointer}, align {alignment.text}"
-        loaded = out.define(text, element, width, out.depth) if buffer.writable else out.pinned(text, element, width)
+        if buffer.is_single and index == 0 and not conditions:
+            loaded = out.pure(text, element, width, pointer)
+        elif buffer.writable:
+            loaded = out.define(text, element, width, out.depth)
+        else:
+            loaded = out.pinned(text, element, width)
         return out.binary("icmp ne", loaded, constant(0, "i8")) if buffer.dtype.kind == "b" else loaded
 
     def store(self, buffer: Buffer, index: Dim, value: Operand, lanes: Lanes | None) -> None:
