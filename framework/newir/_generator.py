@@ -9,7 +9,6 @@ from typing import Any, SupportsIndex
 from newir.device import check_device
 from newir.ops.creation import full
 from newir.ops.random import advance_key
-from newir.tensor.conversion import item
 from newir_core.dispatch.state import eagerly, update
 from newir_core.dispatch.tensor import scalar
 from newir_core.dispatch.tracer import current_trace
@@ -48,7 +47,7 @@ class Generator:
 
     def get_state(self) -> int:
         """Where the stream is now."""
-        return int(item(self._state))
+        return int(self._state)
 
     def set_state(self, state: SupportsIndex) -> None:
         """Go on from where `get_state` said. Under `to_static` each call does so, and otherwise it happens at once."""

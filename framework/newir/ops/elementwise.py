@@ -1,11 +1,17 @@
 """Arithmetic, element by element, with NumPy's broadcasting."""
 
+from collections.abc import Callable
+from functools import reduce, wraps
+from typing import Any
+
 from newir.ops.record import op
 from newir_cinn import prim
 from newir_core.ir import DType, Value
-from newir_core.ir.shapes import broadcast_dims
-from newir_core.ir.types import float32
-from newir_core.utils.errors import DTypeError
+from newir_core.ir.shapes import assume_same_dims, broadcast_dims
+from newir_core.ir.types import bfloat16, complex128, float16, float32, float64, int8, int16, uint8
+from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
+
+_CATEGORIES = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 
 
 def with_rank(x: Value, rank: int) -> Value:
@@ -13,26 +19,59 @@ def with_rank(x: Value, rank: int) -> Value:
     return x if x.ndim == rank else prim.reshape(x, shape=(1,) * (rank - x.ndim) + x.dims)
 
 
-def _common_dtype(x: Value, y: Value) -> DType:
+def _holding_both(a: DType, b: DType) -> DType:
+    if {a, b} == {uint8, int8}:
+        return int16
+    if {a, b} == {float16, bfloat16}:
+        return float32
+    wider = max(a, b, key=lambda dtype: (_CATEGORIES[dtype.kind], dtype.itemsize))
+    return complex128 if wider.kind == "c" and float64 in (a, b) else wider
+
+
+def common_dtype(*values: Value) -> DType:
     """Paddle's rules: floats widen, a 0-d tensor yields to a larger one of its kind, and other mixes are refused."""
-    order = {"b": 0, "u": 1, "i": 1, "f": 2}
-    if 0 not in (x.ndim, y.ndim) and not x.dtype.kind == y.dtype.kind == "f":
-        raise DTypeError(f"{x.type} and {y.type} have no common dtype; cast one of them")
-    return max((x, y), key=lambda value: (order[value.dtype.kind], value.ndim > 0, value.dtype.dtype.itemsize)).dtype
+    large = [x.dtype for x in values if x.ndim]
+    kinds = {dtype.kind for dtype in large}
+    if len(set(large)) > 1 and kinds != {"f"} and "c" not in kinds:
+        raise DTypeError(f"{' and '.join(str(x.type) for x in values)} have no common dtype; cast one of them")
+    categories = {_CATEGORIES[kind] for kind in kinds}
+    return reduce(_holding_both, [x.dtype for x in values if x.ndim or _CATEGORIES[x.dtype.kind] not in categories])
 
 
-def aligned(x: Value, y: Value) -> tuple[Value, Value]:
-    """x and y with one dtype and one rank, as primitives want them."""
-    broadcast_dims(x.type, y.type)
-    if x.dtype is not y.dtype:
-        dtype = _common_dtype(x, y)
-        x, y = cast(x, dtype), cast(y, dtype)
-    rank = max(x.ndim, y.ndim)
-    return with_rank(x, rank) if x.ndim else x, with_rank(y, rank) if y.ndim else y
+def of_one_rank(*values: Value) -> tuple[Value, ...]:
+    """Primitives broadcast only sizes of 1, and 0-d operands."""
+    rank = len(broadcast_dims(*(x.type for x in values)))
+    return tuple(with_rank(x, rank) if x.ndim else x for x in values)
+
+
+def aligned(*values: Value) -> tuple[Value, ...]:
+    """The values with one dtype and one rank, as primitives want them."""
+    if any(x.dtype is not values[0].dtype for x in values):
+        dtype = common_dtype(*values)
+        values = tuple(x if x.dtype is dtype else cast(x, dtype) for x in values)
+    return of_one_rank(*values)
 
 
 def floating(x: Value) -> Value:
-    return x if x.dtype.kind == "f" else prim.cast(x, dtype=float32)
+    return x if x.dtype.kind in "fc" else prim.cast(x, dtype=float32)
+
+
+def widened(x: Value) -> Value:
+    """The 16-bit floats are too coarse for sums and intermediate results."""
+    return prim.cast(x, dtype=float32) if x.dtype in (float16, bfloat16) else x
+
+
+def in_floating_point(body: Callable[..., Value]) -> Callable[..., Value]:
+    """The body gets its operands aligned, in float32 or better. Its result is rounded once, to their common dtype."""
+
+    @wraps(body)
+    def widening(**arguments: Any) -> Value:
+        given = {name: x for name, x in arguments.items() if isinstance(x, Value)}
+        operands = [floating(x) for x in aligned(*given.values())]
+        result = body(**arguments | dict(zip(given, map(widened, operands), strict=True)))
+        return cast(result, operands[0].dtype) if operands[0].dtype.itemsize == 2 else result
+
+    return widening
 
 
 @op()
@@ -67,11 +106,18 @@ def divide(x: Value, y: Value) -> Value:
 
 @op()
 def trunc_divide(x: Value, y: Value) -> Value:
-    """x / y for integers, rounded towards zero."""
-    x, y = aligned(x, y)
-    if x.dtype.kind == "f":
-        raise DTypeError(f"it needs integers, not {x.type}")
-    return prim.divide(x, y)
+    """x / y, rounded towards zero."""
+    quotient = prim.divide(*aligned(x, y))
+    return quotient if quotient.dtype.kind in "iu" else prim.copy_sign(prim.floor(prim.absolute(quotient)), quotient)
+
+
+@op()
+def add_n(inputs: list[Value]) -> Value:
+    """The sum of tensors of one shape."""
+    enforce(inputs, ArgumentError, "it needs at least one tensor")
+    for x in inputs:
+        enforce(assume_same_dims(x.dims, inputs[0].dims), ShapeError, "{} and {} differ", inputs[0].type, x.type)
+    return reduce(prim.add, aligned(*inputs))
 
 
 @op()
@@ -95,9 +141,53 @@ def scale(x: Value, scale: float = 1.0, bias: float = 0.0, bias_after_scale: boo
 
 
 @op()
-def clip(x: Value, min: float, max: float) -> Value:
-    """x, limited to [min, max]."""
-    return prim.minimum(prim.maximum(x, min), max)
+def scale_with_tensor(x: Value, scale: Value, bias: Value, bias_after_scale: bool = True) -> Value:
+    """`scale`, for a factor and a bias that change from call to call."""
+    wide = widened(x)
+    scale, bias = (prim.reshape(cast(number, wide.dtype), shape=()) for number in (scale, bias))
+    return cast(wide * scale + bias if bias_after_scale else (wide + bias) * scale, x.dtype)
+
+
+@op()
+def clip(x: Value, min: Value | None = None, max: Value | None = None) -> Value:
+    """x, limited to [min, max]. Integers become float32 if a bound is a float."""
+    if any(bound is not None and bound.dtype.kind == "f" for bound in (min, max)):
+        x = floating(x)
+    for bound, limit in ((min, prim.maximum), (max, prim.minimum)):
+        x = x if bound is None else limit(*of_one_rank(x, cast(bound, x.dtype)))
+    return x
+
+
+@clip.define_gradient
+def _(x: Value, min: Value | None, max: Value | None, out_grad: Value) -> tuple[Value | None, ...]:
+    """An element that lies on a bound keeps its whole gradient."""
+    x, min_grad, max_grad = cast(x, out_grad.dtype), None, None
+    if max is not None:
+        is_inside, out_grad = of_one_rank(x <= cast(max, x.dtype), out_grad)
+        out_grad, max_grad = prim.select(is_inside, out_grad, 0), prim.select(is_inside, 0, out_grad)
+    if min is not None:
+        is_inside, out_grad = of_one_rank(x >= cast(min, x.dtype), out_grad)
+        out_grad, min_grad = prim.select(is_inside, out_grad, 0), prim.select(is_inside, 0, out_grad)
+    return out_grad, min_grad, max_grad
+
+
+@op()
+@in_floating_point
+def lerp(x: Value, y: Value, weight: Value) -> Value:
+    """x + weight * (y - x), which is exactly y at a weight of 1."""
+    return prim.select(prim.less(prim.real(weight), 0.5), x + weight * (y - x), y - (1 - weight) * (y - x))
+
+
+@op()
+def square(x: Value) -> Value:
+    """x * x."""
+    return prim.multiply(x, x)
+
+
+@op()
+def reciprocal(x: Value) -> Value:
+    """1 / x."""
+    return prim.divide(1, floating(x))
 
 
 @op()

@@ -2,7 +2,7 @@
 
 from newir._public import names_of
 from newir.tensor import indexing, methods
-from newir.tensor.basics import *
+from newir.tensor.attribute import *
 from newir.tensor.constructors import *
 from newir.tensor.conversion import *
 from newir.tensor.counting import *
@@ -12,10 +12,15 @@ from newir.tensor.diagonals import *
 from newir.tensor.gather import *
 from newir.tensor.joining import *
 from newir.tensor.limits import *
+from newir.tensor.logic import *
 from newir.tensor.manipulation import *
+from newir.tensor.math import *
 from newir.tensor.norms import *
 from newir.tensor.printing import *
 from newir.tensor.products import *
+from newir.tensor.random import *
 from newir.tensor.reinterpretation import *
+from newir.tensor.search import *
+from newir.tensor.stat import *
 
 __all__ = names_of(__name__)

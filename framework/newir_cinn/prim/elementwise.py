@@ -115,6 +115,8 @@ exp = _define("exp", 1, np.exp, "fc")
 expm1 = _define("expm1", 1, np.expm1, "fc")
 log = _define("log", 1, np.log, "fc")
 log1p = _define("log1p", 1, np.log1p, "fc")
+log2 = _define("log2", 1, np.log2, "fc")
+log10 = _define("log10", 1, np.log10, "fc")
 tanh = _define("tanh", 1, np.tanh, "fc")
 erf = _define("erf", 1, _erf, "f")
 sin = _define("sin", 1, np.sin, "fc")
@@ -126,6 +128,7 @@ atan = _define("atan", 1, np.arctan, "fc")
 atan2 = _define("atan2", 2, np.arctan2, "f")
 # The functions that take a polynomial, or a call for each element.
 COSTLY = {x.ir_name for x in (fmod, pow, exp, expm1, log, log1p, tanh, erf, sin, cos, tan, asin, acos, atan, atan2)}
+COSTLY |= {log2.ir_name, log10.ir_name}
 
 bitwise_and = _define("bitwise_and", 2, np.bitwise_and, "biu")
 bitwise_or = _define("bitwise_or", 2, np.bitwise_or, "biu")

@@ -5,7 +5,7 @@ kept for the backward pass. For complex numbers, the gradient is multiplied by t
 """
 
 from collections.abc import Callable
-from math import pi, sqrt
+from math import log, pi, sqrt
 
 from newir_cinn.prim import elementwise as e
 from newir_cinn.prim import movement
@@ -79,6 +79,8 @@ _define_slope(e.tan, lambda x, y: add(_square(y), 1))
 _define_slope(e.sqrt, lambda x, y: add(y, y), is_inverse=True)
 _define_slope(e.log, lambda x, y: x, is_inverse=True)
 _define_slope(e.log1p, lambda x, y: add(x, 1), is_inverse=True)
+_define_slope(e.log2, lambda x, y: multiply(x, log(2)), is_inverse=True)
+_define_slope(e.log10, lambda x, y: multiply(x, log(10)), is_inverse=True)
 _define_slope(e.asin, lambda x, y: e.sqrt(subtract(1, _square(x))), is_inverse=True)
 _define_slope(e.acos, lambda x, y: negate(e.sqrt(subtract(1, _square(x)))), is_inverse=True)
 _define_slope(e.atan, lambda x, y: add(_square(x), 1), is_inverse=True)

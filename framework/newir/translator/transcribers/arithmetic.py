@@ -65,7 +65,8 @@ def scale(op: LegacyOp) -> Value:
 
 @transcribes("clip")
 def clip(op: LegacyOp) -> Value:
-    return ops.clip(op.input("X"), op.number("min", "Min"), op.number("max", "Max"))
+    x, bounds = op.input("X"), (op.number("min", "Min"), op.number("max", "Max"))
+    return ops.clip(x, *(ops.full((), bound, x.dtype) for bound in bounds))
 
 
 @transcribes("relu6")
