@@ -162,7 +162,7 @@ def spec_from_json(fields: list[Any]) -> PlanSpec:
 
 
 def _step_from_json(*fields: Any) -> KernelStep | HostStep:
-    if len(fields) == len(KernelStep._fields):
+    if isinstance(fields[2], list):  # its buffers, where a host step has its attributes
         return KernelStep(*fields)
     step = HostStep(*fields)
     return step._replace(operands=[View(*view) for view in step.operands])
