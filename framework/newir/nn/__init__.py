@@ -1,7 +1,7 @@
 """Neural networks."""
 
 from newir._public import names_of
-from newir.nn import functional, initializer, layer
+from newir.nn import functional, initializer, layer, utils
 from newir.nn.clip import *
 from newir.nn.layer import *
 from newir.nn.parameter import *

@@ -1,0 +1,6 @@
+"""Helpers that work on a layer's parameters and their gradients."""
+
+from newir._public import names_of
+from newir.nn.utils.clip_grad import *
+
+__all__ = names_of(__name__)
