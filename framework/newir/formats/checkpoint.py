@@ -7,7 +7,7 @@ import io
 import os
 import pickle
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -46,25 +46,26 @@ def save(
     """
     enforce(not use_binary_format, UnsupportedError, "save has no binary format; leave out use_binary_format")
     enforce(protocol in (2, 3, 4), ArgumentError, "protocol must be 2, 3 or 4, not {!r}", protocol)
-    is_path = _is_path(path, "write")
-    if safetensors or (is_path and os.fspath(path).endswith(".safetensors")):  # type: ignore[arg-type]
+    _enforce_place(path, "write")
+    if safetensors or (isinstance(path, str | os.PathLike) and os.fspath(path).endswith(".safetensors")):
         is_flat = isinstance(obj, Mapping) and all(isinstance(value, Tensor | np.ndarray) for value in obj.values())
         enforce(is_flat, DTypeError, "safetensors holds one flat dict of tensors; save anything else as .pdparams")
-        data, stored = encode_safetensors({key: np.asarray(value) for key, value in obj.items()}), None
-    else:
-        data, stored = None, _storable(obj)
-    with replacing(path) if is_path else nullcontext(path) as file:  # type: ignore[arg-type]
-        if data is None:
-            pickle.dump(stored, file, protocol)
-        else:
+        data = encode_safetensors({key: np.asarray(value) for key, value in obj.items()})
+        with _writing(path) as file:
             file.write(data)
+    else:
+        stored = _storable(obj)
+        with _writing(path) as file:
+            pickle.dump(stored, file, protocol)
 
 
-def _is_path(path: object, method: str) -> bool:
-    is_path = isinstance(path, str | os.PathLike)
-    is_file = hasattr(path, method) and not isinstance(path, io.TextIOBase)
-    enforce(is_path or is_file, DTypeError, "path must be a path or a binary file, not a {}", type(path).__name__)
-    return is_path
+def _writing(path: Place) -> AbstractContextManager[BinaryIO]:
+    return replacing(path) if isinstance(path, str | os.PathLike) else nullcontext(path)
+
+
+def _enforce_place(path: object, method: str) -> None:
+    is_place = isinstance(path, str | os.PathLike) or (hasattr(path, method) and not isinstance(path, io.TextIOBase))
+    enforce(is_place, DTypeError, "path must be a path or a binary file, not a {}", type(path).__name__)
 
 
 def _leaves(tree: Any, **options: Any) -> list[Any]:
@@ -122,10 +123,10 @@ def _as_paddle_stores(array: NDArray[Any]) -> NDArray[Any]:
 
 def load(path: Place, *, return_numpy: bool = False, keep_name_table: bool = False, safetensors: bool = False) -> Any:
     """Read what `save` or Paddle wrote, in whichever format it is. No file can make it run code."""
-    if not _is_path(path, "read"):
-        file: Any = path
-        return _load(file if file.seekable() else io.BytesIO(file.read()), "the file", return_numpy, keep_name_table)
-    source = Path(path)  # type: ignore[arg-type]
+    _enforce_place(path, "read")
+    if not isinstance(path, str | os.PathLike):
+        return _load(path if path.seekable() else io.BytesIO(path.read()), "the file", return_numpy, keep_name_table)
+    source = Path(path)
     message = "there is no file {}; to open a saved model by its folder or prefix, use jit.load or load_model"
     enforce(source.is_file(), MissingFileError, message, source)
     with source.open("rb") as file:

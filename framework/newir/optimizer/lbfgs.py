@@ -150,4 +150,4 @@ def _assign(params: list[Tensor], vector: Vector) -> None:
     pieces = np.split(vector, np.cumsum([param.size for param in params])[:-1])
     with GradMode(False):
         for param, piece in zip(params, pieces, strict=True):
-            update(param, Tensor(piece.reshape(param.dims).astype(param.dtype)))
+            update(param, Tensor(piece.reshape(param.shape).astype(param.dtype)))

@@ -9,7 +9,7 @@ from newir._checks import number
 from newir.autograd.functional import grad as gradients_of
 from newir.nn.clip import ClipGradBase
 from newir.ops.elementwise import cast
-from newir.optimizer.lr.scheduler import LRScheduler, change_rate
+from newir.optimizer.lr.scheduler import LRScheduler, change_rate, read_rate
 from newir.optimizer.state import (
     MASTER_WEIGHTS,
     Label,
@@ -25,7 +25,7 @@ from newir_core.dispatch.state import captured_parameters, eagerly, handle, live
 from newir_core.dispatch.tensor import Tensor
 from newir_core.dispatch.tracer import GradMode, current_trace
 from newir_core.ir import DType
-from newir_core.utils.errors import ArgumentError, DTypeError, ModeError, enforce
+from newir_core.utils.errors import ArgumentError, DTypeError, ModeError, UnsupportedError, enforce
 
 Group = dict[str, Any]
 Pairs = list[tuple[Any, Any]]
@@ -42,9 +42,9 @@ class Optimizer:
     A subclass names its op, the op's accumulators in `_slots`, and the op's other arguments in `_arguments`.
     """
 
-    _rule: ClassVar[Callable[..., Any]]
     _settings: ClassVar[Sequence[str]] = ()
     _multi_precision = False
+    _has_groups = False  # as in Paddle, a group's rate and decay take the place of a parameter's own
 
     def __init__(
         self,
@@ -71,7 +71,8 @@ class Optimizer:
             return
         given = _listed(parameters)
         enforce(given, ArgumentError, "parameters is empty, so there is nothing to optimize")
-        if all(isinstance(group, Mapping) for group in given):
+        self._has_groups = all(isinstance(group, Mapping) for group in given)
+        if self._has_groups:
             for group in given:
                 self._add_param_group(group)
         else:
@@ -120,6 +121,10 @@ class Optimizer:
             self._restore(saved)
         return self._parameter_list
 
+    @classmethod
+    def _rule(cls, *arguments: Any) -> Any:
+        raise UnsupportedError(f"{cls.__name__} has no update rule; an optimizer of your own must define step()")
+
     def _slots(self, param: Tensor, group: Group) -> Sequence[Slot]:
         return ()
 
@@ -128,21 +133,19 @@ class Optimizer:
 
     def _memory(self, param: Tensor) -> Memory:
         if param not in self._memories:
-            enforce(
-                param.dtype.kind == "f", DTypeError, "cannot optimize {}, which is {}", param.name, param.dtype.name
-            )
+            enforce(param.dtype.kind == "f", DTypeError, "cannot optimize {}, a {}", param.name, param.type)
             slots = self._slots(param, self._group_of[param])
             self._memories[param] = Memory.fresh(param, slots, self._multi_precision)
         return self._memories[param]
 
     def _rate_factor(self, param: Tensor, group: Group) -> float:
-        if "learning_rate" in group:
-            return group["learning_rate"]
-        return getattr(param, "optimize_attr", {}).get("learning_rate", 1.0)
+        settings = group if self._has_groups else getattr(param, "optimize_attr", {})
+        return settings.get("learning_rate", 1.0)
 
     def _penalties(self, param: Tensor, group: Group) -> tuple[float, float]:
         """The strengths of the L1 and the L2 penalty."""
-        return penalties(getattr(param, "regularizer", None) or group["weight_decay"])
+        own = group["weight_decay"] if self._has_groups else getattr(param, "regularizer", None)
+        return penalties(self._defaults["weight_decay"] if own is None else own)
 
     def _results(self, memory: Memory, grad: Any, rate: Any, group: Group) -> Sequence[Any]:
         """The new weight, and then the new accumulators."""
@@ -167,7 +170,11 @@ class Optimizer:
                 update(accumulator, new)
 
     def _live_rate(self, factor: float, dtype: DType) -> Any:
-        return live_number(lambda: self.get_lr() * factor, dtype)
+        def current() -> float:
+            with eagerly():  # the program takes it as an input, so a trace does not depend on it
+                return self.get_lr() * factor
+
+        return live_number(current, dtype)
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update each trainable parameter that has a gradient. A `closure` is called first, and gives the result."""
@@ -229,7 +236,7 @@ class Optimizer:
 
     def get_lr(self) -> float:
         """The learning rate, before any group's or parameter's factor."""
-        rate = self._learning_rate
+        rate = read_rate(self, "_learning_rate")
         return rate() if isinstance(rate, LRScheduler) else rate
 
     def set_lr(self, value: float) -> None:
@@ -267,7 +274,7 @@ class Optimizer:
                 slot.name for group in [self._defaults, *self._param_groups] for slot in self._slots(stand_in, group)
             }
             saved = sort_by_parameter(state_dict, names, type(self).__name__)
-            restore_rate = scheduler and partial(scheduler.set_state_dict, state_dict[_SCHEDULER])
+            restore_rate = partial(scheduler.set_state_dict, state_dict[_SCHEDULER]) if scheduler else None
             self._restore(saved, restore_rate)
         if not self._parameter_list:
             self._unplaced_state = saved

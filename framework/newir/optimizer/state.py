@@ -81,7 +81,7 @@ class Memory:
                 enforce(slot.name in saved, ArgumentError, "the state lacks {} for {}", slot.name, self.param.name)
                 array = self._array(saved[slot.name], slot.name, self.param if slot.is_spread else tensor)
                 if array.size:
-                    new = adopt(np.array(array.flat[:1] if slot.is_spread else array, tensor.dtype).reshape(new.dims))
+                    new = adopt(np.array(array.flat[:1] if slot.is_spread else array, tensor.dtype).reshape(new.shape))
             writes.append((tensor, new))
         if self.master is not None and start.master is not None:
             master = self._array(saved.get(MASTER_WEIGHTS, start.master), MASTER_WEIGHTS, self.master)

@@ -3,20 +3,35 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
+from weakref import WeakSet
 
 from newir._checks import number
 from newir_core.dispatch.state import eagerly, effect
+from newir_core.dispatch.trace import Trace
 from newir_core.dispatch.tracer import current_trace
-from newir_core.utils.errors import ArgumentError, enforce
+from newir_core.utils.errors import ArgumentError, ModeError, enforce
+
+_traces_that_change_rates: WeakSet[Trace] = WeakSet()
 
 
 def change_rate(change: Callable[[], object]) -> None:
     """Under `to_static` it is part of each call. In static mode it comes between runs, so it must not wait for one."""
     trace = current_trace()
-    if trace is not None and trace.gives_values:
+    if trace is None or trace.gives_values:
         change()
     else:
+        _traces_that_change_rates.add(trace)
         effect(change)
+
+
+def read_rate(owner: object, attribute: str) -> Any:
+    """A function that takes the rate as a Python number must be traced again when it changes."""
+    trace = current_trace()
+    if trace is not None and not trace.gives_values:
+        message = "a compiled function cannot read a learning rate after changing one; read it outside the function"
+        enforce(trace not in _traces_that_change_rates, ModeError, message)
+        trace.watch(owner, attribute)
+    return getattr(owner, attribute)
 
 
 class LRScheduler:
@@ -30,7 +45,7 @@ class LRScheduler:
 
     def __call__(self) -> float:
         """The current rate."""
-        return self.last_lr
+        return read_rate(self, "last_lr")
 
     def get_lr(self) -> float:
         """The rate for `last_epoch`."""
