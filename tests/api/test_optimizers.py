@@ -1,4 +1,5 @@
 import json
+import pickle
 from copy import deepcopy
 
 import numpy as np
@@ -61,10 +62,11 @@ def test_it_goes_on_from_its_state(case):
     assert outcome(first, both) == outcome(second, copies)
 
 
-def test_a_state_fits_a_model_that_was_built_again():
+@pytest.mark.parametrize("suffix", ["", "_deepcopy_3"])
+def test_a_state_fits_a_model_that_was_built_again_or_copied(suffix):
     (first, both), (second, copies) = prepared("Adam(0.1, parameters=both)"), prepared("Adam(0.1, parameters=both)")
     for param, number in zip(both + copies, [9, 10, 11, 12], strict=True):
-        param.name = f"linear_{number}.w_0"
+        param.name = f"linear_{number}.w_0" + suffix * (number > 10)
     train(newir, first, both, range(1))
     second.set_state_dict(first.state_dict())
     assert [x.tolist() for x in second.state_dict().values()] == [x.tolist() for x in first.state_dict().values()]
@@ -91,10 +93,11 @@ def test_a_state_that_does_not_fit_changes_nothing(damage, message):
     assert (outcome(optimizer, both), optimizer.get_lr()) == before
 
 
-def test_a_copy_of_an_optimizer_trains_its_own_parameters():
+@pytest.mark.parametrize("copied", [deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_copy_of_an_optimizer_trains_its_own_parameters(copied):
     optimizer, both = prepared("Adam(0.1, parameters=both)")
     train(newir, optimizer, both, range(1))
-    twin, copies = deepcopy((optimizer, both))
+    twin, copies = copied((optimizer, both))
     train(newir, twin, copies, range(2))
     train(newir, optimizer, both, range(2))
     assert [x.tolist() for x in copies] == [x.tolist() for x in both]

@@ -18,6 +18,7 @@ from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
 MASTER_WEIGHTS = "master_weights"
 _LAYER_NAME = re.compile(r"(.*?)_(\d+)(\..*)?", re.DOTALL)
+_COPY_MARK = re.compile(r"_deepcopy_\d+")
 
 Label = tuple[str, int]  # a parameter's name, and how many before it have the same
 
@@ -131,8 +132,8 @@ def sort_by_parameter(state: Mapping[str, Any], slot_names: Iterable[str], who: 
 
 
 def _counted_from_zero(labels: Iterable[Label]) -> dict[object, Label]:
-    """linear_7.w_0 and linear_8.w_0 are the first and second of their kind."""
-    parts = {label: _LAYER_NAME.fullmatch(label[0]) for label in labels}
+    """linear_7.w_0 and linear_8.w_0 are the first and second of their kind. A copy counts as its original."""
+    parts = {label: _LAYER_NAME.fullmatch(_COPY_MARK.sub("", label[0])) for label in labels}
     kinds, ranks = Counter[str](), {}
     for kind, serial in sorted({(match[1], int(match[2])) for match in parts.values() if match}):
         ranks[kind, serial] = kinds[kind]
@@ -147,8 +148,9 @@ def match_parameters(params: Sequence[Tensor], saved: Mapping[Label, Any]) -> di
     if saved.keys() <= own.keys() or saved.keys() >= set(trained):
         return {param: saved[label] for label, param in own.items() if label in saved}
     theirs = _counted_from_zero(saved)
-    for ours in map(_counted_from_zero, (trained, own)):
-        if ours.keys() == theirs.keys():
+    for labels in (trained, own):
+        ours = _counted_from_zero(labels)
+        if ours.keys() == theirs.keys() and len(ours) == len(labels) == len(saved):
             return {own[label]: saved[theirs[key]] for key, label in ours.items()}
     unknown, missing = ([name for name, _ in sorted(x)[:3]] for x in (saved.keys() - own, trained - saved.keys()))
     raise ArgumentError(f"the state is for other parameters: it has {unknown}, and lacks {missing}")

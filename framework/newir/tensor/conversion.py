@@ -218,3 +218,4 @@ def _deep_copy(x: Tensor, memo: dict[int, Any]) -> Tensor:
 _copies = count()
 METHODS.update(_to_array=_to_array, _truth=_truth, _whole_number=_whole_number, _length=_length, _pickled=_pickled)
 Tensor.__deepcopy__ = _deep_copy  # type: ignore[attr-defined]
+Tensor.__setstate__ = lambda x, state: vars(x).update(state)  # type: ignore[attr-defined]
