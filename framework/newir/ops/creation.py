@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from newir.ops.record import Ints, op
 from newir_cinn import prim
+from newir_cinn.prim.special import require
 from newir_core.ir import Dim, DType, Value
 from newir_core.ir.dims import maximum
 from newir_core.ir.shapes import assume_equal, product
@@ -50,7 +51,9 @@ def counted_zeros(count: Value) -> Value:
 @op()
 def arange(start: Value, end: Value, step: Value, dtype: DType) -> Value:
     """start, start + step and so on, up to but without `end`."""
-    first, last, stride = (_as_number(prim.stop_gradient(bound), float64) for bound in (start, end, step))
+    exact = float32 if dtype.kind == "f" and dtype is not float64 else float64
+    first, last, stride = (_as_number(prim.stop_gradient(bound), exact) for bound in (start, end, step))
+    stride = require(stride, stride != 0, wanted="the step of a range cannot be 0")
     zeros = counted_zeros(prim.negate(prim.floor(prim.divide(prim.subtract(first, last), stride))))
     numbers = progression(prim.stop_gradient(start), prim.stop_gradient(step), zeros.dims[0], dtype)
     return prim.add(numbers, prim.cast(zeros, dtype=dtype))
@@ -59,7 +62,7 @@ def arange(start: Value, end: Value, step: Value, dtype: DType) -> Value:
 @op()
 def linspace(start: Value, stop: Value, number: Dim, dtype: DType) -> Value:
     """Evenly spaced numbers from `start` to `stop`, both included."""
-    first, last = _as_number(start, float64), _as_number(stop, float64)
+    first, last = (_as_number(_as_number(x, float64 if dtype.kind in "fc" else dtype), float64) for x in (start, stop))
     index, gaps = prim.cast(prim.iota(size=number), dtype=float64), maximum(number - 1, 1)
     numbers = prim.add(first, prim.multiply(index, prim.divide(prim.subtract(last, first), gaps)))
     return prim.cast(prim.select(prim.equal(index, gaps), last, numbers), dtype=dtype)

@@ -248,25 +248,43 @@ def _(x: Value, out_grad: Value) -> Value:
     return (u * _as_row(out_grad, x)) @ vh
 
 
-@op()
-def pinv(x: Value, rcond: Value, hermitian: bool = False) -> Value:
-    """The pseudo-inverse. Singular values up to `rcond` times the largest count as 0."""
+def _inverted_spectrum(x: Value, rcond: Value, hermitian: bool) -> tuple[Value, Value, Value, Value]:
+    """U, S, VH, and 1 / S with 0 for the values that are too small."""
     if hermitian:
         s, u = eigh(x)
         vh = adjoint(u)
     else:
         u, s, vh = svd(x)
     largest = prim.reduce(abs(s), combine="maximum", axes=(s.ndim - 1,))
-    inverted = prim.select(abs(s) > largest * cast(unsqueeze(rcond, [-1]), s.dtype), 1 / s, 0)
+    is_kept = abs(s) > largest * cast(unsqueeze(rcond, [-1]), s.dtype)
+    return u, s, vh, prim.select(is_kept, 1 / prim.select(is_kept, s, 1), 0)
+
+
+@op()
+def pinv(x: Value, rcond: Value, hermitian: bool = False) -> Value:
+    """The pseudo-inverse. Singular values up to `rcond` times the largest count as 0."""
+    u, _, vh, inverted = _inverted_spectrum(x, rcond, hermitian)
     return (adjoint(vh) * _as_row(inverted, x)) @ adjoint(u)
 
 
 @pinv.define_gradient
-def _(x: Value, out: Value, out_grad: Value) -> tuple[Value, None]:
-    # Unlike the way through `svd`, this holds for equal singular values too.
-    h, turned = adjoint(out), adjoint(out_grad)
-    left, right = turned @ out @ h, h @ out @ turned
-    return left - x @ (out @ left) + right - right @ out @ x - h @ out_grad @ h, None
+def _(x: Value, rcond: Value, hermitian: bool, out_grad: Value) -> tuple[Value, None]:
+    # Unlike the way through `svd`, this divides by no gap between two values that are both kept or both dropped.
+    u, s, vh, f = _inverted_spectrum(x, rcond, hermitian)
+    (s_i, f_i), (s_j, f_j) = ((unsqueeze(s, [axis]), unsqueeze(f, [axis])) for axis in (-1, -2))
+    is_mixed = (f_i == 0) != (f_j == 0)
+
+    def slopes(sign: int) -> Value:
+        mixed = (f_i + sign * f_j) / prim.select(is_mixed, s_i + sign * s_j, 1)
+        return cast(prim.select(is_mixed, mixed, sign * f_i * f_j), x.dtype)
+
+    by_v, by_u = adjoint(vh @ out_grad), adjoint(out_grad @ u)
+    turn = by_u @ adjoint(vh)
+    middle = (turn + adjoint(turn)) / 2 * slopes(-1)
+    if hermitian:
+        return u @ middle @ vh, None
+    middle, squares = middle + (turn - adjoint(turn)) / 2 * slopes(1), _as_row(f * f, x)
+    return (u @ middle + (by_v - u @ turn) * squares) @ vh + (u * squares) @ (by_u - turn @ vh), None
 
 
 @op()

@@ -1,10 +1,12 @@
 """Matrix products."""
 
-from newir.ops.elementwise import with_rank
+import numpy as np
+
+from newir.ops.elementwise import cast, with_rank
 from newir.ops.manipulation import expand
 from newir.ops.record import op
 from newir_cinn import prim
-from newir_core.ir import Value
+from newir_core.ir import Value, as_dtype
 from newir_core.ir.shapes import assume_equal
 from newir_core.utils.errors import ShapeError, enforce
 
@@ -34,6 +36,11 @@ def as_matrices(x: Value, y: Value, transpose_x: bool, transpose_y: bool) -> tup
     return with_rank(left, rank), with_rank(right, rank)
 
 
+def _in_complex(x: Value, y: Value) -> tuple[Value, Value]:
+    dtype = as_dtype(np.result_type(x.dtype.dtype, y.dtype.dtype))
+    return cast(x, dtype), cast(y, dtype)
+
+
 @op()
 def matmul(x: Value, y: Value, transpose_x: bool = False, transpose_y: bool = False) -> Value:
     """The matrix product, as in NumPy. Axes before the last two broadcast."""
@@ -41,13 +48,13 @@ def matmul(x: Value, y: Value, transpose_x: bool = False, transpose_y: bool = Fa
     left, right = as_matrices(x, y, transpose_x, transpose_y)
     fits = assume_equal(left.dims[-1], right.dims[-2])
     enforce(fits, ShapeError, "the inner dimensions differ: {} @ {}", x.type, y.type)
-    result = prim.matmul(left, right)
+    result = prim.matmul(*(_in_complex(left, right) if "c" in (x.dtype.kind, y.dtype.kind) else (left, right)))
     *batch, rows, columns = result.dims
     return prim.reshape(result, shape=(*batch, *[rows][: x.ndim - 1], *[columns][: y.ndim - 1]))
 
 
 @op()
 def addmm(input: Value, x: Value, y: Value, beta: Value, alpha: Value) -> Value:
-    """beta * input + alpha * x @ y. The input broadcasts to the product's shape."""
+    """beta * input + alpha * x @ y. The input broadcasts to the product's shape, and a beta of 0 ignores it."""
     product = matmul(x, y)
-    return beta * expand(input, product.dims) + alpha * product
+    return prim.select(beta == 0, 0, beta * expand(input, product.dims)) + alpha * product

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from newir.ops.elementwise import with_rank
 from newir.ops.record import Ints, op
 from newir_cinn import prim
-from newir_core.ir import Dim, Expr, Value
+from newir_core.ir import Dim, Expr, TensorType, Value
 from newir_core.ir.dims import lower_bound, maximum, minimum
 from newir_core.ir.shapes import assume_at_least, assume_equal, normalize_axis, product, with_dim
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
@@ -34,7 +34,9 @@ def reshape(x: Value, shape: Sequence[Dim]) -> Value:
     dims = [x.dims[axis] if size == 0 and axis < x.ndim else size for axis, size in enumerate(shape)]
     enforce(dims.count(-1) <= 1, ShapeError, "only one size can be -1, but the shape is {}", list(shape))
     if -1 in dims:
-        dims[dims.index(-1)] = product(x.dims) // (product(dim for dim in dims if dim != -1) or 1)
+        # A size of 0 that both shapes have says nothing about the others.
+        old = [dim for dim in x.dims if dim != 0 or 0 not in dims]
+        dims[dims.index(-1)] = product(old) // product(dim for dim in dims if dim not in (0, -1))
     elif product(x.dims) == 0 and product(dims) != 0:
         dims = list(shape)  # an empty tensor needs its 0 as it stands
     fits = assume_equal(product(x.dims), product(dims))
@@ -103,15 +105,25 @@ def part(x: Value, axis: int, start: Dim, size: Dim) -> Value:
     return prim.slice(x, starts=starts, sizes=with_dim(x.dims, axis, size), steps=(1,) * x.ndim)
 
 
+def section_sizes(x: TensorType, sections: Sequence[Dim], axis: int) -> list[Dim]:
+    rest = x.dims[axis] - sum(size for size in sections if size != -1)
+    sizes = [rest if size == -1 else size for size in sections]
+    fits = list(sections).count(-1) <= 1 and assume_equal(sum(sizes), x.dims[axis])
+    enforce(fits, ShapeError, "{} cannot be split into {} on axis {}", x, list(sections), axis)
+    return sizes
+
+
 @op()
 def split(x: Value, sections: Sequence[Dim], axis: int = 0) -> list[Value]:
     """Cut x along an axis into pieces of the given sizes. One of them may be -1, for what is left."""
     axis = normalize_axis(axis, x.ndim)
-    rest = x.dims[axis] - sum(size for size in sections if size != -1)
-    sizes = [rest if size == -1 else size for size in sections]
-    fits = list(sections).count(-1) <= 1 and assume_equal(sum(sizes), x.dims[axis])
-    enforce(fits, ShapeError, "{} cannot be split into {} on axis {}", x.type, list(sections), axis)
+    sizes = section_sizes(x.type, sections, axis)
     return [part(x, axis, sum(sizes[:number]), size) for number, size in enumerate(sizes)]
+
+
+@split.define_gradient
+def _(axis: int, out_grad: list[Value]) -> Value:
+    return concat(out_grad, axis)
 
 
 @op()

@@ -12,6 +12,7 @@ from newir.ops.reduction import max as largest
 from newir.ops.reduction import min as smallest
 from newir.ops.reduction import reduced_axes
 from newir_cinn import prim
+from newir_cinn.prim.special import require
 from newir_core.ir import Dim, Value
 from newir_core.ir.shapes import assume_at_least, assume_same_dims
 from newir_core.ir.types import bfloat16, float16, float32, float64, int64
@@ -53,6 +54,12 @@ def _weights_for(x: Value, weights: Value | None) -> Value:
 
 
 @op()
+def checked_weights(x: Value) -> Value:
+    """The weights themselves, or an error if one is negative."""
+    return require(x, x >= 0, wanted="a weight cannot be negative")
+
+
+@op()
 def bincount(x: Value, weights: Value | None = None, minlength: Dim = 0) -> Value:
     """How often 0, 1, 2 and so on occur in x, or the sums of their weights."""
     enforce(x.dtype.kind in "iu", DTypeError, "it counts integers, not {}", x.type)
@@ -77,6 +84,8 @@ def histogram(
     # The bounds are rounded as the data were, so that an element on one is inside.
     span = x if bounds is None else cast(bounds, x.dtype) if x.dtype.kind == "f" else bounds
     low, high = (cast(prim.reduce(span, combine=end, axes=(0,)), float64) for end in ("minimum", "maximum"))
+    if bounds is None and 0 not in x.dims:
+        high = require(high, high - low < inf, wanted="the data must be finite, or the bins need bounds")
     x, margin = cast(x, float64), cast(low == high, float64)
     low, high = low - margin, high + margin
     is_inside = prim.multiply(low <= x, x <= high)

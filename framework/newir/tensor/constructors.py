@@ -3,10 +3,11 @@
 import sys
 from collections.abc import Callable
 from math import prod
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from newir._public import Operand, method
 from newir.device import check_device
@@ -88,17 +89,19 @@ class Size(list[int]):
 def from_dlpack(dlpack: Any, *, device: object = None, copy: bool | None = None) -> Tensor:
     """A tensor from another library's, through DLPack. It shares the memory if it can, unless `copy` is true."""
     check_device(device)
-    array = np.from_dlpack(dlpack if hasattr(dlpack, "__dlpack__") else _Capsule(dlpack))
+    array = np.from_dlpack(dlpack) if hasattr(dlpack, "__dlpack__") else _opened(dlpack)
     is_shareable = array.flags.carray
     enforce(is_shareable or copy is not False, ArgumentError, "only contiguous, writable memory can be shared")
     return from_numpy(array) if is_shareable and not copy else to_tensor(array)
 
 
-class _Capsule:
-    """NumPy takes only objects that make a capsule on demand."""
-
-    def __init__(self, capsule: object) -> None:
-        self.__dlpack__ = lambda **_: capsule
+def _opened(capsule: object) -> NDArray[Any]:
+    """NumPy wants an object that makes the capsule, and takes a capsule without flags for read-only."""
+    array = np.from_dlpack(SimpleNamespace(__dlpack__=lambda **_: capsule))
+    if "versioned" in repr(capsule):
+        return array
+    writable = {**array.__array_interface__, "data": (array.ctypes.data, False)}
+    return np.asarray(SimpleNamespace(__array_interface__=writable, owner=array))
 
 
 @method

@@ -7,6 +7,7 @@ from newir._public import Operand, public
 from newir.ops import creation, gather, measures
 from newir.tensor._arguments import operand, single
 from newir.tensor.creation import linspace
+from newir.tensor.search import searchsorted
 from newir_core.ir.shapes import assume_same_dims
 from newir_core.ir.types import float32, float64
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
@@ -111,7 +112,7 @@ def histogramdd(
         low, high = (column.min(), column.max()) if ranges is None else ranges[2 * number : 2 * number + 2]
         edge = spec.astype(x.dtype) if isinstance(spec, Operand) else _edges(low, high, spec, x.dtype)
         # The last bin includes its right edge. Points outside fall into an extra bin at either end.
-        places.append(edge.searchsorted(column, right=True) - (column == edge[-1]).astype("int64"))
+        places.append(searchsorted(edge, column, right=True) - (column == edge[-1]).astype("int64"))
         edges.append(edge)
     shares = creation.full([], 1, x.dtype) if weights is None else weights.flatten()
     totals = gather.index_put(creation.full([edge.dims[0] + 1 for edge in edges], 0, x.dtype), places, shares, True)

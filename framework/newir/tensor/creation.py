@@ -11,13 +11,13 @@ from newir._public import Operand, default_dtype, dtype_or_default, listed, publ
 from newir.device import check_device
 from newir.ops import creation, manipulation
 from newir.ops.elementwise import cast
-from newir.tensor._arguments import operand, single, spread
+from newir.tensor._arguments import known_size, operand, single, spread
 from newir.tensor.conversion import to_tensor
 from newir_core.dispatch.state import replace
-from newir_core.ir import DType, as_dtype
+from newir_core.ir import DType, Expr, as_dtype
 from newir_core.ir.dims import maximum
 from newir_core.ir.types import bool_, complex128, float64, int64
-from newir_core.utils.errors import ArgumentError, ShapeError, UnsupportedError, enforce
+from newir_core.utils.errors import ArgumentError, ModeError, ShapeError, UnsupportedError, enforce
 
 __all__ = [
     "arange",
@@ -165,6 +165,12 @@ def _is_fractional(number: Any) -> bool:
     return number.dtype.kind == "f" if isinstance(number, Operand) else isinstance(number, float | np.floating)
 
 
+def _step_count(start: float, end: float, step: float, dtype: DType) -> int:
+    """Rounding decides whether a range just reaches its end, so this rounds as Paddle does."""
+    first, last, stride = np.array([start, end, step], "float64" if dtype is float64 else "float32")
+    return math.ceil((last - first) / stride)
+
+
 @public()
 def arange(
     start: Any = 0, end: Any = None, step: Any = 1, dtype: object = None, **placement: Unpack[_Placement]
@@ -173,17 +179,19 @@ def arange(
     bounds = start, end, step = (0, start, step) if end is None else (start, end, step)
     is_fractional = any(map(_is_fractional, bounds))
     element = as_dtype(dtype) if dtype is not None else default_dtype() if is_fractional else int64
-    wide = float64 if is_fractional else int64
-    enforce(isinstance(step, Operand) or step != 0, ArgumentError, "the step of a range cannot be 0")
-    if any(isinstance(bound, Operand) for bound in bounds):
-        return placed(creation.arange(*(operand(bound, wide) for bound in bounds), element), **placement)
+    wide = float64 if is_fractional and element.kind in "fc" else int64
+    try:
+        start, end, step = map(single, bounds)
+    except ModeError:  # a bound is data of a program
+        numbers = (operand(bound, wide).astype(wide) for bound in bounds)
+        return placed(creation.arange(*numbers, element), **placement)
     if is_fractional:
-        steps = (float(end) - float(start)) / float(step)
-        enforce(math.isfinite(steps), ArgumentError, "a range from {} to {} by {} has no end", *bounds)
-        size = max(math.ceil(steps), 0)
-    else:
-        start, end, step = (single(bound) for bound in bounds)
-        size = maximum(-((start - end) // step), 0)
+        start, end, step = (known_size(x) if isinstance(x, Expr) else x for x in (start, end, step))
+        enforce(math.isfinite(end - start), ArgumentError, "a range from {} to {} has no end", start, end)
+        if wide is int64:
+            start, end, step = int(start), int(end), int(step)
+    enforce(step != 0, ArgumentError, "the step of a range cannot be 0")
+    size = maximum(-((start - end) // step) if wide is int64 else _step_count(start, end, step, element), 0)
     return placed(creation.progression(operand(start, wide), operand(step, wide), size, element), **placement)
 
 

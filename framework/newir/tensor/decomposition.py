@@ -12,7 +12,7 @@ from newir.tensor.manipulation import narrow
 from newir_core.ir import DType, as_dtype
 from newir_core.ir.dims import maximum, minimum
 from newir_core.ir.shapes import assume_at_least, assume_equal, assume_same_dims
-from newir_core.ir.types import float32, float64, int32, int64
+from newir_core.ir.types import bool_, float32, float64, int32, int64
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
 __all__ = ["cholesky", "eigvalsh", "inverse"]
@@ -53,7 +53,7 @@ def matrix_power(x: Operand, n: int) -> Operand:
     """Square matrices to a whole power, which may be negative."""
     _check_matrices(x, square=True)
     if n == 0:
-        return manipulation.expand(creation.eye(*x.dims[-2:], x.dtype), x.dims)
+        return x.masked_fill(operand(True, bool_), creation.eye(*x.dims[-2:], x.dtype))  # so that x gets a gradient
     result = base = ops.inverse(x) if n < 0 else x.clone()
     for bit in f"{abs(n):b}"[1:]:
         result = result @ result @ base if bit == "1" else result @ result

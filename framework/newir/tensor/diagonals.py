@@ -5,7 +5,7 @@ from typing import Any
 from newir._public import Operand, in_place, public
 from newir.ops import creation, gather, rearrangement
 from newir.tensor._arguments import operand, single
-from newir.tensor.creation import arange
+from newir.tensor.creation import arange, assign
 from newir.tensor.gather import masked_fill_, written_at
 from newir_core.ir.shapes import assume_same_dims
 from newir_core.ir.types import bool_
@@ -28,7 +28,20 @@ __all__ = [
 
 tril, triu = public(rearrangement.tril, method=True), public(rearrangement.triu, method=True)
 tril_, triu_ = in_place(tril), in_place(triu)
-diagonal = public(rearrangement.diagonal, method=True, aliases={"dim1": "axis1", "dim2": "axis2"})
+
+
+@public(method=True, aliases={"dim1": "axis1", "dim2": "axis2"})
+def diagonal(x: Operand, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Operand:
+    """A diagonal of the matrices that two axes span, as the last axis. It is a view if `flatten` of the two is."""
+    first, second = rearrangement.distinct_axes([axis1, axis2], x.ndim)
+    low, high, shift = (first, second, offset) if first < second else (second, first, -offset)
+    rows, columns = x.dims[low], x.dims[high]
+    if high > low + 1 or not (isinstance(rows, int) and isinstance(columns, int)):
+        return rearrangement.diagonal(x, offset, axis1, axis2)
+    row, column = max(-shift, 0), max(shift, 0)
+    start, length = row * columns + column, max(min(rows - row, columns - column), 0)
+    picked = x.flatten(low, high).strided_slice([low], [start], [start + length * (columns + 1)], [columns + 1])
+    return picked.moveaxis(low, -1)
 
 
 @public()
@@ -48,22 +61,22 @@ def triu_indices(row: int, col: int | None = None, offset: int = 0, dtype: objec
 @public(method=True)
 def trace(x: Operand, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Operand:
     """The sum along a diagonal of the matrices that two axes span."""
-    return diagonal(x, offset, axis1, axis2).sum(-1, x.dtype)
+    return rearrangement.diagonal(x, offset, axis1, axis2).sum(-1, x.dtype)
 
 
 @public(method=True)
 def diag_embed(input: Any, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Operand:
     """Square matrices, on two new axes, with the last axis of the input on a diagonal and zeros elsewhere."""
-    return rearrangement.diag_embed(input, offset, dim1, dim2)
+    return rearrangement.diag_embed(input if isinstance(input, Operand) else assign(input), offset, dim1, dim2)
 
 
 @public(method=True, aliases={"diagonal": "offset"})
 def diag(x: Operand, offset: int = 0, padding_value: float = 0) -> Operand:
     """A diagonal of a matrix, or a matrix with a vector on that diagonal and `padding_value` elsewhere."""
-    enforce(x.ndim in (1, 2), ShapeError, "diag needs a vector or a matrix, not {}", x.type)
+    enforce(x.ndim <= 2, ShapeError, "diag needs a vector or a matrix, not {}", x.type)
     if x.ndim == 2:
-        return diagonal(x, offset)
-    return rearrangement.diag_embed(x, offset, padding=operand(padding_value, x.dtype))
+        return rearrangement.diagonal(x, offset)
+    return rearrangement.diag_embed(x.flatten(), offset, padding=operand(padding_value, x.dtype))
 
 
 @public(method=True)
@@ -75,7 +88,7 @@ def diagflat(x: Operand, offset: int = 0) -> Operand:
 @public(method=True)
 def diagonal_scatter(x: Operand, y: Operand, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Operand:
     """x with y on a diagonal of the matrices that two axes span."""
-    return written_at(x, lambda whole: diagonal(whole, offset, axis1, axis2), y)
+    return written_at(x, lambda whole: rearrangement.diagonal(whole, offset, axis1, axis2), y)
 
 
 @public(method=True)

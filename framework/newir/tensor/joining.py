@@ -1,15 +1,15 @@
 """Joining tensors, and cutting them apart."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 from newir._public import Operand, listed, public
 from newir.ops import creation, manipulation
 from newir.tensor._arguments import known_size, single
 from newir.tensor.manipulation import atleast_1d, atleast_2d, atleast_3d
-from newir_core.ir.dims import minimum
-from newir_core.ir.shapes import assume_equal, normalize_axis
+from newir_core.ir import Dim
+from newir_core.ir.shapes import assume_at_least, assume_equal, normalize_axis
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
 __all__ = [
@@ -34,10 +34,25 @@ __all__ = [
 ]
 
 
+# Each number of pieces compiles anew, at a cost that grows faster than the number. More than these go in groups.
+_MOST_PIECES = 12
+
+
+def _groups(pieces: Sequence[Any]) -> list[Sequence[Any]]:
+    return [pieces[start : start + _MOST_PIECES] for start in range(0, len(pieces), _MOST_PIECES)]
+
+
+def _are_many(pieces: object) -> bool:
+    return isinstance(pieces, list | tuple) and len(pieces) > _MOST_PIECES
+
+
 @public(method=True)
 def concat(x: Sequence[Operand], axis: Any = 0) -> Operand:
     """Join tensors along an axis that they have."""
-    return manipulation.concat(x, single(axis))
+    axis = single(axis)
+    while _are_many(x):
+        x = [manipulation.concat(group, axis) for group in _groups(x)]
+    return manipulation.concat(x, axis)
 
 
 cat, concatenate = public(concat, name="cat"), public(concat, name="concatenate")
@@ -46,6 +61,8 @@ cat, concatenate = public(concat, name="cat"), public(concat, name="concatenate"
 @public(method=True)
 def stack(x: Sequence[Operand], axis: int = 0) -> Operand:
     """Join tensors of one shape along a new axis."""
+    if _are_many(x):
+        return concat([manipulation.stack(group, axis) for group in _groups(x)], axis)
     return manipulation.stack(x, axis)
 
 
@@ -92,9 +109,22 @@ def block_diag(inputs: Sequence[Operand]) -> Operand:
 @public(method=True)
 def split(x: Operand, num_or_sections: Any, axis: Any = 0) -> list[Operand]:
     """Cut x into so many equal pieces, or into pieces of the listed sizes, of which one may be -1 for the rest."""
+    axis = normalize_axis(single(axis), x.ndim)
     if isinstance(num_or_sections, list | tuple):
-        return manipulation.split(x, listed(num_or_sections), single(axis))
-    return manipulation.split_with_num(x, single(num_or_sections), single(axis))
+        sections = listed(num_or_sections)
+    elif (count := single(num_or_sections)) <= _MOST_PIECES:
+        return manipulation.split_with_num(x, count, axis)
+    else:
+        sections = [x.dims[axis] // count] * count
+    if not _are_many(sections):
+        return manipulation.split(x, sections, axis)
+    groups = _groups(manipulation.section_sizes(x.type, sections, axis))
+    parts = split(x, list(map(sum, groups)), axis)
+    return [piece for part, sizes in zip(parts, groups, strict=True) for piece in manipulation.split(part, sizes, axis)]
+
+
+def _views_between(x: Operand, cuts: Sequence[Dim], axis: int) -> list[Operand]:
+    return [manipulation.slice(x, [axis], [start], [end]) for start, end in pairwise(cuts)]
 
 
 @public(method=True)
@@ -105,22 +135,22 @@ def chunk(x: Operand, chunks: int, axis: Any = 0) -> list[Operand]:
 
 @public(method=True)
 def split_with_sizes(x: Operand, split_sizes: Sequence[int], dim: int = 0) -> list[Operand]:
-    """Cut x into pieces of the listed sizes."""
-    return split(x, list(split_sizes), dim)
+    """Views of x that cut it into pieces of the listed sizes."""
+    sizes = manipulation.section_sizes(x.type, listed(split_sizes), normalize_axis(dim, x.ndim))
+    enforce(all(assume_at_least(n, 0) for n in sizes), ShapeError, "a size cannot be negative: {}", list(split_sizes))
+    return _views_between(x, [0, *accumulate(sizes)], dim)
 
 
 @public(method=True, aliases=dict.fromkeys(["indices_or_sections", "indices", "sections"], "num_or_indices"))
 def tensor_split(x: Operand, num_or_indices: Any, axis: Any = 0) -> list[Operand]:
-    """Cut x before each of the indices, or into so many pieces, of which the first may be longer by one."""
+    """Views of x between the indices, or copies of so many pieces, of which the first may be longer by one."""
     axis = normalize_axis(single(axis), x.ndim)
     size = x.dims[axis]
     if isinstance(num_or_indices, list | tuple) or getattr(num_or_indices, "ndim", 0):
-        cuts = listed(num_or_indices)
-    else:
-        count = single(num_or_indices)
-        enforce(count > 0, ArgumentError, "the number of pieces must be positive, not {}", count)
-        cuts = [number * (size // count) + minimum(number, size % count) for number in range(1, count)]
-    return [manipulation.slice(x, [axis], [start], [end]).clone() for start, end in pairwise([0, *cuts, size])]
+        return _views_between(x, [0, *listed(num_or_indices), size], axis)
+    count = single(num_or_indices)
+    enforce(count > 0, ArgumentError, "the number of pieces must be positive, not {}", count)
+    return split(x, [(size + count - 1 - number) // count for number in range(count)], axis)
 
 
 @public(method=True)
@@ -156,4 +186,4 @@ def unstack(x: Operand, axis: int = 0, num: int | None = None) -> list[Operand]:
     size = x.dims[normalize_axis(axis, x.ndim)]
     count = known_size(size) if num is None else num
     enforce(assume_equal(size, count), ShapeError, "{} does not have {} slices on axis {}", x.type, count, axis)
-    return [manipulation.squeeze(piece, [axis]) for piece in manipulation.split(x, [1] * count, axis)] if count else []
+    return [manipulation.squeeze(piece, [axis]) for piece in split(x, [1] * count, axis)] if count else []

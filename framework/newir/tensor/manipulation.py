@@ -157,6 +157,8 @@ swapdims = public(swapaxes, name="swapdims", method=True)
 
 def _at_least(inputs: Sequence[Any], new_axes: Sequence[Sequence[int]]) -> Any:
     """`new_axes` says, for each rank that is too low, where to insert axes."""
+    if len(inputs) == 1 and isinstance(inputs[0], list | tuple) and any(isinstance(x, Operand) for x in inputs[0]):
+        inputs = inputs[0]
     tensors = [x if isinstance(x, Operand) else to_tensor(x) for x in inputs]
     results = [manipulation.unsqueeze(x, new_axes[x.ndim]) if x.ndim < len(new_axes) else x for x in tensors]
     return results[0] if len(results) == 1 else results

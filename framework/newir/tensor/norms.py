@@ -5,11 +5,12 @@ from math import inf
 
 from newir._public import Axes, Operand, listed, public
 from newir.ops import decomposition, measures, rearrangement
+from newir.tensor.diagonals import triu_indices
 from newir.tensor.manipulation import atleast_2d, moveaxis
 from newir_core.ir.shapes import assume_equal, assume_same_dims
 from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
 
-__all__ = ["cdist", "dist", "norm"]
+__all__ = ["cdist", "dist", "norm", "pdist"]
 
 _ORDER = {"ord": "p", "A": "x"}
 _MATRIX_ORDERS = ("fro", "nuc", 1, -1, 2, -2, inf, -inf)
@@ -47,9 +48,10 @@ def matrix_norm(x: Operand, p: float | str = "fro", axis: Sequence[int] = (-2, -
 def norm(
     x: Operand, p: float | str | None = None, axis: Axes = None, keepdim: bool = False, *, dtype: object = None
 ) -> Operand:
-    """`matrix_norm` if two axes are named or p is "nuc", and else `vector_norm`. The default is the Euclidean one."""
+    """`matrix_norm` if two axes are named or p is "nuc", and else `vector_norm`. The default p is 2 for both."""
     x = x if dtype is None else x.astype(dtype)
-    if p is None or p == "fro":
+    p = 2 if p is None else p
+    if p == "fro":
         return vector_norm(x, 2, axis, keepdim)
     if len(listed(axis)) == 2 or isinstance(p, str):
         return matrix_norm(x, p, list(range(x.ndim)) if axis is None else axis, keepdim)
@@ -77,6 +79,14 @@ def cdist(x: Operand, y: Operand, p: float = 2.0, compute_mode: str = _DISTANCE_
     return measures.distances(x, y, float(p))
 
 
+@public()
+def pdist(x: Operand, p: float = 2.0) -> Operand:
+    """The p-norm distance of each pair of rows, in the order of `triu_indices`."""
+    enforce(x.ndim == 2, ShapeError, "it needs a matrix, not {}", x.type)
+    first, second = triu_indices(x.dims[0], offset=1).unbind()
+    return vector_norm(x.gather(first) - x.gather(second), p, -1)
+
+
 @public(method=True)
 def cond(x: Operand, p: float | str | None = None) -> Operand:
     """The condition number of each matrix: its norm times that of its inverse. The default norm is the 2-norm."""
@@ -98,7 +108,10 @@ def cov(
     for given in (fweights, aweights):
         fits = given is None or assume_same_dims(given.dims, rows.dims[1:])
         enforce(fits, ShapeError, "it needs one weight for each of {} observations", rows.dims[1])
-    counts, shares = (rows.new_ones(rows.dims[1:]) if w is None else w.astype(x.dtype) for w in (fweights, aweights))
+    counts, shares = (
+        rows.new_ones(rows.dims[1:]) if w is None else measures.checked_weights(w).astype(x.dtype)
+        for w in (fweights, aweights)
+    )
     weights = counts * shares
     total = weights.sum()
     centred = rows - (rows * weights).sum(1, keepdim=True) / total

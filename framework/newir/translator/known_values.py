@@ -46,12 +46,14 @@ def _evaluate(op: Operation, value: Value, evaluate: Callable[[Value], list[Any]
         return [attrs["value"]] * count
     if name == "assign_value":
         return list(attrs["values"])
-    if name == "shape":
+    if name in ("shape", "shape64"):
         return list(op.operand(0).dims)
     if name in _SAME_ELEMENTS:
         return [number for operand in op.operands for number in evaluate(operand)]
     if name == "slice" and isinstance(start := attrs["starts"][0], int):
         return evaluate(op.operand(0))[start:][:count]
+    if name == "subscript" and len(attrs["starts"]) == 1 and isinstance(start := attrs["starts"][0], int):
+        return evaluate(op.operand(0))[start :: attrs["steps"][0]][:count]
     if name in _ARITHMETIC and value.dtype.kind == "i":
         left, right = (numbers * (count // max(len(numbers), 1)) for numbers in map(evaluate, op.operands))
         return list(map(_ARITHMETIC[name], left, right))

@@ -54,7 +54,7 @@ def _keeps_vectors(view: Operation) -> bool:
     before, after = view.operand(0).dims[-1], (1, *view.result().dims)[-1]
     if view.name == prim.transpose.ir_name:
         return bool(view.attr("perm")[-1] == view.result().ndim - 1)
-    splits_evenly = before % after == 0 and after % _WIDEST_VECTOR == 0
+    splits_evenly = after != 0 and before % after == 0 and after % _WIDEST_VECTOR == 0
     return view.name == prim.reshape.ir_name and view.result().ndim > 0 and (before == after or splits_evenly)
 
 

@@ -190,6 +190,8 @@ def _(op: Operation, position: int, grad: Value) -> Value:
 
 @movement.slice.define_gradient
 def _(op: Operation, position: int, grad: Value) -> Value:
+    if 0 in grad.dims:
+        return movement.full(shape=op.operand(0).dims, value=0, dtype=grad.dtype)
     ranges = zip(op.operand(0).dims, op.attr("starts"), op.attr("sizes"), op.attr("steps"), strict=True)
     for axis, (whole, start, size, step) in enumerate(ranges):
         if step < 0:

@@ -27,6 +27,7 @@ SAMPLES = {
         sample([SQUARES, TALL, RIGHT], "bii,ji,ik->kbj", want=np.einsum("bii,ji,ik->kbj", SQUARES, TALL, RIGHT))
     ],
     "vector_norm": [sample(TALL, p, [1], want=np.linalg.norm(TALL, p, 1)) for p in (2.0, 3.0, -np.inf)],
+    "checked_weights": [sample(abs(TALL), want=abs(TALL))],
     "distances": [sample(TALL, WIDE, 1.0, want=cdist(TALL, WIDE, "cityblock"))],
     "euclidean_distances": [same(cdist, TALL, WIDE)],
     "solve": [same(np.linalg.solve, SQUARES, RIGHT)],
@@ -43,7 +44,9 @@ SAMPLES = {
     "qr": [same(np.linalg.qr, TALL), same(np.linalg.qr, WIDE)],
     "svd": [same(np.linalg.svd, TALL, False), same(np.linalg.svd, WIDE, False)],
     "svdvals": [same(np.linalg.svdvals, SQUARES)],
-    "pinv": [same(np.linalg.pinv, TALL, np.float64(1e-3), constant=[1])],
+    "pinv": [
+        same(np.linalg.pinv, x, np.float64(cutoff), constant=[1]) for x, cutoff in [(TALL, 0.6), (complex_(2, 3), 0)]
+    ],
     "lu": [sample(TALL, want=[FACTORS, PIVOTS + 1, np.int32(0)]), sample(WIDE)],
     "lu_unpack": [sample(FACTORS, PIVOTS + 1, want=[PERMUTATION, LOWER, UPPER])],
 }
