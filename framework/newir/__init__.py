@@ -25,7 +25,7 @@ from newir.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad
 from newir.device import *
 from newir.formats.checkpoint import load, save
 from newir.inference.model import load_model
-from newir.nn.parameter import ParamAttr, create_parameter
+from newir.nn.parameter import LazyGuard, ParamAttr, create_parameter
 from newir.static.lod import LoDTensor
 from newir.tensor import *
 from newir_core.dispatch.tensor import Tensor

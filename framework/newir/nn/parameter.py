@@ -2,22 +2,24 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from newir._public import dtype_or_default
+from newir._public import dtype_or_default, method
 from newir.autograd import no_grad
 from newir.nn.initializer.base import GLOBAL_INITIALIZERS, Initializer
 from newir.nn.initializer.random import XavierUniform
 from newir_core.dispatch.state import eagerly
-from newir_core.dispatch.tensor import Parameter, Tensor
+from newir_core.dispatch.tensor import Parameter, adopt
 from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
 
 __all__ = ["Parameter"]
 
 NAME_COUNTS: Counter[str] = Counter()
+_is_lazy = ContextVar("newir_lazy_parameters", default=False)
 
 
 def unique_name(stem: str) -> str:
@@ -66,6 +68,24 @@ def numbered(attr: Attr, number: int) -> Attr:
     return replace(as_attr(attr), name=f"{name}_{number}") if name else attr
 
 
+class LazyGuard:
+    """Parameters made inside this hold zeros until their `initialize()`, to save drawing what a file will replace."""
+
+    def __enter__(self) -> None:
+        self._token = _is_lazy.set(True)
+
+    def __exit__(self, *exception: object) -> None:
+        _is_lazy.reset(self._token)
+
+
+@method
+def initialize(parameter: Parameter) -> None:
+    """Give its first values to a parameter that was made inside a `LazyGuard`."""
+    if (initializer := vars(parameter).pop("_initializer", None)) is not None:
+        with eagerly(), no_grad():
+            initializer(parameter, None)
+
+
 def new_parameter(
     scope: str, shape: Sequence[int], attr: Attr, dtype: object, is_bias: bool, default: Callable[..., Any] | None
 ) -> Parameter | None:
@@ -77,10 +97,12 @@ def new_parameter(
     initializer = attr.initializer or GLOBAL_INITIALIZERS["bias" if is_bias else "weight"] or default
     enforce(initializer or element.kind == "f", DTypeError, "a parameter of {} needs an initializer", element.name)
     name = attr.name or unique_name(f"{scope}.{'b' if is_bias else 'w'}")
-    with eagerly(), no_grad():
-        parameter = Parameter(Tensor(np.zeros(sizes, element.dtype)), name=name, trainable=attr.trainable)
-        if initializer or not is_bias:
-            (initializer or XavierUniform())(parameter, None)
+    with eagerly():
+        parameter = Parameter(adopt(np.zeros(sizes, element.dtype)), name=name, trainable=attr.trainable)
+    if initializer or not is_bias:
+        vars(parameter)["_initializer"] = initializer or XavierUniform()
+    if not _is_lazy.get():
+        initialize(parameter)
     parameter.regularizer, parameter.need_clip = attr.regularizer, attr.need_clip
     parameter.optimize_attr = {"learning_rate": attr.learning_rate}
     vars(parameter)["do_model_average"] = attr.do_model_average

@@ -19,15 +19,14 @@ class _Labels:
 
     def __init__(self, scores: Value, label: Value, axis: int, ignored: int | None = None, check: bool = True) -> None:
         enforce(scores.dtype.kind == "f", DTypeError, "the scores must be floating-point, not {}", scores.type)
-        enforce(
-            label.dtype.kind in "iu", DTypeError, "class numbers are integers, not {}; else say soft_label", label.type
-        )
         self.axis = axis = normalize_axis(axis, scores.ndim)
         dims = with_dim(scores.dims, axis, 1)
         wanted = dims if label.ndim == scores.ndim else (*dims[:axis], *dims[axis + 1 :])
         fits = assume_same_dims(label.dims, wanted)
-        enforce(fits, ShapeError, "the labels of {} need shape {}, but are {}", scores.type, list(wanted), label.type)
-        ids = flat_ids(label)
+        enforce(
+            fits, ShapeError, "{} needs labels of shape {} or soft_label, not {}", scores.type, list(wanted), label.type
+        )
+        ids = flat_ids(cast(label, int64))
         is_ignored = prim.less(ids, ids) if ignored is None else prim.equal(ids, ignored)
         ids = prim.select(is_ignored, 0, ids)
         self.ids = prim.check_indices(ids, size=scores.dims[axis]) if check else ids

@@ -1,7 +1,8 @@
 """Losses that compare a prediction with its label element by element."""
 
-from math import log, pi
+from math import inf, log, pi
 
+from newir.ops import reduction as reduction_ops
 from newir.ops.activation import logsigmoid, sigmoid, widened
 from newir.ops.dense import at_least
 from newir.ops.elementwise import aligned, cast, floating
@@ -24,6 +25,8 @@ def reduce_loss(loss: Value, reduction: str = "mean") -> Value:
     enforce(is_known, ArgumentError, "the reduction is mean, sum or none, not {!r}", reduction)
     if reduction == "none":
         return loss
+    if reduction == "sum" and loss.dtype.kind != "f":
+        return reduction_ops.sum(loss)
     return cast(
         total(loss) if reduction == "sum" else prim.divide(total(loss), product(loss.dims)), floating(loss).dtype
     )
@@ -72,7 +75,7 @@ def smooth_l1_loss(
 @op()
 def bce_loss(input: Value, label: Value) -> Value:
     """The cross entropy of probabilities with yes-or-no labels. Logarithms stop at -100."""
-    label = like(label, input)
+    input, label = prim.check_range(input, low=0, high=1, what="a probability"), like(label, input)
     return (label - 1) * prim.maximum(prim.log1p(-input), -100) - label * prim.maximum(prim.log(input), -100)
 
 
@@ -192,7 +195,7 @@ def gaussian_nll_loss(
     if variance.ndim == input.ndim - 1:
         variance = prim.reshape(variance, shape=(*variance.dims, 1))
     enforce(variance.ndim == input.ndim, ShapeError, "the variance {} does not fit {}", variance.type, input.type)
-    variance = prim.check_not_negative(variance, what="a variance")
+    variance = prim.check_range(variance, low=0, high=inf, what="a variance")
     variance += prim.stop_gradient(prim.maximum(epsilon - variance, 0))  # a floor that does not cut the gradient
     loss = (prim.log(variance) + square_error_cost(input, label) / variance) * 0.5
     return reduce_loss(loss + 0.5 * log(2 * pi) if full else loss, reduction)

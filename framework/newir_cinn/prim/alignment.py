@@ -54,9 +54,9 @@ def _ctc_arrivals(emitted: Array, states: Array) -> Array:
 
 @ctc.define_reference
 def _ctc(logs: Array, labels: Array, steps: Array, counts: Array, blank: int, slopes: bool) -> Array:
-    losses, gradient = np.where(counts == 0, 0, np.inf), np.zeros(logs.shape if slopes else 0)
+    losses, gradient = np.zeros(len(labels)), np.zeros(logs.shape if slopes else 0)
     for sample, row in enumerate(_used_labels(labels, steps, counts, len(logs), logs.shape[2])):
-        if not steps[sample]:
+        if steps[sample] < max(len(row) + np.count_nonzero(row[1:] == row[:-1]), 1):  # too short: Paddle gives 0
             continue
         states = np.full(2 * len(row) + 1, blank)
         states[1::2] = row

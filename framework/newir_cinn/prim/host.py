@@ -30,9 +30,9 @@ def check_indices(indices: TensorType, *, size: Dim) -> TensorType:
 
 @check_indices.define_reference
 def _check_indices(indices: Array, size: int) -> Array:
-    strays = indices[(indices < 0) | (indices >= size)]
-    if strays.size:
-        raise OutOfRangeError(f"the index {strays[0]} is out of range for a size of {size}")
+    is_stray = indices.astype(np.uint64) >= size  # a negative index wraps around
+    if np.count_nonzero(is_stray):
+        raise OutOfRangeError(f"the index {indices[is_stray][0]} is out of range for a size of {size}")
     return indices
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from newir_cinn.prim.primitive import Array, Kind, primitive
 from newir_core.ir import TensorType, symbol, tensor_type
 from newir_core.ir.types import int64
-from newir_core.utils.errors import ArgumentError, enforce
+from newir_core.utils.errors import ArgumentError
 
 
 @primitive(Kind.HOST)
@@ -18,16 +18,16 @@ iota_to.define_reference(lambda end: np.arange(max(int(end), 0)))
 
 
 @primitive(Kind.HOST)
-def check_not_negative(x: TensorType, *, what: str) -> TensorType:
-    """x itself, or an error that calls a negative element `what`."""
+def check_range(x: TensorType, *, low: float, high: float, what: str) -> TensorType:
+    """x itself, or an error that calls an element outside [low, high] `what`."""
     return x
 
 
-@check_not_negative.define_reference
-def _check_not_negative(x: Array, what: str) -> Array:
-    least = x.min(initial=0)
-    enforce(not least < 0, ArgumentError, "{} cannot be negative, but one is {}", what, least)
+@check_range.define_reference
+def _check_range(x: Array, low: float, high: float, what: str) -> Array:
+    if (strays := x[(x < low) | (x > high)]).size:
+        raise ArgumentError(f"{what} must be in [{low}, {high}], but one is {strays[0]}")
     return x
 
 
-check_not_negative.define_gradient(lambda op, position, grad: grad)
+check_range.define_gradient(lambda op, position, grad: grad)

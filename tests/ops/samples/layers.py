@@ -21,6 +21,13 @@ SAMPLES = {
         sample(X, 1.0, None, True, want=softmax(np.where(IS_SEEN, X, -np.inf), -1)),
         sample(X, 1.0, np.zeros(6, bool), want=X * 0),
     ],
+    "band_mask": [sample(4, 6, 1, 0, want=np.tri(4, 6, 2, bool) & ~IS_SEEN)],
+    "csr_mask": [
+        sample(
+            np.int32([[0, 2, 2, 3]]), np.int32([[0, 2, 1, 0]]), 3, want=np.bool_([[[1, 0, 1], [0, 0, 0], [0, 1, 0]]])
+        )
+    ],
+    "row_range_mask": [sample(np.int32([[[[2, 0], [3, 1]]]]), 3, False, want=np.bool_([[[[1, 0], [1, 1], [0, 1]]]]))],
     "bilinear": [sample(X, Y, FORMS, BIAS[None], want=np.einsum("ni,kij,nj->nk", X, FORMS, Y) + BIAS)],
     "cosine_similarity": [sample(X, Y[:1], want=(X / LENGTHS) @ Y[0] / np.linalg.norm(Y[0]))],
     "embedding_renorm": [sample(IDS, X, 1.0, want=np.where([[1], [1], [0], [1]], X / LENGTHS, X), constant=[1])],
@@ -40,6 +47,16 @@ SAMPLES = {
     "one_hot": [
         sample(IDS, 5, want=np.eye(5, dtype="float32")[IDS]),
         sample(IDS, want=np.eye(4, dtype="float32")[IDS]),
+    ],
+    "packed_mask": [
+        sample(
+            *np.int32([[0, 1], [1, 2], [0, 2], [2, 2]]),
+            3,
+            4,
+            None,
+            0,
+            want=np.bool_([[1, 1, 0, 0], [0, 0, 1, 0], [0, 0, 1, 1]]),
+        )
     ],
     "pairwise_distance": [sample(X, Y, 3.0, want=np.linalg.norm(X - Y + 1e-6, 3, axis=1))],
     "project": [sample(X, Y, want=X @ Y.T)],

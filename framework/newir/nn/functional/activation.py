@@ -54,7 +54,7 @@ __all__ = [
 celu = public(ops.celu)
 elu = public(ops.elu)
 glu = public(ops.glu)
-hardshrink = public(ops.hardshrink)
+hardshrink = public(ops.hardshrink, aliases={"lambd": "threshold"})
 log_sigmoid = logsigmoid = public(ops.logsigmoid, name="log_sigmoid")
 maxout = public(ops.maxout)
 relu = public(ops.relu)

@@ -32,7 +32,7 @@ cosine_similarity = public(dense.cosine_similarity)
 gather_tree = public(tables.gather_tree)
 label_smooth = public(tables.label_smooth)
 linear = public(dense.linear)
-pairwise_distance = public(dense.pairwise_distance)
+pairwise_distance = public(dense.pairwise_distance, aliases={"x1": "x", "x2": "y"})
 
 
 @public

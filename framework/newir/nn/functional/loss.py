@@ -11,7 +11,7 @@ from newir.ops import alignment, classification, metric
 from newir.ops import loss as elementwise
 from newir.ops.activation import log_softmax, softmax
 from newir.ops.dense import linear, pairwise_distance
-from newir.ops.manipulation import concat, unsqueeze
+from newir.ops.manipulation import concat, squeeze, unsqueeze
 from newir_core.ir.shapes import assume_same_dims
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
@@ -49,10 +49,10 @@ __all__ = [
 ]
 
 binary_cross_entropy = public(elementwise.binary_cross_entropy)
-binary_cross_entropy_with_logits = public(elementwise.binary_cross_entropy_with_logits, aliases={"input": "logit"})
+binary_cross_entropy_with_logits = public(elementwise.binary_cross_entropy_with_logits)
 cosine_embedding_loss = public(metric.cosine_embedding_loss)
 dice_loss = public(classification.dice_loss)
-gaussian_nll_loss = public(elementwise.gaussian_nll_loss, aliases={"var": "variance"})
+gaussian_nll_loss = public(elementwise.gaussian_nll_loss)
 hinge_embedding_loss = public(elementwise.hinge_embedding_loss)
 kl_div = public(elementwise.kl_div)
 l1_loss = public(elementwise.l1_loss)
@@ -104,6 +104,7 @@ def nll_loss(
     input: Operand, label: Operand, weight: Operand | None = None, ignore_index: int = -100, reduction: str = "mean"
 ) -> Any:
     """Minus the log-probability of each sample's class. The classes are the second axis."""
+    label = squeeze(label, [1]) if label.ndim == input.ndim else label
     return classification.nll_loss(input, label, weight, ignore_index, reduction)
 
 
@@ -238,7 +239,10 @@ def ctc_loss(
     norm_by_times: bool = False,
     zero_infinity: bool = False,
 ) -> Any:
-    """The CTC loss of logits of shape [steps, samples, classes]. The mean is of each loss over its label's length."""
+    """The CTC loss of logits of shape [steps, samples, classes]. The mean is of each loss over its label's length.
+
+    As in Paddle, a sample with too few steps for its labels has a loss of 0.
+    """
     losses = alignment.warpctc(log_probs, labels, input_lengths, label_lengths, blank, norm_by_times)
     if zero_infinity:
         losses = losses.masked_fill(losses == inf, 0)

@@ -57,5 +57,5 @@ class Dirac(Initializer):
         enforce(fits, ShapeError, "it fills a convolution's filters in {} groups, not {}", self.groups, list(shape))
         values = np.zeros(shape)
         passing = np.tile(np.eye(shape[0] // self.groups, shape[1]), (self.groups, 1))
-        values[:, :, *(size // 2 for size in shape[2:])] = passing
+        values.T[tuple(size // 2 for size in shape[:1:-1])] = passing.T
         return values

@@ -5,6 +5,7 @@ from newir.nn.functional import activation
 from newir.nn.initializer import Constant
 from newir.nn.layer.function import FunctionLayer
 from newir.nn.layer.layers import Layer
+from newir.nn.layer.spelling import spelled
 from newir.nn.parameter import Attr
 from newir_core.utils.errors import ShapeError, enforce
 
@@ -66,6 +67,7 @@ class GELU(FunctionLayer, function=activation.gelu):
 class GLU(FunctionLayer, function=activation.glu):
     """`glu` as a layer."""
 
+    @spelled("axis", "dim")
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
         super().__init__(axis=axis, name=name)
 
@@ -73,6 +75,7 @@ class GLU(FunctionLayer, function=activation.glu):
 class Hardshrink(FunctionLayer, function=activation.hardshrink):
     """`hardshrink` as a layer."""
 
+    @spelled("threshold", "lambd")
     def __init__(self, threshold: float = 0.5, name: str | None = None) -> None:
         super().__init__(threshold=threshold, name=name)
 
@@ -194,6 +197,7 @@ class Softplus(FunctionLayer, function=activation.softplus):
 class Softshrink(FunctionLayer, function=activation.softshrink):
     """`softshrink` as a layer."""
 
+    @spelled("threshold", "lambd")
     def __init__(self, threshold: float = 0.5, name: str | None = None) -> None:
         super().__init__(threshold=threshold, name=name)
 

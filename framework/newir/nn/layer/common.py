@@ -8,6 +8,7 @@ from newir.nn.functional import common
 from newir.nn.initializer import Assign
 from newir.nn.layer.function import FunctionLayer
 from newir.nn.layer.layers import Layer
+from newir.nn.layer.spelling import spelled
 from newir.nn.parameter import Attr
 from newir.tensor import flatten, unflatten
 from newir_core.dispatch.state import eagerly
@@ -128,6 +129,7 @@ class Embedding(FunctionLayer, function=common.embedding):
         if _freeze:
             self.weight.stop_gradient = True
 
+    @spelled("x", "input")
     def forward(self, x: Operand) -> Operand:
         return super().forward(x, self.weight)
 
@@ -153,6 +155,7 @@ class Unflatten(FunctionLayer, function=unflatten):
 class CosineSimilarity(FunctionLayer, function=common.cosine_similarity):
     """`cosine_similarity` as a layer."""
 
+    @spelled("axis", "dim")
     def __init__(self, axis: int = 1, eps: float = 1e-8) -> None:
         super().__init__(axis=axis, eps=eps)
 
@@ -160,5 +163,6 @@ class CosineSimilarity(FunctionLayer, function=common.cosine_similarity):
 class PairwiseDistance(FunctionLayer, function=common.pairwise_distance):
     """`pairwise_distance` as a layer."""
 
+    @spelled("epsilon", "eps")
     def __init__(self, p: float = 2.0, epsilon: float = 1e-6, keepdim: bool = False, name: str | None = None) -> None:
         super().__init__(p=p, epsilon=epsilon, keepdim=keepdim, name=name)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 from newir.nn.layer.layers import Layer
+from newir.nn.layer.spelling import spelled
 from newir_core.dispatch.state import watch
 from newir_core.dispatch.tensor import Parameter
 from newir_core.utils.errors import DTypeError, OutOfRangeError, enforce
@@ -57,7 +58,8 @@ class _List(_Container):
         for name in names:
             del getattr(self, self._table)[name]
 
-    def append(self, member: Any, /) -> Self:
+    @spelled("member", "sublayer", "module", "parameter")
+    def append(self, member: Any) -> Self:
         """Add one at the end."""
         number = len(self)
         while str(number) in self._members():
@@ -65,7 +67,8 @@ class _List(_Container):
         self._put(str(number), member)
         return self
 
-    def extend(self, members: Iterable[Any], /) -> Self:
+    @spelled("members", "sublayers", "modules", "sequential")
+    def extend(self, members: Iterable[Any]) -> Self:
         """Add several at the end."""
         for member in list(members):
             self.append(member)
@@ -73,6 +76,7 @@ class _List(_Container):
 
 
 class _Layers(_List):
+    @spelled("sublayer", "module")
     def insert(self, index: int, sublayer: Layer) -> Self:
         """Add a layer before a position. All the layers are then named by their positions."""
         enforce(isinstance(sublayer, Layer), DTypeError, "it takes a Layer, not a {}", type(sublayer).__name__)
@@ -114,6 +118,7 @@ class Sequential(_Layers):
 class LayerList(_Layers):
     """A list whose layers count as sublayers."""
 
+    @spelled("sublayers", "modules")
     def __init__(self, sublayers: Iterable[Layer] | None = None) -> None:
         super().__init__()
         self.extend(() if sublayers is None else sublayers)
@@ -176,7 +181,8 @@ class _Dict(_Container):
     def clear(self) -> None:
         getattr(self, self._table).clear()
 
-    def update(self, members: Pairs, /) -> None:
+    @spelled("members", "sublayers", "modules", "parameters")
+    def update(self, members: Pairs) -> None:
         """Add or replace those of a dictionary, or of a list of pairs."""
         for key, member in dict(members).items():
             self[key] = member
@@ -185,6 +191,7 @@ class _Dict(_Container):
 class LayerDict(_Dict):
     """An ordered dictionary whose layers count as sublayers."""
 
+    @spelled("sublayers", "modules")
     def __init__(self, sublayers: Pairs | None = None) -> None:
         super().__init__()
         self.update(sublayers or {})

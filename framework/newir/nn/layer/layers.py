@@ -16,6 +16,7 @@ from newir.nn.layer.members import Members
 from newir.nn.parameter import Attr, new_parameter, unique_name
 from newir_core.dispatch.state import eagerly, effect, watch
 from newir_core.dispatch.tensor import Parameter, Tensor
+from newir_core.dispatch.tracer import current_trace
 from newir_core.ir import DType, as_dtype
 from newir_core.utils.errors import ArgumentError, UnsupportedError, enforce
 
@@ -29,6 +30,8 @@ Excluded = type | Sequence[type] | None
 class Layer(Members):
     """Parameters, buffers and sublayers, held as attributes, and a `forward` that calling the layer runs."""
 
+    _training = True
+
     def __init__(self, name_scope: str | None = None, dtype: object = "float32") -> None:
         super().__init__()
         vars(self).update(
@@ -40,7 +43,6 @@ class Layer(Members):
         )
 
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
-        watch(self, "training")
         watch(self, "_revision")
         if self._forward_pre_hooks or self._forward_post_hooks:
             return call_with_hooks(self, inputs, kwargs)
@@ -78,16 +80,24 @@ class Layer(Members):
 
     create_variable = create_tensor
 
+    @property
+    def training(self) -> bool:
+        """Whether the layer is in training mode. A compiled function that reads this follows its changes."""
+        watch(self, "_training")
+        return self._training
+
+    @training.setter
+    def training(self, mode: bool) -> None:
+        watch(self, "_training")  # what counts is the mode in which a compiled function is entered
+        vars(self)["_training"] = mode
+        if (trace := current_trace()) is not None and not trace.gives_values:
+            effect(lambda: vars(self).update(_training=mode))
+
     def train(self, mode: bool = True) -> Self:
         """Put this layer and its descendants in training mode, which dropout and the batch norms heed."""
         enforce(isinstance(mode, bool), ArgumentError, "the mode is True or False, not {!r}", mode)
-
-        def set_flags() -> None:
-            for layer in self.sublayers(include_self=True):
-                layer.training = mode
-
-        set_flags()
-        effect(set_flags)
+        for layer in self.sublayers(include_self=True):
+            layer.training = mode
         return self
 
     def eval(self) -> Self:

@@ -14,6 +14,7 @@ __all__ = [
     "CrossEntropyLoss",
     "GaussianNLLLoss",
     "HingeEmbeddingLoss",
+    "HuberLoss",
     "KLDivLoss",
     "L1Loss",
     "MSELoss",
@@ -195,6 +196,9 @@ class SmoothL1Loss(FunctionLayer, function=loss.smooth_l1_loss):
         self, reduction: str = "mean", delta: float = 1.0, is_huber: bool = True, name: str | None = None
     ) -> None:
         super().__init__(reduction=reduction, delta=delta, is_huber=is_huber, name=name)
+
+
+HuberLoss = SmoothL1Loss
 
 
 class SoftMarginLoss(FunctionLayer, function=loss.soft_margin_loss):

@@ -5,12 +5,18 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 from weakref import ref
 
+from newir.nn.layer.spelling import spelled
 from newir_core.dispatch.state import update
 from newir_core.dispatch.tensor import Parameter, Tensor
 from newir_core.ir import Value
 from newir_core.utils.errors import ArgumentError, DTypeError, enforce
 
 _TABLES = {"_parameters": "Parameter", "_buffers": "Tensor", "_sub_layers": "Layer"}
+_ABSENT = object()
+
+
+def _is_traced(x: object) -> bool:
+    return isinstance(x, Value) or (isinstance(x, Tensor) and x._storage.trace is not None)
 
 
 class _Table(UserDict[str, Any]):
@@ -44,7 +50,6 @@ def _joined(prefix: str, name: str) -> str:
 class Members:
     """The part of `Layer` that sorts its attributes into parameters, buffers and sublayers."""
 
-    training = True
     _revision = 0
     _parameters: _Table
     _buffers: _Table
@@ -79,11 +84,16 @@ class Members:
         vars(self)[table][name] = member
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name == "training" or isinstance(getattr(type(self), name, None), property):
+        if isinstance(getattr(type(self), name, None), property):
             return object.__setattr__(self, name, value)
-        held = self._table_of(name)
-        if held == "_buffers" and isinstance(value, Value) and self._buffers[name] is not None:
-            return update(self._buffers[name], value)  # a program can only write into the tensor that is there
+        held, old = self._table_of(name), vars(self).get(name, _ABSENT)
+        if value is old:
+            return None
+        if _is_traced(value) and held in (None, "_buffers"):
+            if isinstance(old, Tensor) and not _is_traced(old) and old.type is value.type:
+                return update(old, value)  # a program can only write into the tensor that is there
+            self._buffers.data.pop(name, None)
+            return object.__setattr__(self, name, value)
         if isinstance(value, Parameter):
             table: str | None = "_parameters"
         elif isinstance(value, Members):
@@ -125,6 +135,7 @@ class Members:
         """`add_parameter`, as PyTorch spells it."""
         self.add_parameter(name, param)
 
+    @spelled("persistable", "persistent")
     def register_buffer(self, name: str, tensor: Tensor | None, persistable: bool = True) -> None:
         """Hold a tensor that is not trained. A persistable one is part of the state dict."""
         self._register("_buffers", name, tensor, Tensor)
@@ -200,22 +211,26 @@ class Members:
                     seen.add(id(tensor))
                     yield _joined(path, name), tensor
 
+    @spelled("include_sublayers", "recurse")
     def named_parameters(
         self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Parameter]]:
         """The parameters, with their dotted paths."""
         return self._named_tensors("_parameters", prefix, include_sublayers, remove_duplicate)
 
+    @spelled("include_sublayers", "recurse")
     def parameters(self, include_sublayers: bool = True) -> list[Parameter]:
         """The parameters, each once."""
         return [parameter for _, parameter in self.named_parameters(include_sublayers=include_sublayers)]
 
+    @spelled("include_sublayers", "recurse")
     def named_buffers(
         self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Tensor]]:
         """The buffers, with their dotted paths."""
         return self._named_tensors("_buffers", prefix, include_sublayers, remove_duplicate)
 
+    @spelled("include_sublayers", "recurse")
     def buffers(self, include_sublayers: bool = True) -> list[Tensor]:
         """The buffers, each once."""
         return [buffer for _, buffer in self.named_buffers(include_sublayers=include_sublayers)]
@@ -239,6 +254,7 @@ class Members:
         """The buffer at a dotted path."""
         return self._find("_buffers", target)
 
+    @spelled("layer", "module")
     def set_sublayer(self, target: str, layer: Any, strict: bool = False) -> None:
         """Put a layer at a dotted path. With `strict` it must replace one."""
         enforce(target, ArgumentError, "the path of a sublayer cannot be empty")
