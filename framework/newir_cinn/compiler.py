@@ -53,7 +53,7 @@ def lower(program: Program, target: Target) -> Lowered:
     apply_rules(program, "channels last", rules, sweep=True)
     eliminate_common_subexpressions(program)
     choose_kernels(program, target.machine)
-    apply_rules(program, "simplify", simplify.RULES, sweep=True)
+    apply_rules(program, "simplify", [*simplify.RULES, simplify.transpose_by_reshaping], sweep=True)
     eliminate_dead_code(program)
     setup = hoist_constants(program)
     apply_rules(program, "concatenate in place", [write_pieces_in_place], repeat=False)

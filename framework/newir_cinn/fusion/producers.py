@@ -65,8 +65,10 @@ def _must_be_stored(anchor: Operation) -> set[Value]:
     left, *right = anchor.operands
     # A contraction reads its left operand one element at a time, but a deep image is too slow to read across planes.
     deep_image = anchor.name == prim.packed_conv.ir_name and left.dims[3] not in range(SHALLOW_IMAGE)
+    if anchor.name in (prim.packed_conv.ir_name, prim.packed_matmul.ir_name):
+        return {_stored_source(left, deep_image), *right}
     vector_axes = 2 if anchor.name == prim.matmul.ir_name else 1  # it transposes as it packs
-    return {_stored_source(left, kind is Kind.WINDOW or deep_image), *(_stored_source(x, vector_axes) for x in right)}
+    return {_stored_source(left, kind is Kind.WINDOW), *(_stored_source(x, vector_axes) for x in right)}
 
 
 def gather_producers(
@@ -105,6 +107,8 @@ def gather_producers(
             return "a tiled kernel needs it in memory"
         if len(members) >= MAX_GROUP_SIZE:
             return "the kernel is large enough"
+        if _turns_vectors(op) and any(map(_is_broadcast, readings[value])):
+            return "its elements would be gathered more than once"
         if kind in (Kind.SOURCE, Kind.VIEW) or product(value.dims) == 1:
             return None
         if not dying.issuperset(value.users):
@@ -130,6 +134,17 @@ def gather_producers(
         read_operands(op, readings[op.result()])
     ops = sorted(members, key=order.__getitem__)
     return Members(ops, [op.result() for op in ops if op.result() in also_stored])
+
+
+def _turns_vectors(op: Operation) -> bool:
+    if op.name != prim.transpose.ir_name or op.result().dims[-1] == 1:
+        return False
+    return any(dim != 1 for dim in op.operand(0).dims[op.attr("perm")[-1] + 1 :])
+
+
+def _is_broadcast(reading: Reading) -> bool:
+    is_plain = all(compiled_kind(op) is Kind.VIEW or op.name == prim.add_windows.ir_name for op in reading.moves)
+    return reading.repeated and is_plain
 
 
 def _is_inlined_movement(op: Operation) -> bool:

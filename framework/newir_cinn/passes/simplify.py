@@ -42,6 +42,16 @@ def merge_transposes(op: Operation, rewriter: Rewriter) -> Outcome:
     return rewriter.decline()
 
 
+@rewrites(prim.transpose.ir_name)
+def transpose_by_reshaping(op: Operation, rewriter: Rewriter) -> Outcome:
+    """Moving only axes of size 1 takes no kernel. The layout pass reads transposes, so this comes after it."""
+    x = op.operand(0)
+    long_axes = [axis for axis in op.attr("perm") if x.dims[axis] != 1]
+    if long_axes != sorted(long_axes):
+        return rewriter.decline()
+    return rewriter.replace(prim.reshape(x, shape=op.result().dims))
+
+
 @rewrites(prim.multiply.ir_name)
 def drop_factor_of_one(op: Operation, rewriter: Rewriter) -> Outcome:
     x, factor = op.operands

@@ -74,7 +74,12 @@ class Indices:
         elif divisor & (divisor - 1) == 0:
             return out.binary("ashr", x, integer(divisor.bit_length() - 1))
         if lower_bound(dividend) >= 0:
-            return out.binary("udiv", x, y)
+            return self._unsigned_divide(x, y)
         # For a negative x, x // y is ~(~x // y).
         sign = out.binary("ashr", x, integer(63))
-        return out.binary("xor", out.binary("udiv", out.binary("xor", x, sign), y), sign)
+        return out.binary("xor", self._unsigned_divide(out.binary("xor", x, sign), y), sign)
+
+    def _unsigned_divide(self, x: Operand, y: Operand) -> Operand:
+        """Unless the quotient is frozen, LLVM's strength reduction may compute it again in the innermost loop."""
+        quotient = self.out.binary("udiv", x, y)
+        return quotient if y.is_constant else self.out.pure(f"freeze {quotient}", "i64", quotient.lanes, quotient)
