@@ -60,10 +60,10 @@ def _padded(conv: Operation) -> Value:
 @rewrites(prim.conv_filter.ir_name)
 def sum_windows_by_channel(op: Operation, rewriter: Rewriter) -> Outcome:
     """A depthwise filter's gradient has one column for each group, which would fill one lane of each vector."""
-    x, y = op.operands
+    y = op.operand(1)
     if op.result().dims[2] != 1 or y.dims[3] != op.attr("groups"):
         return rewriter.decline()
-    pixels = prim.windows(x, fill=0, **_geometry(op))
+    pixels = prim.windows(_padded(op), fill=0, **_geometry(op) | _NO_PADDING)
     products = prim.multiply(pixels, prim.reshape(y, shape=(*y.dims[:3], 1, 1, y.dims[3])))
     return rewriter.replace(prim.reshape(prim.reduce(products, combine="add", axes=(0, 1, 2)), shape=op.result().dims))
 

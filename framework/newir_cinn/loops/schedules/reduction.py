@@ -23,7 +23,11 @@ from newir_core.ir.shapes import product, unflatten_index
 _SUMS = 4
 # A sum with no more terms than a small window has needs no such help, and is unrolled.
 _SHORT_SUM = 9
+# The sums of this many strips fit in any target's registers.
+_FEW_STRIPS = range(12)
 
+# Some axes, and an index on them.
+Piece: TypeAlias = tuple[list[int], Dims]
 # Opens the loops over the reduced axes, and gives the whole index.
 Sweep: TypeAlias = Callable[[], AbstractContextManager[Dims]]
 
@@ -34,6 +38,8 @@ def schedule_reduction(group: Group, anchor: Operation, loops: LoopBuilder, mach
         task.write_row()
     elif product(task.extents(task.reduced)) in range(_SHORT_SUM + 1):
         task.write_short_sums()
+    elif task.parts != 1 and len(group.outputs) == 1 and task.kept[1:] and task.dims[task.kept[-2]] in _FEW_STRIPS:
+        task.write_strips_together()
     else:
         task.write_strip()
     return product(task.dims) * (len(group.ops) + 2) // machine.lanes(task.dtype, task.dims[-1] if task.dims else 1)
@@ -56,9 +62,12 @@ class _Task:
     def extents(self, axes: list[int]) -> Dims:
         return tuple(self.dims[axis] for axis in axes)
 
-    def _index(self, *pieces: tuple[list[int], Dims]) -> Dims:
+    def _index(self, *pieces: Piece) -> Dims:
         coordinates = {axis: at for axes, index in pieces for axis, at in zip(axes, index, strict=True)}
         return tuple(coordinates.get(axis, 0) for axis in range(len(self.dims)))
+
+    def _result_index(self, kept: Piece) -> Dims:
+        return self._index(kept, *(([axis], (self.part,)) for axis in self.reduced[:1]))
 
     def _mergeable(self, axes: list[int], most: int) -> int:
         """Where to split `axes` so that those after it can run as one loop."""
@@ -95,26 +104,56 @@ class _Task:
 
         self._write_passes(sweep, row, lanes, across_lanes=True)
 
+    def _down_columns(self) -> Callable[[], AbstractContextManager[list[Piece]]]:
+        """Opens this task's loops over the reduced axes."""
+        split = self._mergeable(self.reduced, len(self.reduced))
+        outer, inner = self.reduced[:split], self.reduced[split:]
+        start, count = self._share(product(self.extents(outer or inner)))
+
+        @contextmanager
+        def down() -> Iterator[list[Piece]]:
+            with self.loops.nest("r", (count, product(self.extents(inner)) if outer else 1)) as (first, second):
+                plane, along = (start + first, second) if outer else (0, start + first)
+                yield [(axes, unflatten_index(at, self.extents(axes))) for axes, at in [(outer, plane), (inner, along)]]
+
+        return down
+
     def write_strip(self) -> None:
         """Vectors lie along the last kept axis, so each lane has a result of its own."""
         loops, (*others, width) = self.loops, self.extents(self.kept)
         lanes = self.machine.lanes(self.dtype, width, _SUMS)
-        split = self._mergeable(self.reduced, len(self.reduced))
-        outer, inner = self.reduced[:split], self.reduced[split:]
         place = tuple(loops.parallel("i", extent) for extent in others)
-        left = lanes * loops.parallel("strip", ceil_divide(width, lanes))
-        start, count = self._share(product(self.extents(outer or inner)))
+        left, down = lanes * loops.parallel("strip", ceil_divide(width, lanes)), self._down_columns()
         with loops.vector("j", minimum(width - left, lanes), lanes) as lane:
             column = self.kept, (*place, left + lane)
 
             @contextmanager
             def sweep() -> Iterator[Dims]:
-                with loops.nest("r", (count, product(self.extents(inner)) if outer else 1)) as (first, second):
-                    plane, along = (start + first, second) if outer else (0, start + first)
-                    places = ((x, unflatten_index(at, self.extents(x))) for x, at in [(outer, plane), (inner, along)])
-                    yield self._index(column, *places)
+                with down() as pieces:
+                    yield self._index(column, *pieces)
 
             self._write_passes(sweep, column, lanes)
+
+    def write_strips_together(self) -> None:
+        """A strip for each place on a few short axes, such as a filter's taps. They share what they all read."""
+        loops, (*others, width), combine = self.loops, self.extents(self.kept), self.anchor.attr("combine")
+        split = next(n for n in range(len(others)) if product(others[n:]) in range(self.machine.registers - 4))
+        lanes, strips = self.machine.lanes(self.dtype, width), product(others[split:])
+        place = tuple(loops.parallel("i", extent) for extent in others[:split])
+        left, down = lanes * loops.parallel("strip", ceil_divide(width, lanes)), self._down_columns()
+        sums = Register("partial", self.dtype, lanes)
+        with loops.vector("j", minimum(width - left, lanes), lanes) as lane:
+
+            def column(slot: Dim) -> Piece:
+                return self.kept, (*place, *unflatten_index(slot, others[split:]), left + lane)
+
+            with loops.serial("slot", strips, unroll=True) as slot:
+                loops.assign(sums, Constant(identity(combine, self.dtype), self.dtype), slot)
+            with down() as pieces, loops.serial("slot", strips, unroll=True) as slot:
+                element = self.group.read(self.anchor.operand(0), self._index(column(slot), *pieces))
+                loops.assign(sums, apply(combine, Read(sums, slot), element), slot)
+            with loops.serial("slot", strips, unroll=True) as slot:
+                loops.add(self.group.store_from_anchor(self._result_index(column(slot)), Read(sums, slot)))
 
     def write_short_sums(self) -> None:
         """The loops of an elementwise kernel, with the terms of each sum written out."""
@@ -129,7 +168,7 @@ class _Task:
 
             self._write_passes(sweep, (self.kept, place), lanes)
 
-    def _write_passes(self, sweep: Sweep, kept: tuple[list[int], Dims], lanes: int, across_lanes: bool = False) -> None:
+    def _write_passes(self, sweep: Sweep, kept: Piece, lanes: int, across_lanes: bool = False) -> None:
         """A whole result is stored by the first pass that can, and the later passes read it back."""
         group, loops, unstored = self.group, self.loops, list(self.whole)
         totals: dict[Value, Scalar] = {}
@@ -161,8 +200,7 @@ class _Task:
         if unstored:
             with sweep() as index:
                 loops.add(*group.stores(unstored, index, known(index)))
-        first = self._index(kept, (self.reduced[:1], (self.part,) * len(self.reduced[:1])))
-        loops.add(*group.stores([value for value in group.outputs if value not in self.whole], first, totals))
+        loops.add(*group.stores([x for x in group.outputs if x not in self.whole], self._result_index(kept), totals))
 
 
 def _is_worth_parking(value: Value, group: Group) -> bool:
