@@ -9,9 +9,8 @@ import numpy as np
 from newir._public import Operand
 from newir.nn import functional
 from newir.nn.layer.nested import leaves, map_nested
-from newir.nn.layer.rnn import stack_steps
 from newir.ops.recurrent import keep_finished
-from newir.tensor import take_along_axis, to_tensor, topk
+from newir.tensor import stack, take_along_axis, to_tensor, topk
 
 __all__ = ["BeamSearchDecoder", "dynamic_decode"]
 
@@ -140,7 +139,7 @@ def dynamic_decode(
         steps.append(outputs)
         if time == max_step_num or finished.all():
             break
-    outputs, states = decoder.finalize(map_nested(lambda *all: stack_steps(all, 0), *steps), states, lengths)
+    outputs, states = decoder.finalize(map_nested(lambda *all: stack(all), *steps), states, lengths)
     if not output_time_major:
         outputs = map_nested(lambda x: x.transpose([1, 0, *range(2, x.ndim)]), outputs)
     return (outputs, states, lengths) if return_length else (outputs, states)

@@ -1,6 +1,7 @@
 """Tables that integer ids look up, and other encodings of ids."""
 
 from newir.ops.activation import along, widened
+from newir.ops.creation import arange
 from newir.ops.elementwise import cast, with_rank
 from newir.ops.record import op
 from newir_cinn import prim
@@ -62,7 +63,7 @@ def embedding_renorm(x: Value, weight: Value, max_norm: float, norm_type: float 
 def _counting(x: Value, size: Dim, beyond_largest: int) -> Value:
     """0, 1, 2 and so on along a new last axis of x. A size of -1 follows from x's largest element."""
     if size == -1:
-        numbers = prim.iota_to(prim.reshape(along(flat_ids(x), "maximum", 0), shape=()) + beyond_largest)
+        numbers = arange(0, prim.reshape(along(flat_ids(x), "maximum", 0), shape=()) + beyond_largest, 1, int64)
     else:
         numbers = prim.iota(size=size)
     return with_rank(numbers, x.ndim + 1)

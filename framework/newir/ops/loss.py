@@ -1,6 +1,6 @@
 """Losses that compare a prediction with its label element by element."""
 
-from math import inf, log, pi
+from math import log, pi
 
 from newir.ops import reduction as reduction_ops
 from newir.ops.activation import logsigmoid, sigmoid, widened
@@ -8,6 +8,7 @@ from newir.ops.dense import at_least
 from newir.ops.elementwise import aligned, cast, floating
 from newir.ops.record import op
 from newir_cinn import prim
+from newir_cinn.prim.special import require
 from newir_core.ir import Value
 from newir_core.ir.shapes import assume_same_dims, product
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
@@ -75,7 +76,8 @@ def smooth_l1_loss(
 @op()
 def bce_loss(input: Value, label: Value) -> Value:
     """The cross entropy of probabilities with yes-or-no labels. Logarithms stop at -100."""
-    input, label = prim.check_range(input, low=0, high=1, what="a probability"), like(label, input)
+    is_valid = ~((input < 0) | (input > 1))
+    input, label = require(input, is_valid, wanted="a probability must be in [0, 1]"), like(label, input)
     return (label - 1) * prim.maximum(prim.log1p(-input), -100) - label * prim.maximum(prim.log(input), -100)
 
 
@@ -195,7 +197,7 @@ def gaussian_nll_loss(
     if variance.ndim == input.ndim - 1:
         variance = prim.reshape(variance, shape=(*variance.dims, 1))
     enforce(variance.ndim == input.ndim, ShapeError, "the variance {} does not fit {}", variance.type, input.type)
-    variance = prim.check_range(variance, low=0, high=inf, what="a variance")
+    variance = require(variance, ~(variance < 0), wanted="a variance cannot be negative")
     variance += prim.stop_gradient(prim.maximum(epsilon - variance, 0))  # a floor that does not cut the gradient
     loss = (prim.log(variance) + square_error_cost(input, label) / variance) * 0.5
     return reduce_loss(loss + 0.5 * log(2 * pi) if full else loss, reduction)

@@ -68,7 +68,6 @@ from newir_cinn.prim.elementwise import (
 )
 from newir_cinn.prim.gradients import operand_gradient
 from newir_cinn.prim.host import check_indices, gru, multiclass_nms, scaled_iota, viterbi
-from newir_cinn.prim.inspection import check_range, iota_to
 from newir_cinn.prim.movement import (
     allocate,
     broadcast,
@@ -111,7 +110,6 @@ __all__ = [
     "broadcast",
     "cast",
     "check_indices",
-    "check_range",
     "compiled_kind",
     "concat",
     "conj",
@@ -135,7 +133,6 @@ __all__ = [
     "gru",
     "imag",
     "iota",
-    "iota_to",
     "less",
     "less_equal",
     "linalg",

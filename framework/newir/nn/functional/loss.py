@@ -183,7 +183,8 @@ def adaptive_log_softmax_with_loss(
     """The log-probability of each sample's class under a softmax with clusters, and minus the mean of those."""
     sizes = [head_weight.dims[-1] - len(tail_weights), *(outward.dims[-1] for _, outward in tail_weights)]
     wanted = [high - low for low, high in pairwise([0, *cutoffs])]
-    enforce(assume_same_dims(sizes, wanted), ShapeError, "the cutoffs give {} classes, the weights {}", wanted, sizes)
+    fits = assume_same_dims(sizes[:-1] if len(wanted) < len(sizes) else sizes, wanted)  # the last end may be left out
+    enforce(fits, ShapeError, "the cutoffs give {} classes, the weights {}", wanted, sizes)
     logs = adaptive_log_probabilities(input, head_weight, tail_weights, head_bias)
     losses = classification.nll_loss(logs, label, None, None, "none", -1)
     return -losses, elementwise.reduce_loss(losses)

@@ -22,25 +22,17 @@ from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
 __all__ = ["GRU", "LSTM", "RNN", "BiRNN", "SimpleRNN"]
 
-_FAN = 4
+_FEW_STEPS = 4
 _CELL_PARAMETERS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 
 
 def _steps(x: Operand, axis: int) -> list[Operand]:
     """The slices along an axis. It cuts in halves, since a slice's gradient is as large as what it is cut from."""
     count = require_known(x.dims[axis], "the length of a recurrent layer's input")
-    if count <= _FAN:
+    if count <= _FEW_STEPS:
         return unbind(x, axis)
     halves = [manipulation.slice(x, [axis], [start], [end]) for start, end in pairwise((0, count // 2, count))]
     return _steps(halves[0], axis) + _steps(halves[1], axis)
-
-
-def stack_steps(steps: Sequence[Operand], axis: int) -> Operand:
-    """`stack`, a few at a time, so that sequences of all lengths share a few kernels."""
-    pieces = [stack(steps[start : start + _FAN], axis) for start in range(0, len(steps), _FAN)]
-    while len(pieces) > 1:
-        pieces = [concat(pieces[start : start + _FAN], axis) for start in range(0, len(pieces), _FAN)]
-    return pieces[0]
 
 
 def _run(
@@ -68,7 +60,7 @@ def _run(
             new = map_nested(partial(keep_finished, running[time]), new, states)
         states = new
         outputs.append(output)
-    return map_nested(lambda *steps: stack_steps(steps, axis), *outputs[:: -1 if is_reverse else 1]), states
+    return map_nested(lambda *steps: stack(steps, axis), *outputs[:: -1 if is_reverse else 1]), states
 
 
 class RNN(Layer):
