@@ -7,6 +7,7 @@ from newir import (
     autograd,
     device,
     io,
+    jit,
     linalg,
     nn,
     optimizer,

@@ -2,12 +2,16 @@
 
 from newir._eager import compile_op
 from newir._notebook import display_bundle
+from newir.autograd import regions  # noqa: F401  (it registers its rules)
 from newir.autograd.derive import differentiate
 from newir.ops.views import write_through
+from newir.static import region_steps
+from newir.static.existing_ops import follow_existing_ops
 from newir_core.dispatch.tracer import EAGER_TRACER
 from newir_core.ir import HOOKS
 
 EAGER_TRACER.compile = compile_op
 EAGER_TRACER.differentiate = differentiate
 EAGER_TRACER.write_through = write_through
-HOOKS["display"] = display_bundle
+HOOKS.update(display=display_bundle, follow_existing_ops=follow_existing_ops)
+region_steps.define_references()

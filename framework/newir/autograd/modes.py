@@ -1,10 +1,12 @@
-"""Turning the recording of ops for backward off and on."""
+"""Turning the recording of ops for backward off and on, and changing what it keeps."""
 
 import inspect
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any
 
+from newir_core.dispatch.tape import PACKING
 from newir_core.dispatch.tracer import GRAD_ENABLED, GradMode
 
 
@@ -73,3 +75,13 @@ class set_grad_enabled(_Switch):
     def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
         self.__exit__()
         return super().__call__(function)
+
+
+@contextmanager
+def saved_tensors_hooks(pack_hook: Callable[[Any], Any], unpack_hook: Callable[[Any], Any]) -> Iterator[None]:
+    """Inside, an eager op keeps `pack_hook(tensor)` for backward, which gets the tensor back from `unpack_hook`."""
+    token = PACKING.set((pack_hook, unpack_hook))
+    try:
+        yield
+    finally:
+        PACKING.reset(token)

@@ -12,7 +12,7 @@ from newir_core.dispatch.tensor import Tensor, copy_of
 from newir_core.dispatch.trace import Input
 from newir_core.dispatch.tracer import GradMode, current_trace
 from newir_core.ir.shapes import assume_same_dims
-from newir_core.utils.errors import ArgumentError, GradientError, ShapeError, enforce
+from newir_core.utils.errors import ArgumentError, GradientError, ShapeError, UnsupportedError, enforce
 
 
 def leaf_of(x: Tensor) -> Leaf:
@@ -49,6 +49,8 @@ def _set_stop_gradient(x: Operand, stop: bool) -> None:
 def _outside(x: Tensor) -> Input | None:
     """The input that x stands for under `to_static`, unless its gradient has already been taken over."""
     trace = x._storage.trace
+    if trace and trace.outer and x in trace.inputs:
+        raise UnsupportedError("inside cond or while_loop, the gradient of a tensor from outside is out of reach")
     source = trace and not trace.gives_values and trace.inputs.get(x)
     return source if source and not source.owns_gradient and x._leaf is source.end else None
 
@@ -180,6 +182,8 @@ def _add_hook(x: Tensor, hook: Callable[[Tensor], Any]) -> HookHandle:
     edge = x._gradient_edge
     if edge is None:
         raise GradientError("this tensor has stop_gradient=True, so no gradient would reach a hook")
+    trace = x._storage.trace
+    enforce(not (trace and trace.outer), UnsupportedError, "a hook cannot be registered inside cond or while_loop")
     node, port = edge
     node.hooks = node.hooks or {}
     hooks = node.hooks.setdefault(port, {})
@@ -225,6 +229,8 @@ def backward(
     """Add the gradients of these tensors to the `grad` of every leaf that they depend on."""
     outputs = [handle(y) for y in as_list(tensors)]
     seeds = seeds_for(outputs, None if grad_tensors is None else as_list(grad_tensors))
+    if (trace := current_trace()) and not (retain_graph or create_graph):
+        trace.has_run_backward = True
     tape.backward([y._gradient_edge for y in outputs], seeds, None, retain_graph or create_graph, create_graph)
 
 

@@ -30,14 +30,14 @@ def backpropagate(
         if gradients.keys().isdisjoint(op.results) or on_path.isdisjoint(op.operands):
             continue
         needs = tuple(operand in on_path for operand in op.operands)
-        found = _apply_rule(op, [gradients.get(result) for result in op.results], needs)
+        found = apply_rule(op, [gradients.get(result) for result in op.results], needs)
         for operand, gradient in zip(op.operands, found, strict=True):
             if gradient is not None:
                 gradients[operand] = add(gradients[operand], gradient) if operand in gradients else gradient
     return [gradients.get(value) for value in wanted]
 
 
-def _apply_rule(op: Operation | Step, grads: Gradients, needs: tuple[bool, ...]) -> Gradients:
+def apply_rule(op: Operation | Step, grads: Gradients, needs: tuple[bool, ...]) -> Gradients:
     if isinstance(op, Step):
         return op.bound.gradients([*op.operands, *op.results], grads, needs)
     if op.name in PRIMITIVES and len(grads) == 1 and grads[0] is not None:

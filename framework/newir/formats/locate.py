@@ -13,7 +13,7 @@ from newir.formats.program_desc import deserialize_program
 from newir.formats.weights import holds_weights, read_weights
 from newir_core.utils.errors import ArgumentError, FormatError, MissingFileError, enforce
 
-_PROGRAM_SUFFIXES = (".pdmodel", ".json")
+_PROGRAM_SUFFIXES = (".pdmodel", ".json", ".newir")
 _WEIGHTS_SUFFIX = ".pdiparams"
 # Paddle 1 let the caller name the files. These are the names that its examples and tools used.
 _OLD_PROGRAM_NAMES = ("__model__", "model")
@@ -28,7 +28,7 @@ def _is_program(path: Path) -> bool:
     if not path.is_file() or path.name.startswith("._"):  # macOS puts such a twin beside each file that it copies
         return False
     if path.suffix.lower() != ".json":
-        return path.suffix.lower() == ".pdmodel" or path.name in _OLD_PROGRAM_NAMES
+        return path.suffix.lower() in _PROGRAM_SUFFIXES or path.name in _OLD_PROGRAM_NAMES
     with path.open("rb") as file:
         return b'"base_code"' in file.read(4096)
 
@@ -68,10 +68,10 @@ def find_program(path: Path) -> Path:
     if found := _only(candidates or _programs_with_prefix(str(path)), "model", "pass one of them"):
         return found
     if not path.is_dir():
-        raise MissingFileError(f"there is no model at {path}, and no .pdmodel or .json file of that name")
+        raise MissingFileError(f"there is no model at {path}, and no .newir, .pdmodel or .json file of that name")
     inner = sorted(str(sub) for sub in inside if os.access(sub, os.R_OK) and any(map(_is_program, sub.glob("*"))))
     hint = f"; try {' or '.join(inner)}" if inner else ""
-    raise MissingFileError(f"{path} holds no __model__, .pdmodel or Paddle .json file{hint}")
+    raise MissingFileError(f"{path} holds no .newir, __model__, .pdmodel or Paddle .json file{hint}")
 
 
 def read_program(path: Path) -> LegacyProgram:

@@ -1,13 +1,14 @@
-"""Opens a saved Paddle model and runs it."""
+"""Opens a saved model and runs it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from newir._notebook import display_bundle
 from newir.device import check_device
 from newir.formats.locate import NoWeightsError, find_program, read_all_weights, read_program
+from newir.formats.program_file import SUFFIX, read_program_file
 from newir.ops.io import DATA, FETCH
 from newir.static.call import Call
 from newir.static.feeds import find_fetches
@@ -38,6 +39,7 @@ class LoadedModel:
     def __init__(self, path: Path, program: Program, report: Report, threads: int, no_weights: str | None) -> None:
         self.program, self.report = program, report
         self._path, self._threads, self._no_weights, self._target = path, threads, no_weights, find_target()
+        self._results: Any = None  # how a saved function nested its outputs
         self._calls: LruCache[Call] = LruCache(_MAX_FEED_SETS)
 
     @property
@@ -68,12 +70,15 @@ class LoadedModel:
         enforce(isinstance(feed, Mapping), DTypeError, "the feed must be a dict by name, not {}", type(feed).__name__)
         return self._calls.get((self.program, self.program.version, frozenset(feed)), lambda: self._prepare(feed))
 
-    def _prepare(self, feed: Mapping[str, Any]) -> Call:
+    def _check_complete(self, fed: Iterable[str] = ()) -> None:
         if any(definition_of(op.name) is OPAQUE for op in self.program.ops):  # rules may have filled the gaps since
             self.report.raise_if_incomplete()
         needed = {op.attr("name") for op in self.program.ops if op.name == PARAMETER}
-        if self._no_weights and needed - {*self.program.parameters, *feed}:
+        if self._no_weights and needed - {*self.program.parameters, *fed}:
             raise MissingFileError(self._no_weights)
+
+    def _prepare(self, feed: Mapping[str, Any]) -> Call:
+        self._check_complete(feed)
         fetches = find_fetches(self.program, ())
         enforce(fetches, FormatError, "{} has no outputs; it was not saved for inference", self._path)
         return Call(self.program, sorted(feed), fetches, self._target)
@@ -89,7 +94,7 @@ class LoadedModel:
 
 
 def load_model(path: str | os.PathLike[str], device: str = "cpu", threads: int | None = None) -> LoadedModel:
-    """Open a model that Paddle 1, 2 or 3 saved for inference, given its folder, its prefix or one of its files.
+    """Open a model that newir or Paddle 1, 2 or 3 saved for inference, given its folder, prefix or one of its files.
 
     A model without weights, or with ops that cannot be translated, still opens. Running it says what it lacks.
     """
@@ -97,6 +102,11 @@ def load_model(path: str | os.PathLike[str], device: str = "cpu", threads: int |
     threads, weights, no_weights = thread_count(threads), {}, None
     file = find_program(Path(path).expanduser())
     with span("load", "read files"):
+        if file.suffix.lower() == SUFFIX:
+            program, results = read_program_file(file)
+            model = LoadedModel(file, program, Report(), threads, None)
+            model._results = results
+            return model
         legacy = read_program(file)
         try:
             weights = read_all_weights(file, legacy)

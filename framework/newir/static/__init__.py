@@ -1,16 +1,28 @@
 """Static programs: building them, and running them."""
 
 from newir.formats.program_desc import deserialize_program
+from newir.static import nn
+from newir.static.backward import append_backward, gradients
 from newir.static.executor import Executor
+from newir.static.input_spec import InputSpec
 from newir.static.program import data, default_main_program, default_startup_program, program_guard
+from newir.static.saving import load, load_inference_model, save, save_inference_model
 from newir_core.ir import Program
 
 __all__ = [
     "Executor",
+    "InputSpec",
     "Program",
+    "append_backward",
     "data",
     "default_main_program",
     "default_startup_program",
     "deserialize_program",
+    "gradients",
+    "load",
+    "load_inference_model",
+    "nn",
     "program_guard",
+    "save",
+    "save_inference_model",
 ]

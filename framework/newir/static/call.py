@@ -1,6 +1,6 @@
 """One way of calling a program: which variables are fed, and which are fetched."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,11 @@ from newir.static.executable import Executable
 from newir.static.feeds import checked_array, find_feeds, listed
 from newir.static.lod import LoDTensor
 from newir_cinn.prim import Array
+from newir_cinn.prim.interpreter import parameter_value
 from newir_cinn.targets.cpu.target import Target
-from newir_core.ir import PARAMETER, Builder, Dim, Expr, Operation, Program, TensorType, Value, symbol
-from newir_core.ir.clone import Cloner, ops_needed_for
+from newir_core.dispatch.tracer import eagerly
+from newir_core.ir import PARAMETER, STORE, Builder, Operation, Program, TensorType, Value
+from newir_core.ir.clone import Cloner, ops_needed_for, readable_type
 from newir_core.ir.dialect import OPAQUE, definition_of
 from newir_core.ir.dims import symbols_of
 from newir_core.ir.shapes import assume_equal
@@ -22,7 +24,10 @@ from newir_core.utils.errors import ArgumentError, ShapeError, UnsupportedError,
 
 
 class Call:
-    """The part of `program` that computes `fetches` from the named feeds, compiled on first use."""
+    """The part of `program` that computes `fetches` from the named feeds, compiled on first use.
+
+    It also computes what the program stores. Parameters that change with each run are inputs, and are not folded.
+    """
 
     def __init__(self, program: Program, feed_names: Iterable[str], fetches: Sequence[Value], target: Target) -> None:
         program.verify()
@@ -35,16 +40,20 @@ class Call:
         # Translation turns a shape into attributes, so the measured value must be typed even if nothing else needs it.
         self._measured = [op.operand(0) for op in program.ops if op.name == shape.ir_name]
         typed = _values_typed_by(program, feeds).intersection(self._measured)
-        self._ops = ops_needed_for(program, [*fetches, *typed], [*feeds, *offsets])
+        stores = {op.attr("name"): op.operand(0) for op in program.ops if op.name == STORE}
+        state = {value: name for value, name in _changing_parameters(program, stores).items() if value not in feeds}
+        self._fetches = [*fetches, *stores.values()]
+        self._ops = ops_needed_for(program, [*self._fetches, *typed], [*feeds, *offsets, *state])
         _check_runnable(self._ops)
-        used = {*fetches, *(operand for op in self._ops for operand in op.operands)}
+        used = {*self._fetches, *(operand for op in self._ops for operand in op.operands)}
         offsets = {value: name for value, name in offsets.items() if value in used}
+        self._program, self._stored, self._state = program, list(stores), [x for x in state if x in used]
 
         self._feeds = [(name, value.type) for value, name in feeds.items()]
         self._sequences = list(offsets.values())
         self._lod_sources = [[feeds[feed] for feed in feeds_with_rows_of(value, feeds)] for value in fetches]
-        self._inputs, self._fetches = [*feeds, *offsets], fetches
-        self.types = [value.type.with_dims(map(_alone, value.dims)) for value in self._inputs]
+        self._inputs = [*feeds, *offsets, *self._state]
+        self.types = [readable_type(value.type) for value in self._inputs]
         self._executable = Executable(self.trace, self.types, program.parameters, target)
 
     def trace(self, types: Sequence[TensorType]) -> Program:
@@ -77,10 +86,10 @@ class Call:
             )
 
     def run(self, feed: Mapping[str, Any], threads: int) -> list[Any]:
-        return self._with_lods(self._executable.run(self._arrays(feed), threads), feed)
+        return self._finish(self._executable.run(self._arrays(feed), threads), feed)
 
     def run_reference(self, feed: Mapping[str, Any]) -> list[Any]:
-        return self._with_lods(self._executable.run_reference(self._arrays(feed)), feed)
+        return self._finish(self._executable.run_reference(self._arrays(feed)), feed)
 
     def _arrays(self, feed: Mapping[str, Any]) -> list[Array]:
         arrays = [checked_array(name, feed[name], type) for name, type in self._feeds]
@@ -88,15 +97,33 @@ class Call:
             if not (isinstance(feed[name], LoDTensor) and feed[name].lod):
                 raise ArgumentError(f"the feed {name!r} holds sequences; pass newir.LoDTensor(array, lod=[offsets])")
             arrays.append(np.array(feed[name].lod[-1], np.int64))
+        if self._state:
+            with eagerly():
+                for prelude in self._program._trace.preludes if self._program._trace else ():
+                    prelude()
+            arrays += [parameter_value(x.defining_op, self._program.parameters) for x in self._state if x.defining_op]
         return arrays
 
-    def _with_lods(self, results: list[Any], feed: Mapping[str, Any]) -> list[Any]:
+    def _finish(self, results: list[Any], feed: Mapping[str, Any]) -> list[Any]:
+        for name in reversed(self._stored):
+            self._program.parameters.adopt(name, results.pop())
         for number, names in enumerate(self._lod_sources):
             for source in (feed[name] for name in names):
                 if isinstance(source, LoDTensor) and source.lod and source.lod[-1][-1] == len(results[number]):
                     results[number] = LoDTensor(results[number], source.lod)
                     break
         return results
+
+
+def _changing_parameters(program: Program, stored: Container[str]) -> dict[Value, str]:
+    """Those that the program writes, that it reads anew for each run, or that another library may write unseen."""
+    volatile, tensors = program._trace.volatile if program._trace else (), program.parameters.tensors
+    names = {op.result(): op.attr("name") for op in program.ops if op.name == PARAMETER}
+    return {
+        value: name
+        for value, name in names.items()
+        if name in stored or (name in tensors and (tensors[name] in volatile or tensors[name]._root.is_lent))
+    }
 
 
 def _values_typed_by(program: Program, feeds: Iterable[Value]) -> set[Value]:
@@ -114,11 +141,6 @@ def _check_runnable(ops: Sequence[Operation]) -> None:
     opaque = dict.fromkeys(op.name.partition(".")[2] for op in ops if definition_of(op.name) is OPAQUE)
     enforce(not opaque, UnsupportedError, "the program needs ops that were not translated: {}", listed(opaque))
     enforce(all(op.name != SEQUENCE_OFFSETS for op in ops), ArgumentError, "only a feed has sequence offsets")
-
-
-def _alone(dim: Dim) -> Dim:
-    """A fed value's size is read off the feed, so it cannot be an expression of others."""
-    return symbol() if isinstance(dim, Expr) and dim.kind != "symbol" else dim
 
 
 def _create_like(value: Value, program: Program, name: str, *arguments: Any) -> Operation:

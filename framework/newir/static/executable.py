@@ -1,12 +1,14 @@
 """Compiles a program once for all shapes, and again only for shapes that break one of its guards."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextvars import ContextVar
 from math import inf
 from typing import TypeAlias, TypeVar
 
 from newir.passes import optimize
 from newir.passes.decompose import decompose
 from newir.passes.output_layout import Orders, leave_channels_last
+from newir.passes.regions import outline_regions
 from newir_cinn.compiler import Compiled, compile_program
 from newir_cinn.prim import Array
 from newir_cinn.prim.interpreter import interpret
@@ -21,6 +23,8 @@ from newir_core.utils.errors import Error, ShapeError
 from newir_core.utils.lru import LruCache
 
 _MAX_SPECIAL_CASES = 16
+# Tells the branches and loops of a program that they too must run on the reference kernels.
+ON_REFERENCE = ContextVar("newir_on_reference", default=False)
 
 T = TypeVar("T")
 
@@ -50,6 +54,7 @@ def to_primitives(trace: Tracer, types: Sequence[TensorType]) -> Program:
     if solved := _solve(guards, types):
         with collect_guards() as guards:
             program = trace([type.substitute(solved) for type in types])
+    outline_regions(program)
     optimize(program)
     decompose(program, guards)
     return program
@@ -114,8 +119,13 @@ class Executable:
     def run_reference(self, arrays: list[Array]) -> list[Array]:
         """Run on the primitives' NumPy references, with no pass applied."""
         program = self._trace(self._types_with(self._sizes_of(arrays)))
+        outline_regions(program)
         decompose(program)
-        return [array.copy() for array in interpret(program, arrays, self._parameters)]
+        token = ON_REFERENCE.set(True)
+        try:
+            return [array.copy() for array in interpret(program, arrays, self._parameters)]
+        finally:
+            ON_REFERENCE.reset(token)
 
     def _try(
         self,

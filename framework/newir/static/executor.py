@@ -6,13 +6,14 @@ from typing import Any
 from newir.device import CPUPlace, check_device
 from newir.formats.legacy import LegacyProgram
 from newir.static.call import Call
-from newir.static.feeds import find_fetches
+from newir.static.feeds import find_fetches, latest
 from newir.static.lod import LoDTensor
 from newir.static.program import default_main_program
 from newir.translator.translate import Translation, translate
 from newir_cinn.targets.cpu.target import find_target
 from newir_core.dispatch.tensor import adopt
-from newir_core.ir import Program, Value
+from newir_core.ir import Program
+from newir_core.ir.operand import Operand
 from newir_core.runtime.pool import thread_count
 from newir_core.utils.errors import DTypeError, ModeError, enforce
 from newir_core.utils.flags import Flag
@@ -35,16 +36,19 @@ class Executor:
         self,
         program: Program | LegacyProgram | None = None,
         feed: Mapping[str, Any] | None = None,
-        fetch_list: Sequence[Value | str] | Value | str | None = None,
+        fetch_list: Sequence[Operand | str] | Operand | str | None = None,
         *,
         return_numpy: bool = True,
     ) -> list[Any]:
-        """The fetched values, or without a list the program's own outputs. Any named variable can be fed or fetched."""
+        """The fetched values, or without a list the program's own outputs. Any named variable can be fed or fetched.
+
+        What the program writes into parameters and other captured tensors, such as an optimizer's step, is kept.
+        """
         feed = {} if feed is None else feed
         enforce(isinstance(feed, Mapping), DTypeError, "the feed must be a dict by name, not {}", type(feed).__name__)
-        wanted = (fetch_list,) if isinstance(fetch_list, Value | str) else tuple(fetch_list or ())
-        enforce(all(isinstance(x, Value | str) for x in wanted), DTypeError, "a fetch is a value or a name: {}", wanted)
         new = self._as_new_program(default_main_program() if program is None else program)
+        fetches = [fetch_list] if isinstance(fetch_list, Operand | str) else fetch_list or ()
+        wanted = tuple(latest(new, x) for x in fetches)
         key = new, new.version, frozenset(feed), wanted
         call = self._calls.get(key, lambda: Call(new, sorted(feed), find_fetches(new, wanted), self._target))
         results = call.run(feed, self._threads)

@@ -8,7 +8,10 @@ import numpy as np
 from newir.ops.io import DATA, FETCH
 from newir.translator.known_values import known_numbers
 from newir_cinn.prim import Array
-from newir_core.ir import PARAMETER, Program, TensorType, Value
+from newir_core.dispatch.tensor import Tensor
+from newir_core.dispatch.trace import trace_of
+from newir_core.ir import PARAMETER, STORE, Program, TensorType, Value
+from newir_core.ir.operand import Operand
 from newir_core.ir.origin import LegacyOrigin
 from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
 
@@ -23,14 +26,29 @@ def _value_named(program: Program, name: str) -> Value | None:
     return found[0][0] if found else None
 
 
+def latest(program: Program, wanted: Operand | str) -> Value | str:
+    """What a value or a captured tensor has become by the program's end, through writes in place."""
+    trace = program._trace
+    if isinstance(wanted, str):
+        return wanted
+    if isinstance(wanted, Value):
+        value = owner.latest(wanted) if (owner := wanted.program and wanted.program._trace) else wanted
+        return trace.copies.get(value, value) if trace else value
+    enforce(isinstance(wanted, Tensor), DTypeError, "a fetch is a value, a tensor or a name, not {!r}", wanted)
+    return trace_of(program).handle(wanted)._value
+
+
 def find_fetches(program: Program, fetch_list: Sequence[Value | str]) -> list[Value]:
     """Without a list, the program's own outputs."""
     outputs = [(op.attr("name"), op.operand(0)) for op in program.ops if op.name == FETCH]
-    by_name = dict(outputs)
+    by_name = {op.attr("name"): op.result() for op in program.ops if op.name == PARAMETER}
+    by_name |= {op.attr("name"): op.operand(0) for op in program.ops if op.name == STORE}
 
     def find(wanted: Value | str) -> Value:
-        value = wanted if isinstance(wanted, Value) else by_name.get(wanted)
-        value = _value_named(program, str(wanted)) if value is None else value
+        value = wanted if isinstance(wanted, Value) else dict(outputs).get(wanted)
+        if value is None and (named := _value_named(program, str(wanted))) is not None:
+            value = program._trace.latest(named) if program._trace else named
+        value = by_name.get(wanted) if value is None else value
         if value is None or value.program is not program:
             raise ArgumentError(f"cannot fetch {wanted!r}: the program computes no such variable")
         return value
@@ -58,7 +76,7 @@ def find_feeds(program: Program, names: Iterable[str]) -> dict[Value, str]:
 def checked_array(name: str, given: Any, type: TensorType) -> Array:
     dtype = type.dtype.dtype
     try:
-        array = np.asarray(given)
+        array = given._read() if isinstance(given, Tensor) and not given._storage.trace else np.asarray(given)
     except ValueError as error:
         raise ShapeError(f"the feed {name!r} is not a rectangular array: {error}") from None
     if array.dtype != dtype:

@@ -105,8 +105,7 @@ cdef class Launch:
                 else:
                     addresses[source], memories[source] = memory.data, <void*>memory
             results.append(tensor_of(storage_of(memory, layout.size), layout, 0))
-        launcher.run(addresses, threads)
-        return results
+        return self.run_on_arrays(operands, threads) if launcher.run(addresses, threads) else results
 
     cdef list run_on_arrays(self, list operands, int threads):
         cdef Layout layout

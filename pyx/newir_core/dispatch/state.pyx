@@ -90,7 +90,7 @@ def live_number(getter, dtype):
 
 
 def effect(callback):
-    """Call it now, or in a trace, before each run of the program."""
+    """Call it now, or under `to_static`, before each run of the program."""
     trace = current_trace()
     if trace is None:
         callback()

@@ -1,8 +1,11 @@
 from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from newir_core.dispatch.tensor import Tensor
 from newir_core.ir.types import TensorType
+
+PACKING: ContextVar[tuple[Callable[[Tensor], Any], Callable[[Any], Tensor]] | None]
 
 class Node:
     edges: list[tuple[Node, int] | None]

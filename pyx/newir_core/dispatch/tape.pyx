@@ -4,11 +4,13 @@ It serves traces too. There the gradient ops are appended to the program instead
 """
 
 cimport cython
+from cpython.contextvars cimport get_value
 
 from newir_core.dispatch.layout cimport contiguous
 from newir_core.dispatch.tensor cimport Tensor, copy_of, edge_of, twin_of
 from newir_core.dispatch.tracer cimport current_trace, is_grad_enabled
 
+from contextvars import ContextVar
 from heapq import heappop, heappush
 from operator import attrgetter
 
@@ -17,6 +19,9 @@ from newir_core.ir.operand import METHODS
 from newir_core.utils.errors import GradientError
 
 cdef Py_ssize_t next_sequence = 0
+cdef object packing = ContextVar("newir_packing", default=None)
+# None, or the functions that pack each eager tensor that is saved, and unpack it again.
+PACKING = packing
 
 
 @cython.trashcan(True)
@@ -62,6 +67,26 @@ cdef class Leaf(Node):
 
 
 @cython.final
+cdef class Packed:
+    cdef object content, unpack, type
+    cdef tuple edge
+
+    def __init__(self, Tensor tensor, pack, unpack):
+        self.unpack, self.edge, self.type = unpack, tensor._edge, tensor._layout.type
+        tensor._edge = None
+        with GradMode(False):
+            self.content = pack(tensor)
+
+    cdef Tensor restore(self):
+        unpacked = self.unpack(self.content)
+        if not isinstance(unpacked, Tensor) or unpacked.type is not self.type:
+            raise GradientError(f"the unpack hook must give back a {self.type}, not {unpacked!r}")
+        cdef Tensor tensor = copy_of(unpacked)
+        tensor._edge = self.edge
+        return tensor
+
+
+@cython.final
 cdef class Saved:
     """Operands and results as they were, for a gradient. It holds no result itself, which would make a cycle."""
 
@@ -80,14 +105,16 @@ cdef class Saved:
             )
         cdef list values = self.operands + self.results
         for position, value in enumerate(values):
-            if isinstance(value, Tensor) and (<Tensor>value)._storage.version != self.versions[position]:
+            if type(value) is Packed:
+                values[position] = (<Packed>value).restore()
+            elif isinstance(value, Tensor) and (<Tensor>value)._storage.version != self.versions[position]:
                 role = f"operand {position}" if position < len(self.operands) else "result"
                 raise GradientError(
                     f"{name} saved its {role}, a {value.type}, for backward, and it has since been changed in place; "
                     "change a clone() instead"
                 )
         if is_grad_enabled():
-            for port, value in enumerate(self.results):
+            for port, value in enumerate(values[len(self.operands):]):
                 if isinstance(value, Tensor) and (<Tensor>value)._layout.is_differentiable:
                     values[len(self.operands) + port] = tensor = twin_of(value)
                     tensor._edge = node, port
@@ -116,7 +143,10 @@ cdef Saved save(list operands, list results, tuple kept):
         values[position] = twin = twin_of(tensor) if tensor._storage.trace is None else copy_of(tensor)
         twin._edge = edge_of(tensor) if position < count else None
         saved.versions[position] = twin._storage.version
-        saved.holds_tensors |= tensor._storage.trace is None
+        if tensor._storage.trace is None:
+            saved.holds_tensors, hooks = True, get_value(packing)
+            if hooks is not None:
+                values[position] = Packed(twin, *hooks)
     saved.operands, saved.results = values[:count], values[count:]
     return saved
 

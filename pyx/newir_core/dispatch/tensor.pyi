@@ -2,6 +2,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from newir_core.dispatch.bound import BoundOp
 from newir_core.dispatch.layout import Layout
 from newir_core.dispatch.storage import Storage
 from newir_core.dispatch.tape import Leaf, Node
@@ -23,6 +24,7 @@ class Tensor(Operand):
     _name: str | None
     _version: int
     _value: Value
+    _derivation: tuple[Tensor, list[BoundOp]]
     def __init__(self, data: Any = ...) -> None: ...
     def _read(self) -> NDArray[Any]: ...
     def _lend(self) -> NDArray[Any]: ...
@@ -40,7 +42,7 @@ class Parameter(Tensor):
     regularizer: Any
     need_clip: bool
     optimize_attr: dict[str, Any]
-    def __init__(self, data: Any, name: str | None = None, trainable: bool = True) -> None: ...
+    def __init__(self, data: Any = ..., requires_grad: bool = True, *, name: str | None = None, trainable: bool = True) -> None: ...
 
 def copy_of(x: Tensor) -> Tensor: ...
 def adopt(array: NDArray[Any]) -> Tensor: ...

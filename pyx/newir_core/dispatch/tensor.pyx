@@ -85,6 +85,16 @@ cdef class Tensor(Operand):
     def _is_contiguous(self):
         return self.alias is None or self.alias.layout.is_contiguous
 
+    @property
+    def _derivation(self):
+        """The tensor that is no view, and the ops that lead from it to this one."""
+        cdef Tensor view = self
+        cdef list steps = []
+        while view.alias is not None:
+            steps.append(view.alias.step)
+            view = view.alias.parent
+        return view, steps[::-1]
+
     cdef bint fills_storage(self) noexcept:
         return self._layout.order is not None and self._layout.size == self._storage.size and not self._storage.is_lent
 
@@ -188,12 +198,13 @@ cdef class Parameter(Tensor):
 
     cdef dict __dict__
 
-    def __init__(self, data, name=None, trainable=True):
-        Tensor.__init__(self, data)
+    def __init__(self, data=(), requires_grad=True, *, name=None, trainable=True):
+        Tensor.__init__(self, () if data is None else data)
+        self._edge = None
         self._name, self._is_persistable = name, True
         self.regularizer, self.need_clip, self.optimize_attr = None, True, {"learning_rate": 1.0}
         with eagerly():
-            self.trainable = trainable
+            self.trainable = trainable and requires_grad
 
     @property
     def trainable(self):

@@ -10,7 +10,7 @@ from newir_core.dispatch.tape import Leaf
 from newir_core.dispatch.tensor import Tensor, copy_of, traced
 from newir_core.dispatch.tracer import current_tracer, is_grad_enabled
 from newir_core.dispatch.unknown_size import UnknownSize
-from newir_core.ir import PARAMETER, STORE, Builder, Expr, Operation, Program, TensorType, Value
+from newir_core.ir import HOOKS, PARAMETER, STORE, Builder, Expr, Operation, Program, TensorType, Value
 from newir_core.ir.operand import Operand
 from newir_core.utils.errors import DTypeError, Error, IRError, ModeError
 
@@ -49,23 +49,27 @@ class Input:
 class Trace:
     """A trace that `gives_values` shows users the IR's values, as static mode does. Others show tensors.
 
-    A trace for a region has an `outer` one, whose tensors it captures.
+    A trace for a region has an `outer` one, whose tensors it captures. One that `shows_cuts` marks with an op each
+    place where a gradient stops, for a program that is differentiated without this tape.
     """
 
     def __init__(self, program: Program, gives_values: bool, outer: "Trace | None" = None) -> None:
         self.program, self.gives_values, self.outer = program, gives_values, outer
         self.builder = Builder(program.body)
         self.builder.trace = program._trace = self
-        self.has_foreign_ops = bool(len(program.body))
+        self.shows_cuts, self.has_run_backward = outer is not None, False
         self.captures: dict[Tensor, Input] = {}
         self.inputs: dict[Tensor, Input] = {}  # by shadow
         self.preludes: list[Callable[[], object]] = []
         self.volatile: set[Tensor] = set()  # captures that are new for each run
         self.watched: dict[tuple[int, str], tuple[object, object]] = {}
+        self.copies: dict[Value, Value] = {}  # in a clone, by their originals
         self._handles: dict[Value, Tensor] = {}
         self._shown: dict[Tensor, Value] = {}
         self._stores: dict[Storage, tuple[str, Operation | None]] = {}
         self._differentiable: set[Value] = set()
+        if len(program.body):
+            HOOKS["follow_existing_ops"](self)
 
     def handle(self, x: Operand) -> Tensor:
         """The tensor of this trace that stands for x."""
@@ -77,7 +81,7 @@ class Trace:
         if isinstance(x, Value):
             assert owner is not None
             if x not in owner._handles:
-                owner._show(traced(owner, x), x)
+                owner.show(traced(owner, x), x)
             x = owner._handles[x]
         if owner is self:
             return x
@@ -93,9 +97,13 @@ class Trace:
         value = self.builder.create(PARAMETER, (), {"name": name}, [x.type]).result()
         if self.outer is None:
             parameters.follow(name, x)
+        return self.stand_for(x, value, name)
+
+    def stand_for(self, x: Tensor, value: Value, name: str) -> Input:
+        """Let `value`, a parameter of the program, be the tensor x."""
         capture = self.captures[x] = Input(self, x, value)
         capture.shadow._name = name
-        if self.gives_values:
+        if self.gives_values and self.outer is None:
             self._stores[capture.shadow._storage] = name, None
         return capture
 
@@ -108,14 +116,14 @@ class Trace:
         return traced(self, self.builder.create(PARAMETER, (), {"name": name}, [x.type]).result(), x)
 
     def value_of(self, x: Tensor) -> Value:
-        """x as an operand. A region is differentiated from its ops, so they must show where the tape was cut."""
+        """x as an operand."""
         value = x._value
-        if self.outer and value in self._differentiable and not (x._gradient_edge and is_grad_enabled()):
+        if value in self._differentiable and not (x._gradient_edge and is_grad_enabled()):
             return self.builder.create("pd_op.stop_gradient", [value]).result()
         return value
 
     def carry_gradients(self, tensors: Iterable[Tensor]) -> None:
-        if self.outer:
+        if self.shows_cuts:
             self._differentiable.update(x._value for x in tensors if x._edge)
 
     def present(self, x: Tensor) -> Operand:
@@ -125,10 +133,10 @@ class Trace:
             value = x._value
             if value in self._handles:
                 value = self.builder.create("pd_op.assign" if x._edge else "pd_op.stop_gradient", [value]).result()
-            self._show(x, value)
+            self.show(x, value)
         return self._shown[x]
 
-    def _show(self, x: Tensor, value: Value) -> None:
+    def show(self, x: Tensor, value: Value) -> None:
         self._handles[value], self._shown[x] = x, value
 
     def latest(self, value: Value) -> Value:
@@ -158,7 +166,10 @@ class Trace:
     def add_effect(self, callback: Callable[[], object]) -> None:
         if self.outer is not None:
             raise ModeError("Python state cannot change inside a branch or a loop of a program; change it outside")
-        self.preludes.append(callback)
+        if self.gives_values:
+            callback()
+        else:
+            self.preludes.append(callback)
 
     def watch(self, owner: object, attribute: str) -> None:
         if self.outer is not None:

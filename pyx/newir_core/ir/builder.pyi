@@ -1,5 +1,5 @@
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Self
+from typing import Any, Self
 
 from newir_core.ir.graph import Block, Operation, Region, Value
 from newir_core.ir.origin import Origin

@@ -4,7 +4,7 @@ import linecache
 import sys
 from typing import NamedTuple, TypeAlias
 
-_OUR_PACKAGES = frozenset({"newir", "newir_core", "newir_cinn"})
+OUR_PACKAGES = frozenset({"newir", "newir_core", "newir_cinn"})
 
 
 class PythonOrigin(NamedTuple):
@@ -38,6 +38,6 @@ Origin: TypeAlias = PythonOrigin | LegacyOrigin | TextOrigin
 def caller_origin() -> PythonOrigin:
     """The innermost line of Python that is not newir's own."""
     frame = sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _OUR_PACKAGES:
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in OUR_PACKAGES:
         frame = frame.f_back
     return PythonOrigin(frame.f_code.co_filename, frame.f_lineno)

@@ -33,6 +33,11 @@ _BLOCK = re.compile(r"block(?=\s*[({])")
 _WORDS: dict[str, object] = {"true": True, "false": False, "none": None, **DTYPES_BY_SHORT_NAME}
 
 
+def parse_unverified(text: str) -> Program:
+    """For text that newir has just printed itself."""
+    return _Parser(text).program()
+
+
 def parse(text: str) -> Program:
     """The verified program that `text` describes. Its parameters have names but no values."""
     try:

@@ -24,8 +24,8 @@ cdef int MAX_BUFFERS = 1 << 14  # their addresses go on the stack
 cdef class Launcher:
     """`shapes` are the outputs', and `sources` the buffers that hold them. `Plan.launcher` makes one.
 
-    A plan with a host step is not direct, and runs through `Plan.run`. So does one with an output that is neither an
-    input nor a buffer of its own.
+    A plan with a host step, other than an alarm's, is not direct, and runs through `Plan.run`. So does one with an
+    output that is neither an input nor a buffer of its own.
     """
 
     def __init__(self, plan, slots, addresses, offsets, arena_bytes):
@@ -36,7 +36,7 @@ cdef class Launcher:
             read.update([view.buffer for view in step.operands] if isinstance(step, HostStep) else step.buffers)
         self.inputs_read = frozenset([number for number in read if spec.buffers[number].storage == Storage.INPUT])
         self.is_direct = len(spec.buffers) <= MAX_BUFFERS and not (
-            any([isinstance(step, HostStep) for step in spec.steps])
+            any([isinstance(step, HostStep) and step.alarm < 0 for step in spec.steps])
             or any([spec.buffers[view.buffer].storage == Storage.CONSTANT for view in spec.outputs])
         )
         if not self.is_direct:
@@ -47,16 +47,21 @@ cdef class Launcher:
         in_arena = [buffer.storage == Storage.ARENA for buffer in spec.buffers]
         self.arena_offsets = np.where([*in_arena, False], offsets, -1)
         self.has_arena = any(in_arena)
-        records = []
-        for step in spec.steps:
+        records, kernels = [], [step for step in spec.steps if not isinstance(step, HostStep)]
+        alarms = [offsets[step.alarm] for step in spec.steps if isinstance(step, HostStep)]
+        self.alarms, self.alarm_count = np.array([*alarms, 0], np.int64), len(alarms)
+        for step in kernels:
             records += [plan.kernels[step.kernel].address, slots[step.tasks], slots[step.work] >= PARALLEL_WORK]
             records += [len(step.buffers), len(step.sizes), *step.buffers, *[slots[slot] for slot in step.sizes]]
             self.widest_launch = max(self.widest_launch, len(step.buffers))
-        self.records, self.launch_count = np.array([*records, 0], np.int64), len(spec.steps)
-        self.is_brief = sum([slots[step.work] for step in spec.steps]) < PARALLEL_WORK
+        self.records, self.launch_count = np.array([*records, 0], np.int64), len(kernels)
+        self.is_brief = sum([slots[step.work] for step in kernels]) < PARALLEL_WORK
 
     cdef int run(self, char** addresses, int threads) except -1:
-        """`addresses` has a place for each buffer. The caller fills those of the inputs and outputs."""
+        """`addresses` has a place for each buffer. The caller fills those of the inputs and outputs.
+
+        Returns whether an alarm went off. `Plan.run` then raises its error.
+        """
         cdef Memory arena = allocate(self.arena_bytes) if self.has_arena else None
         cdef Py_ssize_t number
         for number in range(self.buffer_count):
@@ -70,6 +75,9 @@ cdef class Launcher:
             start_workers(threads)
             with nogil:
                 run_kernels(&self.records[0], self.launch_count, self.widest_launch, addresses, threads)
+        for number in range(self.alarm_count):
+            if arena.data[self.alarms[number]]:
+                return 1
         return 0
 
 

@@ -285,6 +285,8 @@ cdef class Plan:
     cdef run_host_step(self, Frame frame, Segment segment, list arrays):
         cdef BufferInfo info
         step = segment.host_step
+        if step.alarm >= 0 and not (<char*><uintptr_t>frame.addresses[<Py_ssize_t>step.alarm])[0]:
+            return
         operands = [self.view(frame, arrays, view) for view in step.operands]
         try:
             results = self.call_host(step, operands, frame.slots)

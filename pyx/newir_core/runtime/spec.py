@@ -57,13 +57,18 @@ class KernelStep(NamedTuple):
 
 
 class HostStep(NamedTuple):
-    """A primitive that runs on its reference. `attrs` is JSON, where a size is {"slot": n}."""
+    """A primitive that runs on its reference. `attrs` is JSON, where a size is {"slot": n}.
+
+    A step with an `alarm` has no results and only raises. It may be skipped while that buffer, which is in the arena
+    until the plan ends, holds False.
+    """
 
     label: str
     primitive: str
     attrs: dict[str, Any]
     operands: list[View]
     results: list[int]
+    alarm: int = -1
 
 
 class PlanSpec(NamedTuple):

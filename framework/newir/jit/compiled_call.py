@@ -1,0 +1,171 @@
+"""Runs a traced function on eager tensors, and does to them what the eager function would have done."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from newir._nest import rebuild
+from newir.autograd.tensor_state import leaf_of
+from newir.jit.piece import Piece, Source, SpentNode
+from newir.jit.tracing import TracedCall, gradient_role
+from newir.ops.creation import full
+from newir_core.dispatch import tape
+from newir_core.dispatch.bound import BoundOp
+from newir_core.dispatch.state import replace
+from newir_core.dispatch.tensor import Parameter, Tensor, copy_of
+from newir_core.dispatch.trace import Input
+from newir_core.dispatch.tracer import GradMode, is_grad_enabled
+from newir_core.dispatch.unknown_size import UnknownSize
+from newir_core.ir import Program, Scope
+from newir_core.ir.attributes import attribute, substitute_in
+from newir_core.ir.verifier import match_symbols
+from newir_core.utils.errors import UnsupportedError
+
+# From the sources and then the piece's outputs, to one of the function's results.
+Recipe = Callable[[list[Tensor]], Any]
+
+
+def _without_gradient(x: Tensor) -> Tensor:
+    copy = copy_of(x)
+    copy._edge = None
+    return copy
+
+
+class CompiledCall:
+    def __init__(self, traced: TracedCall) -> None:
+        trace, self._traced = traced.trace, traced
+        self.captures = trace.captures
+        self._outputs: list[Tensor] = []
+        with Scope(trace.builder):
+            results = [full((), x, "int64") if isinstance(x, UnknownSize) else x for x in traced.results]
+        self._inputs = inputs = [*traced.arguments, *trace.captures.values()]
+        self._captured = list(trace.captures)
+        self._roles = [(x, x.type, gradient_role(x)) for x in self._captured if x not in trace.volatile]
+        self._places = {source.shadow: number for number, source in enumerate(inputs)}
+        self._recipes = [self._recipe(x, given) for x, given in zip(results, traced.results, strict=True)]
+        self._returned = [x for x in results if isinstance(x, Tensor)]
+        self._writes = [self._plan_write(number, x) for number, x in enumerate(inputs) if x.is_written]
+        self._gradients = [
+            (number, x, None if x.end.grad is None else self._add_output(_without_gradient(x.end.grad)))
+            for number, x in enumerate(inputs)
+            if x.owns_gradient or x.end.grad is not None
+        ]
+        self._flags = [
+            (number, x.shadow._gradient_edge is None)
+            for number, x in enumerate(traced.arguments)
+            if x.wants_gradient != (x.shadow._gradient_edge is not None) and not x.is_written
+        ]
+        self._is_spent = trace.has_run_backward
+        self._reads_gradients = any(isinstance(owner, Input) for owner, _, _ in traced.watched)
+        modes = [value for _, name, value in traced.watched if name == "_training"]
+        is_training = is_grad_enabled() and (any(modes) or not modes or self._is_spent)
+        folded = {x.value for x in trace.captures.values() if self._can_fold(x, is_training)}
+        self._folded = [x.tensor for x in trace.captures.values() if x.value in folded]
+        keeps = is_training and not self._is_spent and any(x._gradient_edge for x in self._outputs)
+        self._piece = Piece(trace, [Source(x.value, x.end) for x in inputs], self._outputs, folded, keeps)
+        self._point_arguments_at([x.shadow for x in traced.arguments])  # lets go of the first call's
+
+    def _can_fold(self, source: Input, is_training: bool) -> bool:
+        x = source.tensor
+        is_steady = not (source.is_written or x._root.is_lent or (is_training and source.wants_gradient))
+        return is_steady and (isinstance(x, Parameter) or x._is_persistable)
+
+    def _add_output(self, x: Tensor) -> int:
+        self._outputs.append(x)
+        return len(self._inputs) + len(self._outputs) - 1
+
+    def _plan_write(self, number: int, source: Input) -> tuple[int, int, bool]:
+        edge = source.shadow._gradient_edge
+        is_recorded = edge is not None and edge[0] is not source.end
+        return number, self._add_output(source.shadow if is_recorded else _without_gradient(source.shadow)), is_recorded
+
+    def _recipe(self, x: Any, given: Any) -> Recipe:
+        """An input that is returned comes back as itself, and a view of an input or of another result as a view."""
+        if not isinstance(x, Tensor) or x._storage.trace is None:
+            return lambda tensors: x
+        base, steps = x._derivation
+        owners = [place for other, place in self._places.items() if other._storage is base._storage]
+        known = set().union(*(source.value.type.symbols for source in self._traced.arguments))
+        are_known = all(attribute(setting).symbols <= known for step in steps for setting in step.attrs.values())
+        if x not in self._places and owners and are_known:
+            is_cut = x._gradient_edge is None
+            return lambda tensors: self._view(tensors[owners[0]], steps, is_cut, tensors)
+        if x not in self._places:
+            self._places[x] = self._add_output(x)
+        place = self._places[x]
+        return (lambda tensors: tensors[place].item()) if x is not given else (lambda tensors: tensors[place])
+
+    def _view(self, x: Tensor, steps: Sequence[BoundOp], is_cut: bool, tensors: list[Tensor]) -> Tensor:
+        sizes = match_symbols(
+            [source.value.type for source in self._traced.arguments], [y.type for y in tensors], set()
+        )
+        x = x._detached() if is_cut else x
+        for step in steps:
+            (x,) = BoundOp(step.op, {name: substitute_in(value, sizes) for name, value in step.attrs.items()}).apply(
+                [x]
+            )
+        return x
+
+    def _point_arguments_at(self, tensors: Sequence[Tensor]) -> None:
+        for source, tensor in zip(self._traced.arguments, tensors, strict=True):
+            source.tensor = tensor
+
+    @property
+    def program(self) -> Program:
+        return self._traced.program(self._returned)
+
+    def holds(self, arguments: Sequence[Tensor]) -> bool:
+        """Whether tracing again would give the same program."""
+        if self._reads_gradients:
+            self._point_arguments_at(arguments)
+        for owner, name, value in self._traced.watched:
+            if getattr(owner, name) != value:
+                return False
+        for x, type, role in self._roles:
+            if x.type is not type or gradient_role(x) != role:
+                return False
+        return not any(x._root.is_lent for x in self._folded) and self._traced.python_state.holds()
+
+    def run(self, arguments: list[Tensor]) -> Any:
+        tensors = arguments + self._captured
+        if self._writes:
+            self._check_no_aliases(tensors)
+        if self._reads_gradients:
+            self._point_arguments_at(arguments)
+        for prelude in self._traced.trace.preludes:
+            prelude()
+        for number, is_stopped in self._flags:
+            arguments[number].stop_gradient = is_stopped
+        if self._is_spent:
+            self._piece.connect(SpentNode, tensors, outputs := self._piece.run(tensors))
+        else:
+            outputs = self._piece.run_on_tape(tensors)
+        tensors += outputs
+        self._deliver_gradients(tensors)
+        for number, place, is_recorded in self._writes:
+            with GradMode(is_recorded):
+                replace(tensors[number], tensors[place])
+        return rebuild(self._traced.result_outline, [recipe(tensors) for recipe in self._recipes])
+
+    def _check_no_aliases(self, tensors: Sequence[Tensor]) -> None:
+        roots = [x._root for x in tensors]
+        if len(set(roots)) < len(roots) and any(roots.count(roots[number]) > 1 for number, _, _ in self._writes):
+            raise UnsupportedError(
+                "a compiled function writes to a tensor that shares its elements with another that it uses; "
+                "pass one of them, and make the view inside the function"
+            )
+
+    def _deliver_gradients(self, tensors: Sequence[Tensor]) -> None:
+        edges, seeds = [], []
+        for number, source, place in self._gradients:
+            x, grad = tensors[number], None if place is None else tensors[place]
+            if source.owns_gradient:
+                leaf = leaf_of(x)
+                leaf.grad, leaf.is_zero = grad, source.end.is_zero
+            elif grad is not None and source.shadow._leaf is source.end:
+                with GradMode(False):
+                    leaf_of(x).accumulate(grad)
+            elif grad is not None:  # eager ops made this input, so backward goes on through them
+                edges.append(x._gradient_edge)
+                seeds.append(grad)
+        if edges:
+            tape.backward(edges, seeds)

@@ -1,0 +1,123 @@
+"""Runs a function of users' once, on traced tensors, and notes all that the trace depends on."""
+
+import random
+import warnings
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from newir._nest import Outline, flatten, rebuild
+from newir.jit.python_state import PythonState
+from newir.ops.io import DATA, FETCH
+from newir_core.dispatch.state import replace
+from newir_core.dispatch.tensor import Tensor
+from newir_core.dispatch.trace import Input, Trace
+from newir_core.ir import PARAMETER, STORE, Builder, Program, Scope, TensorType
+from newir_core.ir.clone import Cloner, ops_needed_for
+from newir_core.ir.origin import caller_origin
+
+
+class TraceWarning(UserWarning):
+    """A compiled function may not do what the eager one does."""
+
+
+def warn(message: str) -> None:
+    origin = caller_origin()
+    warnings.warn_explicit(message, TraceWarning, origin.file, origin.line)
+
+
+def gradient_role(x: Tensor) -> Hashable:
+    """What a trace takes for granted about a tensor's gradient."""
+    edge = x._gradient_edge
+    if edge is None or edge[0] is not x._leaf:
+        return edge is not None
+    return tuple(edge[0].hooks[0]) if edge[0].hooks else ()
+
+
+def _random_states() -> tuple[Any, ...]:
+    return random.getstate(), *(x.tobytes() if isinstance(x, np.ndarray) else x for x in np.random.get_state())
+
+
+def _is_traced(item: object) -> bool:
+    return isinstance(item, Tensor) and item._storage.trace is not None
+
+
+class TracedCall:
+    """`leaves` and `outline` are those of (args, kwargs). `types` has one for each tensor among them that is an input,
+    by position; a tensor without one is captured. `results` and `result_outline` are what the function returned.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        leaves: Sequence[Any],
+        outline: Outline,
+        types: dict[int, TensorType],
+        names: dict[int, str | None],
+        shows_cuts: bool = False,
+    ) -> None:
+        self.trace = trace = Trace(Program(), gives_values=False)
+        trace.shows_cuts = shows_cuts
+        sources: dict[Tensor, Input] = {}
+        for position, type in types.items():
+            name = names.get(position) or f"x{len(sources)}"
+            value = trace.builder.create(DATA, (), {"name": name}, [type]).result()
+            value.name, sources[leaves[position]] = name, Input(trace, leaves[position], value)
+        self.arguments = list(sources.values())
+        shadows = [sources[x].shadow if isinstance(x, Tensor) and x in sources else x for x in leaves]
+        roots = [function, *(x for x in leaves if not isinstance(x, Tensor))]
+        before, draws, (args, kwargs) = PythonState(roots), _random_states(), rebuild(outline, shadows)
+        with Scope(trace.builder):
+            self.results, self.result_outline = flatten(function(*args, **kwargs))
+            changed = self._carry_rebound_tensors(before)
+            for x in self.results:
+                if isinstance(x, Tensor) and x._storage.trace not in (None, trace):
+                    trace.handle(x)  # raises, since it has leaked from another trace
+        changed += [name for name, items in before.changed_containers() if not any(map(_is_traced, items))]
+        changed += ["the state of Python's or NumPy's random numbers"] * (draws != _random_states())
+        now, now_outline = flatten((args, kwargs))
+        changed += ["a list or a dict among its arguments"] * (list(map(id, now)) != list(map(id, shadows)))
+        if changed or now_outline != outline:
+            name, what = getattr(function, "__name__", "the function"), ", ".join(dict.fromkeys(map(str, changed)))
+            warn(f"{name} changes {what or 'an argument'}, but its Python code runs only when it is traced")
+        self.python_state = PythonState(roots)
+        # A layer that has set one of its own attributes has not made this trace stale.
+        self.watched = [
+            (owner, name, getattr(owner, name) if name == "_revision" else value)
+            for (_, name), (owner, value) in trace.watched.items()
+        ]
+
+    def _carry_rebound_tensors(self, before: PythonState) -> list[str]:
+        """`self.mean = 0.9 * self.mean + ...` becomes a write in place. Returns the other names that were rebound."""
+        others = []
+        for slot, old in before.changed_slots():
+            new = slot.read()
+            if not _is_traced(new):
+                others.append(slot.name)
+            elif isinstance(old, Tensor) and old in self.trace.captures:
+                replace(old, new)
+                slot.write(old)
+        return others
+
+    def program(self, outputs: Sequence[Tensor]) -> Program:
+        """A program of its own, which stores what the function writes into captured tensors."""
+        trace, program = self.trace, Program()
+        stores = {x.shadow._name: x.shadow._value for x in trace.captures.values() if x.is_written}
+        results = [trace.handle(x)._value for x in outputs]
+        cloner, inputs = Cloner(program.body), [source.value for source in self.arguments]
+        for op in ops_needed_for(trace.program, [*inputs, *results, *stores.values()]):
+            copy = cloner.copy(op)
+            if op.name == DATA:
+                copy.result().name = op.attr("name")
+            elif op.name == PARAMETER and (name := op.attr("name")) in trace.program.parameters.tensors:
+                program.parameters.follow(name, trace.program.parameters.tensors[name])
+            elif op.name == PARAMETER:
+                program.parameters.adopt(name, trace.program.parameters[name])
+        builder = Builder(program.body)
+        for name, value in stores.items():
+            if name in program.parameters:
+                builder.create(STORE, [cloner.values[value]], {"name": name})
+        for number, value in enumerate(results):
+            builder.create(FETCH, [cloner.values[value]], {"name": f"output_{number}"})
+        return program

@@ -1,0 +1,90 @@
+"""Turns each branch and loop into a step on the host, which holds its regions as programs of their own."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from newir.ops.io import DATA, FETCH
+from newir.ops.regions import IF, REGION_COUNTS, WHILE, WHILE_GRAD, blocks_of, yielded
+from newir_cinn.prim.primitive import Kind, primitive
+from newir_core.ir import (
+    Block,
+    Builder,
+    Dim,
+    DType,
+    Expr,
+    Operation,
+    Outcome,
+    Program,
+    Rewriter,
+    TensorType,
+    apply_rules,
+    rewrites,
+    symbol,
+    tensor_type,
+)
+from newir_core.ir.clone import Cloner
+from newir_core.ir.dims import symbols_of
+from newir_core.ir.types import bool_
+from newir_core.utils.errors import IRError, enforce
+
+
+def _stated(shapes: Sequence[Sequence[Dim | None]], dtypes: Sequence[DType], **_: Any) -> list[TensorType]:
+    return [
+        tensor_type([symbol() if dim is None else dim for dim in shape], dtype)
+        for shape, dtype in zip(shapes, dtypes, strict=True)
+    ]
+
+
+@primitive(Kind.HOST)
+def branch(*operands: TensorType, **attrs: Any) -> list[TensorType]:
+    """`pd_op.if`, with its regions as text."""
+    return _stated(**attrs)
+
+
+@primitive(Kind.HOST)
+def loop(*operands: TensorType, **attrs: Any) -> list[TensorType]:
+    """`pd_op.while`, with its region as text."""
+    return _stated(**attrs)
+
+
+@primitive(Kind.HOST)
+def loop_backward(*operands: TensorType, **attrs: Any) -> list[TensorType]:
+    """`pd_op.while_grad`, with its regions as text."""
+    return _stated(**attrs)
+
+
+def _as_text(block: Block, sizes: Sequence[Expr]) -> str:
+    """A program whose first inputs have no elements, and only bring the sizes."""
+    program = Program()
+    builder, cloner = Builder(program.body), Cloner(program.body)
+    for number, size in enumerate(sizes):
+        builder.create(DATA, (), {"name": f"size_{number}"}, [tensor_type((0, size), bool_)])
+    for number, argument in enumerate(block.arguments):
+        cloner.values[argument] = builder.create(DATA, (), {"name": str(number)}, [argument.type]).result()
+    for op in block.ops:
+        is_closed = all(operand in cloner.values for operand in op.operands)
+        enforce(is_closed, IRError, "{} uses a value from outside its region; pass that as an operand", op.name)
+        cloner.copy(op)
+    program.ops[-1].erase()
+    for number, value in enumerate(yielded(block)):
+        builder.create(FETCH, [cloner.values[value]], {"name": str(number)})
+    return str(program)
+
+
+@rewrites(*REGION_COUNTS)
+def regions_to_host_step(op: Operation, rewriter: Rewriter) -> Outcome:
+    known = op.symbols_read
+    sizes = sorted(known, key=lambda size: size.order)
+    results = {IF: branch, WHILE: loop, WHILE_GRAD: loop_backward}[op.name].results(
+        *op.operands,
+        programs=[_as_text(block, sizes) for block in blocks_of(op)],
+        sizes=sizes,
+        shapes=[[dim if symbols_of(dim) <= known else None for dim in x.dims] for x in op.results],
+        dtypes=[x.dtype for x in op.results],
+    )
+    return rewriter.replace(*results)
+
+
+def outline_regions(program: Program) -> None:
+    if any(op.regions for op in program.ops):
+        apply_rules(program, "branches and loops", [regions_to_host_step], repeat=False)

@@ -1,0 +1,233 @@
+"""Branches and loops on tensors. Eagerly they are Python's own; in a program they become ops with regions."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from newir._nest import flatten, rebuild
+from newir._public import Operand, public
+from newir.ops.elementwise import cast
+from newir.ops.regions import IF, WHILE
+from newir.ops.views import with_shape
+from newir.static.region_trace import RegionTrace, append_with_regions
+from newir.tensor.conversion import to_tensor
+from newir_core.dispatch.state import handle, present, update
+from newir_core.dispatch.tensor import Tensor
+from newir_core.dispatch.trace import Trace
+from newir_core.dispatch.tracer import GradMode, current_trace
+from newir_core.dispatch.unknown_size import UnknownSize
+from newir_core.ir import Scope, TensorType, Value, symbol
+from newir_core.ir.dims import symbols_of
+from newir_core.ir.shapes import assume_equal, product
+from newir_core.ir.types import bool_
+from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, UnsupportedError, enforce
+
+Branch: TypeAlias = Callable[[], Any]
+_NUMBERS = bool | int | float | np.generic | np.ndarray | UnknownSize
+
+
+def _condition(x: Any) -> Any:
+    """A 0-d bool."""
+    x = x if isinstance(x, Operand) else to_tensor(x)
+    enforce(assume_equal(product(x.dims), 1), ShapeError, "a condition is one element, not a {}", x.type)
+    x = x if x.dtype is bool_ else cast(x, bool_)
+    return with_shape(x, ()) if x.ndim else x
+
+
+def _check_callable(*functions: object) -> None:
+    for function in functions:
+        advice = "write lambda: ... so that it runs only when it is chosen"
+        enforce(callable(function), DTypeError, "it needs a function, not a {}; {}", type(function).__name__, advice)
+
+
+def _covering(a: TensorType, b: TensorType, what: str) -> TensorType:
+    """A type that has a new unknown size wherever the two differ."""
+    error = DTypeError if a.ndim == b.ndim else ShapeError
+    enforce(a.dtype is b.dtype and a.ndim == b.ndim, error, "{} in dtype or rank: {} and {}", what, a, b)
+    return a.with_dims(x if x == y else symbol() for x, y in zip(a.dims, b.dims, strict=True))
+
+
+def _as_value(region: RegionTrace, leaf: Any, like: Any) -> Value:
+    """A number takes the dtype of its counterpart."""
+    if not isinstance(leaf, Operand):
+        enforce(isinstance(leaf, _NUMBERS), DTypeError, "{!r} stands where a tensor or a number must", leaf)
+        keeps_value = isinstance(like, Operand) and (like.dtype.kind in "fc" or not isinstance(leaf, float))
+        with Scope(region.trace.builder):
+            leaf = to_tensor(float(leaf) if type(like) is float else leaf, like.dtype if keeps_value else None)
+    return region.value_of(leaf)
+
+
+def _write_back(targets: Iterable[Tensor], results: Iterable[Tensor], rewired: Iterable[bool]) -> None:
+    for target, result, is_rewired in zip(targets, results, rewired, strict=True):
+        with GradMode(is_rewired):
+            update(target, result)
+
+
+def _is_rewired(region: RegionTrace, x: Tensor) -> bool:
+    """Whether a write to a captured tensor was recorded for backward."""
+    source = region.trace.captures[x]
+    edge = source.shadow._gradient_edge
+    return edge is not None and edge[0] is not source.end
+
+
+def _traced_cond(trace: Trace, pred: Operand, functions: Sequence[Branch]) -> Any:
+    condition, regions = handle(_condition(pred)), [RegionTrace(trace), RegionTrace(trace)]
+    (first, outline), (second, other) = (x.call(function) for x, function in zip(regions, functions, strict=True))
+    enforce(outline == other, ArgumentError, "the branches return different structures of tensors")
+    is_shared = [
+        not isinstance(a, Operand | np.ndarray | UnknownSize) and type(a) is type(b) and a == b
+        for a, b in zip(first, second, strict=True)
+    ]
+    pairs = [pair for *pair, shared in zip(first, second, is_shared, strict=True) if not shared]
+    written = list(dict.fromkeys(x for region in regions for x in region.written))
+    yields = [
+        [*(_as_value(region, pair[side], pair[1 - side]) for pair in pairs), *map(region.value_of, written)]
+        for side, region in enumerate(regions)
+    ]
+    captured = list(dict.fromkeys(x for region in regions for x in region.trace.captures))
+    types = [_covering(a.type, b.type, "the branches' results differ") for a, b in zip(*yields, strict=True)]
+    blocks = [region.block(captured, values) for region, values in zip(regions, yields, strict=True)]
+    results = append_with_regions(trace, IF, [condition, *captured], blocks, types) if types else []
+    _write_back(written, results[len(pairs) :], (any(_is_rewired(region, x) for region in regions) for x in written))
+    remaining = map(present, results)
+    return rebuild(
+        outline, (leaf if shared else next(remaining) for leaf, shared in zip(first, is_shared, strict=True))
+    )
+
+
+@public
+def cond(pred: Operand | bool, true_fn: Branch | None = None, false_fn: Branch | None = None) -> Any:
+    """`true_fn() if pred else false_fn()`. In a program, both must return the same dtypes and ranks."""
+    functions = [(lambda: None) if function is None else function for function in (true_fn, false_fn)]
+    _check_callable(*functions)
+    trace = current_trace()
+    if trace is None or not isinstance(pred, Operand):
+        return functions[0 if pred else 1]()
+    return _traced_cond(trace, pred, functions)
+
+
+@public
+def case(pred_fn_pairs: Sequence[tuple[Operand, Branch]], default: Branch | None = None) -> Any:
+    """Call the first function whose condition holds. If none does, call `default`, or without one the last."""
+    enforce(len(pred_fn_pairs), ArgumentError, "it needs at least one (condition, function) pair")
+    *earlier, (_, last) = pred_fn_pairs
+    chosen = last if default is None else default
+    _check_callable(chosen, *(function for _, function in pred_fn_pairs))
+    for pred, function in reversed(earlier if default is None else pred_fn_pairs):
+        chosen = partial(cond, pred, function, chosen)
+    return chosen()
+
+
+@public
+def switch_case(
+    branch_index: Operand,
+    branch_fns: Mapping[int, Branch] | Sequence[Branch] | Sequence[tuple[int, Branch]],
+    default: Branch | None = None,
+) -> Any:
+    """Call the function with that index. If there is none, call `default`, or else the one with the highest."""
+    items: Any = branch_fns.items() if isinstance(branch_fns, Mapping) else branch_fns
+    pairs = list(enumerate(items)) if all(map(callable, items)) else list(items)
+    indices = [index for index, _ in pairs]
+    are_valid = all(isinstance(index, int) for index in indices) and len(set(indices)) == len(indices)
+    enforce(are_valid, ArgumentError, "the indices must be distinct integers, not {}", indices)
+    is_whole = isinstance(branch_index, int) or (isinstance(branch_index, Operand) and branch_index.dtype.kind in "iu")
+    enforce(is_whole, DTypeError, "the branch index must be an integer tensor, not {!r}", branch_index)
+    return case([(branch_index == index, dict(pairs)[index]) for index in sorted(indices)], default)
+
+
+def _next_variables(body: Callable[..., Any], variables: Sequence[Any]) -> list[Any]:
+    returned = body(*variables)
+    following = list(returned) if isinstance(returned, list | tuple) else [returned]
+    if len(variables) == 1 and len(following) != 1:
+        following = [returned]
+    count = len(variables)
+    enforce(len(following) == count, ArgumentError, "the body returns {} variables, not {}", len(following), count)
+    return following
+
+
+class _Turn:
+    """The body and then the condition, traced for variables of these types."""
+
+    def __init__(
+        self,
+        trace: Trace,
+        functions: Sequence[Callable[..., Any]],
+        initial: Sequence[Tensor],
+        outline: Any,
+        types: Sequence[TensorType],
+    ) -> None:
+        condition, body = functions
+        self.region = region = RegionTrace(trace)
+        variables = [region.add_argument(x, type) for x, type in zip(initial, types, strict=True)]
+        for source in region.arguments:
+            # What the first turn gets without a gradient, a later one may get with one.
+            if source.value.dtype.kind in "fc":
+                source.shadow._edge, source.shadow._leaf = (source.end, 0), None
+                region.trace.carry_gradients([source.shadow])
+        leaves, following = region.call(_next_variables, body, rebuild(outline, variables))
+        count = len(variables)
+        enforce(len(leaves) == count, ArgumentError, "the body returns {} tensors, not {}", len(leaves), count)
+        self.values = [_as_value(region, leaf, x) for leaf, x in zip(leaves, variables, strict=True)]
+        leaves = [x if isinstance(x, Operand) else v for x, v in zip(leaves, self.values, strict=True)]
+        self.kept = [region.trace.handle(leaf) is x.shadow for leaf, x in zip(leaves, region.arguments, strict=True)]
+        shown = [region.trace.present(region.trace.handle(leaf)) for leaf in leaves]
+        (again,), _ = region.call(lambda: _condition(condition(*rebuild(following, shown))))
+        self.again = region.value_of(again)
+
+
+def _traced_loop(trace: Trace, functions: Sequence[Callable[..., Any]], variables: list[Any]) -> list[Any]:
+    leaves, outline = flatten(variables)
+    initial = [handle(x if isinstance(x, Operand) else to_tensor(x)) for x in leaves]
+    condition = handle(_condition(functions[0](*rebuild(outline, map(present, initial)))))
+    types = [x.type for x in initial]
+    while True:  # until every size that a turn changes is an unknown one
+        turn = _Turn(trace, functions, initial, outline, types)
+        own = set().union(*(type.symbols - x.type.symbols for type, x in zip(types, initial, strict=True)))
+        wider = [_covering(a, b.type, "a turn changes a variable") for a, b in zip(types, turn.values, strict=True)]
+        wider = [
+            a.with_dims(x if symbols_of(x) & own else y for x, y in zip(a.dims, b.dims, strict=True))
+            for a, b in zip(types, wider, strict=True)
+        ]
+        if wider == types:
+            break
+        types = wider
+    region, written = turn.region, turn.region.written
+    changed = [position for position, source in enumerate(region.arguments) if source.is_written]
+    enforce(
+        all(turn.kept[position] and initial[position] not in region.trace.captures for position in changed),
+        UnsupportedError,
+        "a loop variable that is changed in place must be returned as it is and reached by no other name; "
+        "change a clone() instead",
+    )
+    yields = [turn.again, *turn.values, *map(region.value_of, written)]
+    captured = list(dict.fromkeys([*written, *region.trace.captures]))
+    renamed = {size: symbol() for size in own}
+    result_types = [*(type.substitute(renamed) for type in types), *(x.type for x in written)]
+    block = region.block(captured, yields)
+    results = append_with_regions(trace, WHILE, [condition, *initial, *captured], [block], result_types)
+    _write_back(written, results[len(initial) :], (_is_rewired(region, x) for x in written))
+    for position in changed:
+        update(initial[position], results[position])
+        results[position] = initial[position]
+    return rebuild(outline, map(present, results))
+
+
+@public
+def while_loop(
+    cond: Callable[..., Any], body: Callable[..., Any], loop_vars: Sequence[Any], is_test: bool = False
+) -> list[Any]:
+    """While `cond(*variables)` holds, the variables become `body(*variables)`. With `is_test`, no gradient passes."""
+    _check_callable(cond, body)
+    is_list = isinstance(loop_vars, list | tuple) and len(loop_vars)
+    enforce(is_list, ArgumentError, "loop_vars must be a list or a tuple with at least one variable")
+    if is_test:
+        with GradMode(False):
+            return while_loop(cond, body, loop_vars)
+    trace, variables = current_trace(), list(loop_vars)
+    if trace is not None:
+        return _traced_loop(trace, (cond, body), variables)
+    while cond(*variables):
+        variables = _next_variables(body, variables)
+    return variables

@@ -1,0 +1,60 @@
+"""Traces a function of users' into the block of a region."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from newir._nest import flatten
+from newir.autograd.operation_node import results_on_tape
+from newir.ops.io import DATA
+from newir.ops.regions import create_with_regions
+from newir_core.dispatch.tensor import Tensor
+from newir_core.dispatch.trace import Input, Trace
+from newir_core.ir import YIELD, Block, Builder, Program, Scope, TensorType, Value
+from newir_core.ir.clone import Cloner, ops_needed_for
+from newir_core.utils.errors import UnsupportedError, enforce
+
+
+class RegionTrace:
+    """`arguments` stand for tensors that the region is handed. It captures the others that it uses."""
+
+    def __init__(self, outer: Trace) -> None:
+        self.trace = Trace(Program(), outer.gives_values, outer)
+        self.arguments: list[Input] = []
+
+    def add_argument(self, initial: Tensor, type: TensorType) -> Any:
+        value = self.trace.builder.create(DATA, (), {"name": str(len(self.arguments))}, [type]).result()
+        self.arguments.append(Input(self.trace, initial, value))
+        return self.trace.present(self.arguments[-1].shadow)
+
+    def call(self, function: Callable[..., Any], *args: Any) -> tuple[list[Any], Any]:
+        """The leaves and the outline of what the function returns."""
+        with Scope(self.trace.builder):
+            returned = function(*args)
+        is_lost = any(source.end.grad is not None for source in self.trace.inputs.values())
+        enforce(not is_lost, UnsupportedError, "backward() cannot reach out of cond or while_loop; call it outside")
+        return flatten(returned)
+
+    @property
+    def written(self) -> list[Tensor]:
+        """The outer tensors that it changes in place."""
+        return [x for x, source in self.trace.captures.items() if source.is_written]
+
+    def value_of(self, x: Any) -> Value:
+        return self.trace.value_of(self.trace.handle(x))
+
+    def block(self, captured: Iterable[Tensor], results: Sequence[Value]) -> Block:
+        shadows = [self.trace.handle(x) for x in captured]
+        inputs = [source.value for source in (*self.arguments, *map(self.trace.inputs.__getitem__, shadows))]
+        cloner = Cloner(Block())
+        cloner.values = {value: cloner.block.add_argument(value.type) for value in inputs}
+        for op in ops_needed_for(self.trace.program, results, inputs):
+            cloner.copy(op)
+        Builder(cloner.block).create(YIELD, [cloner.values[value] for value in results])
+        return cloner.block
+
+
+def append_with_regions(
+    trace: Trace, name: str, operands: Sequence[Tensor], blocks: Sequence[Block], types: Iterable[TensorType]
+) -> list[Tensor]:
+    op = create_with_regions(trace.builder, name, list(map(trace.value_of, operands)), blocks, types)
+    return results_on_tape(trace, op, operands)

@@ -1,0 +1,104 @@
+"""Saves and loads static programs for inference, and the state of those in training."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from newir._public import Operand
+from newir.autograd.tensor_state import as_list
+from newir.formats import checkpoint
+from newir.formats.program_file import SUFFIX, SavedProgram, write_program_file
+from newir.inference.model import load_model
+from newir.ops.io import DATA, FETCH
+from newir.static.existing_ops import parameter_tensors
+from newir.static.feeds import find_fetches, latest, listed
+from newir.static.program_methods import clone, set_state_dict, state_dict
+from newir_core.dispatch.trace import trace_of
+from newir_core.dispatch.tracer import eagerly
+from newir_core.ir import PARAMETER, STORE, Builder, Program, Value
+from newir_core.ir.clone import Cloner, ops_needed_for, readable_type
+from newir_core.utils.errors import ArgumentError, DTypeError, enforce
+
+_STATE_FILES = {"param": ".pdparams", "opt": ".pdopt"}
+
+
+def file_for(prefix: str | os.PathLike[str], suffix: str = SUFFIX) -> Path:
+    """The file to save a model in. Its folder is made."""
+    text = os.fspath(prefix)
+    is_named = os.path.basename(text) not in ("", ".", "..")
+    enforce(is_named, ArgumentError, "{!r} is a folder; add a name for the model, as in folder/model", text)
+    path = Path(text.removesuffix(suffix) + suffix).expanduser()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def _pruned(program: Program, feeds: Sequence[Value], fetches: Sequence[Value]) -> Program:
+    """The ops between the feeds and the fetches."""
+    pruned = Program()
+    builder, cloner = Builder(pruned.body), Cloner(pruned.body, infer=True)
+    for number, feed in enumerate(feeds):
+        name = feed.name or f"input_{number}"
+        cloner.values[feed] = builder.create(DATA, (), {"name": name}, [readable_type(feed.type)]).result()
+        cloner.values[feed].name = name
+    read = {op.attr("name") for op in ops_needed_for(program, fetches, feeds) if op.name == PARAMETER}
+    stores = [op for op in program.ops if op.name == STORE and op.attr("name") in read]
+    ops = [*ops_needed_for(program, [*fetches, *(op.operand(0) for op in stores)], feeds), *stores]
+    missing = [op.attr("name") for op in ops if op.name == DATA]
+    enforce(not missing, ArgumentError, "the outputs also need the inputs {}; add them to feed_vars", listed(missing))
+    tensors = parameter_tensors(program)
+    for op in ops:
+        cloner.copy(op)
+        if op.name == PARAMETER and (name := op.attr("name")) in tensors:
+            pruned.parameters.follow(name, tensors[name])
+    for number, fetch in enumerate(fetches):
+        builder.create(FETCH, [cloner.values[fetch]], {"name": fetch.name or f"output_{number}"})
+    return pruned
+
+
+def save_inference_model(
+    path_prefix: str | os.PathLike[str],
+    feed_vars: Operand | Sequence[Operand],
+    fetch_vars: Operand | Sequence[Operand],
+    executor: object = None,
+    *,
+    program: Program | None = None,
+) -> None:
+    """Write the ops between the feeds and the fetches, in inference mode, to `path_prefix` + ".newir"."""
+    feeds, fetches = as_list(feed_vars), as_list(fetch_vars)
+    are_values = fetches and all(isinstance(x, Value) for x in (*feeds, *fetches))
+    enforce(are_values, DTypeError, "feed_vars and fetch_vars must be values of a static program")
+    for_test = clone(fetches[0].program if program is None else program, for_test=True)
+    copies = trace_of(for_test).copies
+    inputs = find_fetches(for_test, [copies.get(x, x) for x in feeds]) if feeds else []
+    outputs = find_fetches(for_test, [latest(for_test, x) for x in fetches])
+    write_program_file(file_for(path_prefix), SavedProgram(_pruned(for_test, inputs, outputs), None))
+
+
+def load_inference_model(path_prefix: str | os.PathLike[str], executor: object = None) -> list[Any]:
+    """[program, input names, outputs] for a model that newir or Paddle saved."""
+    model = load_model(path_prefix)
+    model._check_complete()
+    return [model.program, [spec.name for spec in model.inputs], find_fetches(model.program, ())]
+
+
+def save(program: Program, model_path: str | os.PathLike[str], protocol: int = 4) -> None:
+    """Write the parameters to `model_path` + ".pdparams", and the rest of the program's state to ".pdopt"."""
+    for mode, suffix in _STATE_FILES.items():
+        arrays = {name: x._read() for name, x in state_dict(program, mode).items()}
+        checkpoint.save(arrays, file_for(model_path, suffix), protocol)
+
+
+def load(
+    program: Program, model_path: str | os.PathLike[str], executor: object = None, var_list: Sequence[Any] | None = None
+) -> None:
+    """Restore what `static.save` wrote, or of that only the tensors in `var_list`."""
+    state, prefix = {}, os.fspath(model_path).removesuffix(".pdparams").removesuffix(".pdopt")
+    for mode, suffix in _STATE_FILES.items():
+        wanted = [name for name, x in state_dict(program, mode).items() if var_list is None or x in set(var_list)]
+        with eagerly():
+            saved = checkpoint.load(prefix + suffix) if wanted else {}
+        missing = [name for name in wanted if name not in saved]
+        enforce(not missing, ArgumentError, "{} lacks {}", prefix + suffix, listed(missing))
+        state |= {name: saved[name] for name in wanted}
+    set_state_dict(program, state)

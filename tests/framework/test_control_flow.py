@@ -1,0 +1,162 @@
+"""Branches and loops give the same results and gradients eagerly, in a static program and under to_static."""
+
+import numpy as np
+import pytest
+from support import assert_close, random
+
+import newir
+from newir import static
+from newir.static.nn import case, cond, switch_case, while_loop
+
+
+def branch(x, w):
+    return cond(x.sum() > 0, lambda: (x * w).tanh(), lambda: x - 1)
+
+
+def nested_structures(x, w):
+    found = cond(x.sum() > 0, lambda: {"a": (x * w, 2), "b": None}, lambda: {"a": (w * w + x, 0.5), "b": None})
+    return found["a"][0] * found["a"][1]
+
+
+def sizes_differ(x, w):
+    return cond(x.sum() > 0, lambda: x[:1] * w, lambda: newir.concat([x, x * w])).sum(0)
+
+
+def writes_in_a_branch(x, w):
+    y = x * 1
+    cond(x.sum() > 0, lambda: (y.multiply_(w), None)[1])
+    return y
+
+
+def detaches_in_a_branch(x, w):
+    return cond(x.sum() > 0, lambda: x * (x * w).detach(), lambda: x * w)
+
+
+def first_that_holds(x, w):
+    return case([(x.sum() > 100, lambda: x * 0), (x.sum() > 0, lambda: x * w)], default=lambda: x + w)
+
+
+def by_index(x, w):
+    return switch_case((x.sum() > 0).astype("int32") * 2, {2: lambda: x * w, 1: lambda: x, 5: lambda: x / w})
+
+
+def counted_loop(x, w):
+    return while_loop(lambda i, y: i < 3, lambda i, y: (i + 1, (y * w).sin() + x), [newir.zeros([], "int64"), x])[1]
+
+
+def loop_on_data(x, w):
+    return while_loop(lambda y: y.abs().sum() < 30, lambda y: y * (1.5 + w * w), [x])[0]
+
+
+def loop_that_never_runs(x, w):
+    return while_loop(lambda y: y.sum() > 1e9, lambda y: y * w, [x])[0] * w
+
+
+def growing_loop(x, w):
+    return while_loop(lambda i, y: i < 2, lambda i, y: (i + 1, newir.concat([y, y[-1:] * w])), [0, x])[1].sum(0)
+
+
+def loop_with_a_branch(x, w):
+    def body(i, total):
+        return i + 1, total + cond(i % 2 == 0, lambda: x[i] * w, lambda: total * w)
+
+    return while_loop(lambda i, _: i < x.shape[0] if x.shape[0] != -1 else i < 2, body, [newir.to_tensor(0), w * 0])[1]
+
+
+def loop_that_fills(x, w):
+    rows = newir.zeros([3, 2])
+
+    def body(i):
+        rows[i] = x.sum(0) * w * i.astype("float32")
+        return newir.increment(i)
+
+    (count,) = while_loop(lambda i: i < 3, body, [start := newir.to_tensor(0)])
+    return rows * (count + start).astype("float32")
+
+
+def loop_that_draws(x, w):
+    return while_loop(lambda i, y: i < 2, lambda i, y: (i + 1, y * newir.rand([2]) * w), [0, x])[1] + newir.rand([2])
+
+
+FUNCTIONS = [
+    *(branch, nested_structures, sizes_differ, writes_in_a_branch, detaches_in_a_branch, first_that_holds, by_index),
+    *(counted_loop, loop_on_data, loop_that_never_runs, growing_loop, loop_with_a_branch, loop_that_fills),
+    loop_that_draws,
+]
+INPUTS = [abs(random(2, 2)), -abs(random(2, 2))]
+
+
+def with_gradients(function, array):
+    newir.seed(1)
+    x, w = newir.to_tensor(array, stop_gradient=False), newir.to_tensor(random(2), stop_gradient=False)
+    y = function(x, w)
+    grads = newir.grad((y * y).sum(), [x, w], allow_unused=True)
+    return y, *(newir.zeros_like(source) if grad is None else grad for grad, source in zip(grads, (x, w), strict=True))
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_every_mode_agrees(function):
+    program = static.Program()
+    with static.program_guard(program):
+        x, w = static.data("x", [None, 2]), static.data("w", [2])
+        x.stop_gradient = w.stop_gradient = False
+        y = function(x, w)
+        fetches = [y, *static.gradients((y * y).sum(), [x, w])]
+    program.verify()
+    assert str(newir.pir.parse(str(program))) == str(program)
+    assert any(op.regions for op in program.ops)
+    compiled, executor = newir.jit.to_static(function), static.Executor()
+    for array in INPUTS:
+        newir.seed(1)
+        fetched = executor.run(program, {"x": array, "w": random(2)}, fetches)
+        for want, *others in zip(
+            with_gradients(function, array), fetched, with_gradients(compiled, array), strict=True
+        ):
+            for got in others:
+                assert_close(got, want)
+
+
+def test_a_branch_has_second_derivatives():
+    def second(function):
+        x = newir.to_tensor(INPUTS[0], stop_gradient=False)
+        (first,) = newir.grad(function(x, x * 2), x, create_graph=True)
+        return newir.grad(first, x)[0]
+
+    assert_close(second(newir.jit.to_static(branch)), second(branch))
+
+
+def test_a_branch_that_is_not_taken_need_not_fit_the_sizes():
+    @newir.jit.to_static(input_spec=[static.InputSpec([None])])
+    def f(x):
+        return cond(newir.shape(x)[0] == 4, lambda: x.reshape([2, 2]).sum(0), lambda: x * 2)
+
+    assert [f(newir.ones([size])).tolist() for size in (4, 3, 1)] == [[2, 2], [2, 2, 2], [2]]
+
+
+def test_the_reference_kernels_run_regions_too(tmp_path):
+    newir.jit.save(
+        counted_loop, tmp_path / "loop", [static.InputSpec([None, 2], name="x"), static.InputSpec([2], name="w")]
+    )
+    model, feed = newir.load_model(tmp_path / "loop"), {"x": random(3, 2), "w": random(2)}
+    with newir.profile() as profile:
+        (want,) = model.run_reference(feed)
+    assert not [event for event in profile.events if event.category == "kernel"]
+    assert_close(model.run(feed)[0], want)
+
+
+@pytest.mark.parametrize(
+    ("function", "error", "message"),
+    [
+        (lambda x: cond(x > 0, lambda: x, lambda: x), newir.ShapeError, "one element"),
+        (lambda x: cond(x[0] > 0, x, x), newir.DTypeError, "lambda"),
+        (lambda x: cond(x[0] > 0, lambda: x, lambda: (x, x)), newir.ArgumentError, "different structures"),
+        (lambda x: cond(x[0] > 0, lambda: x, lambda: x > 0), newir.DTypeError, "differ in dtype or rank"),
+        (lambda x: cond(x[0] > 0, lambda: x.sum().backward()), newir.UnsupportedError, "call it outside"),
+        (lambda x: while_loop(lambda y: y.sum() > 0, lambda y: y[0], [x]), newir.ShapeError, "dtype or rank"),
+        (lambda x: while_loop(lambda y, z: y[0] > 0, lambda y, z: y, [x, x]), newir.ArgumentError, "1 variables"),
+        (lambda x: switch_case(x[0], [lambda: x]), newir.DTypeError, "integer"),
+    ],
+)
+def test_misuse_is_explained(function, error, message):
+    with pytest.raises(error, match=message):
+        newir.jit.to_static(function)(newir.to_tensor(np.ones(2, "float32"), stop_gradient=False))

@@ -1,0 +1,117 @@
+"""newir's own model files."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import assert_close, random
+
+import newir
+from newir import jit, nn
+from newir.formats.program_file import VERSION
+from newir.formats.safetensors_file import read_safetensors, write_safetensors
+from newir.static import InputSpec
+
+FROZEN = Path(__file__).parent / "frozen"
+SPEC = [InputSpec([None, 4], name="x")]
+
+
+class Network(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Sequential(nn.Linear(4, 4), nn.BatchNorm1D(4), nn.Dropout(0.5))
+        self.gate = nn.Linear(4, 1)
+
+    def forward(self, x):
+        y = self.body(x)
+        y = newir.static.nn.cond(x.sum() > 0, lambda: y * self.gate(y.detach()), lambda: y.tanh())
+        return {"y": y, "rest": (y.reshape([x.shape[0] * 2, 2]), None)}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    newir.seed(0)
+    net = Network()
+    net(newir.to_tensor(random(8, 4)))
+    jit.save(net, tmp_path / "folder" / "net", SPEC)
+    assert net.training
+    return net.eval(), tmp_path / "folder" / "net.newir"
+
+
+def test_a_loaded_layer_computes_and_learns_as_the_original(saved):
+    net, path = saved
+    loaded = jit.load(path.with_suffix(""))
+    for x in (newir.to_tensor(abs(random(3, 4))), newir.to_tensor(-abs(random(1, 4)))):
+        got, want = loaded(x), net(x)
+        assert_close(got["rest"][0], want["rest"][0])
+        assert (type(got["rest"]), got["rest"][1]) == (tuple, None)
+        got["y"].sum().backward()
+        want["y"].sum().backward()
+    twins = {parameter.name: parameter for parameter in loaded.parameters()}
+    for parameter in net.parameters():
+        assert twins[parameter.name].trainable == parameter.trainable
+        if parameter.trainable:
+            assert_close(twins[parameter.name].grad, parameter.grad)
+    with pytest.raises(newir.ShapeError, match="the input 'x' must be"):
+        loaded(newir.zeros([2, 5]))
+
+
+def test_load_model_opens_it_by_folder_prefix_or_file_and_a_loaded_layer_saves_again(saved, tmp_path):
+    net, path = saved
+    jit.save(jit.load(path), tmp_path / "again")
+    for place in (path.parent, path.with_suffix(""), str(path), tmp_path / "again"):
+        model = newir.load_model(place)
+        assert [(spec.name, spec.shape) for spec in model.inputs] == [("x", [-1, 4])]
+        assert_close(model(random(2, 4))[0], net(newir.to_tensor(random(2, 4)))["y"])
+
+
+def test_a_compiled_function_is_saved_as_it_was_last_called(tmp_path):
+    table = newir.to_tensor(np.array([1 + 2j, 3j]))
+    f = jit.to_static(lambda x, power: x**power * table)
+    with pytest.raises(newir.ArgumentError, match="input_spec"):
+        jit.save(f, tmp_path / "f")
+    want = f(x := newir.to_tensor(random(2, dtype="float64")), 2)
+    jit.save(f, tmp_path / "f")
+    assert_close(jit.load(tmp_path / "f")(x), want)
+
+
+def test_a_failed_save_leaves_the_old_file_whole(saved, monkeypatch):
+    net, path = saved
+    before = path.read_bytes()
+
+    def fail(*_):
+        raise OSError("the disk is full")
+
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(OSError, match="full"):
+        jit.save(net.body, path, SPEC)
+    assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda arrays, text: text.update(version="99"), "version 99.*upgrade"),
+        (lambda arrays, text: text.pop("format"), "no program"),
+        (lambda arrays, text: text.update(program="program { nonsense }"), "line 1"),
+        (lambda arrays, text: arrays.popitem(), "lacks"),
+        (lambda arrays, text: arrays.update(dict.fromkeys(arrays, np.zeros(9))), "should be"),
+    ],
+)
+def test_a_damaged_file_is_explained(saved, damage, message):
+    arrays, text = read_safetensors(path := saved[1])
+    damage(arrays, text)
+    write_safetensors(path, arrays, text)
+    with pytest.raises(newir.FormatError, match=message):
+        newir.load_model(path)
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_a_file_of_every_version_still_opens(version):
+    """The samples are never written again. Each has its inputs, outputs and gradients beside it."""
+    known, _ = read_safetensors(FROZEN / f"version_{version}.safetensors")
+    path, x = FROZEN / f"version_{version}.newir", newir.to_tensor(known["image"], stop_gradient=False)
+    assert_close(newir.load_model(path)(known["image"], known["words"])[0], known["result"])
+    jit.load(path)(x, known["words"]).sum().backward()
+    assert_close(x.grad, known["image_grad"])
