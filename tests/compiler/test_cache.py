@@ -5,12 +5,12 @@ import sys
 from newir_cinn import cache
 
 SCRIPT = """
-import newir
+import newir, numpy
 with newir.profile() as profile:
     program = newir.static.Program()
     with newir.static.program_guard(program):
         x = newir.static.data("x", [None, 2])
-        y = newir.sum(x @ newir.to_tensor([[WEIGHT, 0.0], [0.0, 1.0]]), 1)
+        y = newir.sum(x @ newir.Tensor(numpy.float32([[WEIGHT, 0], [0, 1]])), 1)
     print(newir.static.Executor().run(program, {"x": [[1.0, 2.0]]}, [y])[0][0])
 names = {event.name for event in profile.events}
 print("fusion" in names, "machine code" in names)

@@ -18,7 +18,7 @@ def kernels(function, *arrays, unknown=()):
 
 
 def norm(x, channels):
-    statistics = [newir.to_tensor(np.abs(random(channels, seed=seed))) for seed in range(4)]
+    statistics = [newir.Tensor(np.abs(random(channels, seed=seed))) for seed in range(4)]
     return ops.batch_norm_infer(x, *statistics)
 
 
