@@ -1,17 +1,85 @@
 """Convolutions of images."""
 
-from newir.ops.image import from_channels_last, padding_of, to_channels_last
+from itertools import chain
+from math import prod
+
+from newir.ops.image import check_positive, from_channels_last, padding_of, to_channels_last
+from newir.ops.manipulation import along_channels
 from newir.ops.record import Ints, op
 from newir_cinn import prim
 from newir_core.ir import Dim, Dims, Value
 from newir_core.ir.dims import ceil_divide, maximum, require_known
-from newir_core.ir.shapes import assume_at_least
+from newir_core.ir.shapes import assume_at_least, assume_equal
 from newir_core.ir.types import int64
-from newir_core.utils.errors import ArgumentError, ShapeError, enforce
+from newir_core.utils.errors import ShapeError, enforce
 
 
-def _check_filter(filter: Value) -> None:
-    enforce(filter.ndim == 4, ShapeError, "a filter must have 4 dimensions, but this is a {}", filter.type)
+def _geometry(
+    x: Value, filter: Value, strides: Ints, paddings: Ints, algorithm: str, dilations: Ints
+) -> tuple[Dims, Dims, Ints]:
+    """The padding before and after, and the dilations."""
+    enforce(
+        filter.ndim == x.ndim, ShapeError, "a filter must have {} dimensions, but this is a {}", x.ndim, filter.type
+    )
+    check_positive(dilations, x.ndim - 2, "dilations")
+    low, high = padding_of(x.dims[1:-1], filter.dims[2:], strides, paddings, algorithm)
+    return low, high, (1,) * len(low) if algorithm == "SAME" else dilations  # as Paddle has it
+
+
+def _correlate(x: Value, weights: Value, groups: int, strides: Ints, dilations: Ints, low: Dims, high: Dims) -> Value:
+    """`prim.conv` for 1 to 3 spatial axes. The weights are [*window, inputs / groups, outputs]."""
+    if x.ndim == 4:
+        return prim.conv(x, weights, groups=groups, strides=strides, dilations=dilations, low=low, high=high)
+    if x.ndim == 3:
+        row = prim.reshape(x, shape=(x.dims[0], 1, *x.dims[1:]))
+        weights = prim.reshape(weights, shape=(1, *weights.dims))
+        result = _correlate(row, weights, groups, (1, *strides), (1, *dilations), (0, *low), (0, *high))
+        return prim.reshape(result, shape=(x.dims[0], *result.dims[2:]))
+
+    # The planes under each window become the channels of one flat image.
+    images, depth, rows, columns, channels = x.dims
+    taps, *window, inputs, outputs = weights.dims
+    fits = assume_equal(channels, inputs * groups)
+    enforce(fits, ShapeError, "the input has {} channels, but the filter is for {}", channels, inputs * groups)
+    planes = prim.windows(
+        prim.reshape(x, shape=(images, depth, rows * columns, groups * inputs)),
+        window=(taps, 1),
+        strides=(strides[0], 1),
+        dilations=(dilations[0], 1),
+        low=(low[0], 0),
+        high=(high[0], 0),
+        fill=0,
+    )
+    depth = planes.dims[1]
+    planes = prim.reshape(planes, shape=(images * depth, rows, columns, taps, groups, inputs))
+    planes = prim.transpose(planes, perm=(0, 1, 2, 4, 3, 5))
+    planes = prim.reshape(planes, shape=(images * depth, rows, columns, groups * taps * inputs))
+    weights = prim.reshape(prim.transpose(weights, perm=(1, 2, 0, 3, 4)), shape=(*window, taps * inputs, outputs))
+    result = _correlate(planes, weights, groups, strides[1:], dilations[1:], low[1:], high[1:])
+    return prim.reshape(result, shape=(images, depth, *result.dims[1:]))
+
+
+def _with_bias(result: Value, bias: Value | None, data_format: str) -> Value:
+    return from_channels_last(result if bias is None else result + along_channels(bias, result, "NHWC"), data_format)
+
+
+@op(fixed=["filter"])
+def convolution(
+    x: Value,
+    filter: Value,
+    bias: Value | None,
+    strides: Ints,
+    paddings: Ints,
+    padding_algorithm: str,
+    dilations: Ints,
+    groups: int,
+    data_format: str,
+) -> Value:
+    """Cross-correlate images with filters of shape [outputs, inputs / groups, *window], and add a bias."""
+    x = to_channels_last(x, data_format)
+    low, high, dilations = _geometry(x, filter, strides, paddings, padding_algorithm, dilations)
+    weights = prim.transpose(filter, perm=(*range(2, x.ndim), 1, 0))
+    return _with_bias(_correlate(x, weights, groups, strides, dilations, low, high), bias, data_format)
 
 
 @op(fixed=["filter"])
@@ -25,14 +93,8 @@ def conv2d(
     groups: int = 1,
     data_format: str = "NCHW",
 ) -> Value:
-    """Cross-correlate images with filters of shape [outputs, inputs / groups, rows, columns]."""
-    _check_filter(filter)
-    x = to_channels_last(input, data_format)
-    low, high = padding_of(x.dims[1:3], filter.dims[2:], strides, paddings, padding_algorithm)
-    dilations = (1, 1) if padding_algorithm == "SAME" else dilations  # as Paddle has it
-    weights = prim.transpose(filter, perm=(2, 3, 1, 0))
-    result = prim.conv(x, weights, groups=groups, strides=strides, dilations=dilations, low=low, high=high)
-    return from_channels_last(result, data_format)
+    """`convolution` of flat images, without a bias."""
+    return convolution(input, filter, None, strides, paddings, padding_algorithm, dilations, groups, data_format)
 
 
 def _taps_by_phase(filter: Value, axis: int, stride: int, dilation: int) -> Value:
@@ -48,6 +110,63 @@ def _taps_by_phase(filter: Value, axis: int, stride: int, dilation: int) -> Valu
     return prim.reshape(taken, shape=(*filter.dims[:axis], count, stride, *filter.dims[axis + 1 :]))
 
 
+def _phase_weights(filter: Value, groups: int, strides: Ints, dilations: Ints) -> Value:
+    """Weights for `_correlate` whose outputs are [group, *phase, output]."""
+    inputs, outputs = filter.dims[:2]
+    enforce(groups > 0 and inputs % groups == 0, ShapeError, "{} channels do not make {} groups", inputs, groups)
+    for n in reversed(range(len(strides))):
+        filter = _taps_by_phase(filter, n + 2, strides[n], dilations[n])
+    grouped = prim.reshape(filter, shape=(groups, inputs // groups, *filter.dims[1:]))
+    weights = prim.transpose(grouped, perm=(*range(3, grouped.ndim, 2), 1, 0, *range(4, grouped.ndim, 2), 2))
+    return prim.reshape(weights, shape=(*filter.dims[2::2], inputs // groups, groups * prod(strides) * outputs))
+
+
+def _interleave(phases: Value, groups: int, strides: Ints) -> Value:
+    images, *steps, channels = phases.dims
+    rank, channels = len(strides), channels // prod(strides)
+    phases = prim.reshape(phases, shape=(images, *steps, groups, *strides, channels // groups))
+    pairs = chain.from_iterable((1 + n, rank + 2 + n) for n in range(rank))
+    whole = prim.transpose(phases, perm=(0, *pairs, rank + 1, phases.ndim - 1))
+    return prim.reshape(whole, shape=(images, *(steps[n] * strides[n] for n in range(rank)), channels))
+
+
+@op(fixed=["filter"])
+def convolution_transpose(
+    x: Value,
+    filter: Value,
+    bias: Value | None,
+    strides: Ints,
+    paddings: Ints,
+    output_padding: Ints,
+    output_size: Dims,
+    padding_algorithm: str,
+    groups: int,
+    dilations: Ints,
+    data_format: str,
+) -> Value:
+    """The adjoint of `convolution`, with filters of shape [inputs, outputs / groups, *window], plus a bias.
+
+    Each phase of the stride is a plain convolution. They run as one, and their results are interleaved.
+    """
+    x = to_channels_last(x, data_format)
+    low, high, dilations = _geometry(x, filter, strides, paddings, padding_algorithm, dilations)
+    rank = len(low)
+    sizes: list[Dim] = []
+    for n in range(rank):
+        least = (x.dims[n + 1] - 1) * strides[n] + (filter.dims[n + 2] - 1) * dilations[n] + 1 - low[n] - high[n]
+        sizes.append(output_size[n] if output_size else least + (output_padding[n] if output_padding else 0))
+        most = least + max(strides[n], dilations[n]) - 1
+        fits = assume_at_least(sizes[n], least) and assume_at_least(most, sizes[n])
+        enforce(fits, ShapeError, "an output size of {} is out of reach: it is from {} to {}", sizes[n], least, most)
+
+    weights = _phase_weights(filter, groups, strides, dilations)
+    before = tuple(count - 1 for count in weights.dims[:rank])
+    after = tuple(maximum(ceil_divide(low[n] + sizes[n], strides[n]) - x.dims[n + 1], 0) for n in range(rank))
+    whole = _interleave(_correlate(x, weights, groups, (1,) * rank, (1,) * rank, before, after), groups, strides)
+    result = prim.slice(whole, starts=(0, *low, 0), sizes=(x.dims[0], *sizes, whole.dims[-1]), steps=(1,) * x.ndim)
+    return _with_bias(result, bias, data_format)
+
+
 @op(fixed=["filter"])
 def conv2d_transpose(
     x: Value,
@@ -61,39 +180,6 @@ def conv2d_transpose(
     dilations: Ints = (1, 1),
     data_format: str = "NCHW",
 ) -> Value:
-    """The adjoint of `conv2d`, with filters of shape [inputs, outputs / groups, rows, columns].
-
-    Each phase of the stride is a plain convolution. They run as one, and their results are interleaved.
-    """
-    _check_filter(filter)
-    x = to_channels_last(x, data_format)
-    inputs, outputs = filter.dims[:2]
-    enforce(groups > 0 and inputs % groups == 0, ShapeError, "{} channels do not make {} groups", inputs, groups)
-    low, high = padding_of(x.dims[1:3], filter.dims[2:], strides, paddings, padding_algorithm)
-    dilations = (1, 1) if padding_algorithm == "SAME" else dilations
-    enforce(len(dilations) == 2 and min(dilations) > 0, ArgumentError, "it needs two positive dilations: {}", dilations)
-    sizes: list[Dim] = []
-    for axis in range(2):
-        least = (x.dims[axis + 1] - 1) * strides[axis] + (filter.dims[axis + 2] - 1) * dilations[axis] + 1
-        least -= low[axis] + high[axis]
-        sizes.append(output_size[axis] if output_size else least + (output_padding[axis] if output_padding else 0))
-        most = least + max(strides[axis], dilations[axis]) - 1
-        fits = assume_at_least(sizes[axis], least) and assume_at_least(most, sizes[axis])
-        enforce(fits, ShapeError, "an output size of {} is out of reach; the least is {}", sizes[axis], least)
-
-    phased = _taps_by_phase(_taps_by_phase(filter, 3, strides[1], dilations[1]), 2, strides[0], dilations[0])
-    taps = phased.dims[2], phased.dims[4]
-    phased = prim.reshape(phased, shape=(groups, inputs // groups, *phased.dims[1:]))
-    weights = prim.transpose(phased, perm=(3, 5, 1, 0, 4, 6, 2))
-    weights = prim.reshape(weights, shape=(*taps, inputs // groups, groups * strides[0] * strides[1] * outputs))
-    steps = [ceil_divide(low[axis] + sizes[axis], strides[axis]) for axis in range(2)]
-    before = tuple(count - 1 for count in taps)
-    after = tuple(maximum(steps[axis] - x.dims[axis + 1], 0) for axis in range(2))
-    phases = prim.conv(x, weights, groups=groups, strides=(1, 1), dilations=(1, 1), low=before, high=after)
-
-    images, rows, columns, _ = phases.dims
-    phases = prim.reshape(phases, shape=(images, rows, columns, groups, *strides, outputs))
-    whole = prim.transpose(phases, perm=(0, 1, 4, 2, 5, 3, 6))
-    whole = prim.reshape(whole, shape=(images, rows * strides[0], columns * strides[1], groups * outputs))
-    result = prim.slice(whole, starts=(0, *low, 0), sizes=(images, *sizes, groups * outputs), steps=(1, 1, 1, 1))
-    return from_channels_last(result, data_format)
+    """`convolution_transpose` of flat images, without a bias."""
+    settings = strides, paddings, output_padding, output_size, padding_algorithm, groups, dilations, data_format
+    return convolution_transpose(x, filter, None, *settings)

@@ -1,28 +1,50 @@
-"""What convolution, pooling and resizing share: layouts and padding."""
+"""What convolution, pooling and resizing share: layouts, padding and spans. An image has 1 to 3 spatial axes."""
 
+from newir.ops.creation import positions
+from newir.ops.elementwise import cast
+from newir.ops.manipulation import is_channels_last
 from newir.ops.record import Ints
 from newir_cinn import prim
-from newir_cinn.passes.layout import TO_CHANNELS_FIRST, TO_CHANNELS_LAST
-from newir_core.ir import Dims, Value
+from newir_core.ir import Dim, Dims, Value
 from newir_core.ir.dims import ceil_divide, maximum
-from newir_core.utils.errors import ArgumentError, ShapeError, enforce
+from newir_core.ir.shapes import with_dim
+from newir_core.ir.types import float32
+from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
+
+
+def spatial_axes(x: Value, data_format: str) -> range:
+    first = 1 if is_channels_last(data_format) else 2
+    fits = x.ndim == len(data_format)
+    enforce(fits, ShapeError, "an {} image has {} dimensions, but this is a {}", data_format, len(data_format), x.type)
+    return range(first, first + x.ndim - 2)
 
 
 def to_channels_last(x: Value, data_format: str) -> Value:
-    enforce(data_format in ("NCHW", "NHWC"), ArgumentError, "the data format is NCHW or NHWC, not {!r}", data_format)
-    enforce(x.ndim == 4, ShapeError, "an image must have 4 dimensions, but this is a {}", x.type)
-    return x if data_format == "NHWC" else prim.transpose(x, perm=TO_CHANNELS_LAST)
+    axes = spatial_axes(x, data_format)
+    return x if is_channels_last(data_format) else prim.transpose(x, perm=(0, *axes, 1))
 
 
 def from_channels_last(x: Value, data_format: str) -> Value:
-    return x if data_format == "NHWC" else prim.transpose(x, perm=TO_CHANNELS_FIRST)
+    return x if is_channels_last(data_format) else prim.transpose(x, perm=(0, x.ndim - 1, *range(1, x.ndim - 1)))
+
+
+def precise(x: Value) -> Value:
+    """A floating-point x, in a dtype that is fine enough to add up in."""
+    enforce(x.dtype.kind == "f", DTypeError, "it needs floating-point numbers, not {}; cast it first", x.type)
+    return cast(x, float32) if x.dtype.itemsize < 4 else x
+
+
+def check_positive(settings: Ints, rank: int, what: str) -> None:
+    fits = len(settings) == rank and min(settings) > 0
+    enforce(fits, ArgumentError, "it needs {} positive {}, not {}", rank, what, list(settings))
 
 
 def padding_of(image: Dims, window: Dims, strides: Ints, paddings: Ints, algorithm: str) -> tuple[Dims, Dims]:
-    """The padding before and after, down and across. `paddings` is [rows, columns] or [top, bottom, left, right]."""
-    enforce(len(strides) == 2 and min(strides) > 0, ArgumentError, "it needs two positive strides, not {}", strides)
+    """The padding before and after each axis. `paddings` has one number for each axis, or a pair for each."""
+    rank = len(image)
+    check_positive(strides, rank, "strides")
     if algorithm == "VALID":
-        return (0, 0), (0, 0)
+        return (0,) * rank, (0,) * rank
     if algorithm == "SAME":
         totals = [
             maximum((ceil_divide(size, stride) - 1) * stride + extent - size, 0)
@@ -30,5 +52,30 @@ def padding_of(image: Dims, window: Dims, strides: Ints, paddings: Ints, algorit
         ]
         return tuple(total // 2 for total in totals), tuple(total - total // 2 for total in totals)
     enforce(algorithm == "EXPLICIT", ArgumentError, "the padding is EXPLICIT, SAME or VALID, not {!r}", algorithm)
-    enforce(len(paddings) in (2, 4), ArgumentError, "it needs 2 or 4 paddings, not {}", paddings)
-    return (tuple(paddings), tuple(paddings)) if len(paddings) == 2 else (tuple(paddings[::2]), tuple(paddings[1::2]))
+    fits = len(paddings) in (rank, 2 * rank)
+    enforce(fits, ArgumentError, "it needs {} or {} paddings, not {}", rank, 2 * rank, paddings)
+    return (
+        (tuple(paddings), tuple(paddings)) if len(paddings) == rank else (tuple(paddings[::2]), tuple(paddings[1::2]))
+    )
+
+
+def along(vector: Value, axis: int, rank: int) -> Value:
+    """A vector, shaped to lie along one axis of `rank`."""
+    return prim.reshape(vector, shape=with_dim((1,) * rank, axis, vector.dims[0]))
+
+
+def spans(x: Value, axis: int, starts: Value, length: Dim) -> tuple[Value, Value]:
+    """`length` pixels from each of the starts, on a new axis after `axis`, and their numbers.
+
+    A number outside the image reads the nearest pixel inside.
+    """
+    count = starts.dims[0]
+    numbers = along(starts, axis, x.ndim + 1) + positions(length, axis + 1, x.ndim + 1)
+    taken = prim.take(x, prim.reshape(numbers, shape=(count * length,)), axis=axis)
+    return prim.reshape(taken, shape=(*x.dims[:axis], count, length, *x.dims[axis + 1 :])), numbers
+
+
+def combine_spans(pixels: Value, axis: int, combine: str) -> Value:
+    """Reduce and drop the axis that `spans` added."""
+    total = prim.reduce(pixels, combine=combine, axes=(axis + 1,))
+    return prim.reshape(total, shape=(*total.dims[: axis + 1], *total.dims[axis + 2 :]))

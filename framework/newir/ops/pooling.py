@@ -1,20 +1,203 @@
 """Pooling of images."""
 
-import numpy as np
+from dataclasses import dataclass
+from math import inf, prod
 
-from newir.ops.creation import positions
+from ml_dtypes import finfo
+
 from newir.ops.elementwise import cast
-from newir.ops.image import from_channels_last, padding_of, to_channels_last
+from newir.ops.image import (
+    along,
+    check_positive,
+    combine_spans,
+    from_channels_last,
+    padding_of,
+    precise,
+    spans,
+    spatial_axes,
+    to_channels_last,
+)
 from newir.ops.record import Ints, op
 from newir.ops.reduction import max as reduce_max
 from newir.ops.reduction import mean
 from newir_cinn import prim
 from newir_cinn.prim.accumulation import identity
-from newir_core.ir import Dim, Value
-from newir_core.ir.dims import lower_bound, maximum
-from newir_core.ir.shapes import with_dim
+from newir_core.ir import Dim, Dims, DType, Value
+from newir_core.ir.dims import maximum, minimum, upper_bound
+from newir_core.ir.shapes import assume_at_least
 from newir_core.ir.types import int64
-from newir_core.utils.errors import ArgumentError, enforce
+from newir_core.utils.errors import ArgumentError, ShapeError, enforce
+
+
+@dataclass(frozen=True)
+class Slide:
+    """How a window moves along one axis: `count` times over `size` pixels and the padding `low` and `high`."""
+
+    size: Dim = 1
+    window: int = 1
+    stride: int = 1
+    low: Dim = 0
+    high: Dim = 0
+    count: Dim = 1
+
+    def starts(self) -> Value:
+        return prim.subtract(prim.iota(size=self.count) * self.stride, self.low)
+
+    def may_miss_the_image(self) -> bool:
+        return max(upper_bound(self.low), upper_bound(self.high)) >= self.window
+
+
+def slides_of(image: Dims, window: Ints, strides: Ints, paddings: Ints, algorithm: str, ceil_mode: bool) -> list[Slide]:
+    check_positive(window, len(image), "window sizes")
+    lows, highs = padding_of(image, tuple(window), strides, paddings, algorithm)
+    slides = []
+    for size, extent, stride, low, high in zip(image, window, strides, lows, highs, strict=True):
+        room = size + low + high - extent
+        # Paddle's division rounds towards zero, so a lone window may overhang even without ceil_mode.
+        overhang = 0 if not ceil_mode and assume_at_least(room, 0) else stride - 1
+        count = (room + overhang if ceil_mode else maximum(room, 0)) // stride + 1
+        slides.append(Slide(size, extent, stride, low, high + overhang, count))
+    return slides
+
+
+def _pool(x: Value, combine: str, slides: list[Slide]) -> Value:
+    """`prim.pool` for 1 to 3 spatial axes."""
+    images, *_, channels = x.dims
+    if len(slides) == 2:
+        down, across = slides
+        return prim.pool(
+            x,
+            combine=combine,
+            sizes=(down.count, across.count),
+            window=(down.window, across.window),
+            strides=(down.stride, across.stride),
+            dilations=(1, 1),
+            low=(down.low, across.low),
+            high=(down.high, across.high),
+        )
+    if len(slides) == 1:
+        result = _pool(prim.reshape(x, shape=(images, 1, *x.dims[1:])), combine, [Slide(), *slides])
+    else:
+        deep, down, across = slides
+        planes = _pool(prim.reshape(x, shape=(images * deep.size, *x.dims[2:])), combine, [down, across])
+        area = down.count * across.count
+        planes = prim.reshape(planes, shape=(images, deep.size, area, channels))
+        result = _pool(planes, combine, [deep, Slide(size=area, count=area)])
+    return prim.reshape(result, shape=(images, *(slide.count for slide in slides), channels))
+
+
+def lowest(dtype: DType) -> float:
+    """What Paddle gives for the maximum of a window that holds only padding."""
+    return float(finfo(dtype.dtype).min) if dtype.kind == "f" else identity("maximum", dtype)
+
+
+@op()
+def max_pool(
+    x: Value,
+    kernel_size: Ints,
+    strides: Ints,
+    paddings: Ints,
+    padding_algorithm: str,
+    ceil_mode: bool,
+    data_format: str,
+) -> Value:
+    """The largest pixel in each window."""
+    x = to_channels_last(x, data_format)
+    slides = slides_of(x.dims[1:-1], kernel_size, strides, paddings, padding_algorithm, ceil_mode)
+    result = _pool(x, "maximum", slides)
+    if any(slide.may_miss_the_image() for slide in slides):
+        result = prim.maximum(result, lowest(x.dtype))
+    return from_channels_last(result, data_format)
+
+
+def _pixel_counts(slide: Slide, axis: int, rank: int, exclusive: bool) -> Value:
+    """How many pixels count in each window along an axis."""
+    if slide.low == slide.high == 0:
+        return prim.full(shape=(), value=slide.window, dtype=int64)
+    start = along(slide.starts(), axis, rank)
+    end = prim.minimum(start + slide.window, slide.size if exclusive else slide.size + slide.low)
+    return end - (prim.maximum(start, 0) if exclusive else start)
+
+
+@op()
+def avg_pool(
+    x: Value,
+    kernel_size: Ints,
+    strides: Ints,
+    paddings: Ints,
+    padding_algorithm: str,
+    ceil_mode: bool,
+    exclusive: bool,
+    data_format: str,
+) -> Value:
+    """The mean of each window. An `exclusive` one does not count the padding."""
+    image = precise(to_channels_last(x, data_format))
+    slides = slides_of(image.dims[1:-1], kernel_size, strides, paddings, padding_algorithm, ceil_mode)
+    first, *others = (_pixel_counts(slide, axis, x.ndim, exclusive) for axis, slide in enumerate(slides, 1))
+    result = _pool(image, "add", slides) / cast(prod(others, start=first), image.dtype)
+    return from_channels_last(cast(result, x.dtype), data_format)
+
+
+@op()
+def lp_pool(
+    x: Value,
+    norm_type: float,
+    kernel_size: Ints,
+    strides: Ints,
+    paddings: Ints,
+    padding_algorithm: str,
+    ceil_mode: bool,
+    data_format: str,
+) -> Value:
+    """The sum of each window's pixels to the power `norm_type`, to the inverse power. Infinity gives the maximum."""
+    if norm_type == inf:
+        return max_pool(x, kernel_size, strides, paddings, padding_algorithm, ceil_mode, data_format)
+    enforce(norm_type not in (0, -inf), ArgumentError, "the norm's type cannot be {}", norm_type)
+    image = precise(to_channels_last(x, data_format))
+    slides = slides_of(image.dims[1:-1], kernel_size, strides, paddings, padding_algorithm, ceil_mode)
+    total = _pool(prim.pow(image, norm_type), "add", slides)
+    is_zero = prim.equal(total, 0)  # the root is infinitely steep there, and windows of zeros are common after a ReLU
+    result = prim.select(is_zero, 0, prim.pow(prim.select(is_zero, 1, total), 1 / norm_type))
+    return from_channels_last(cast(result, x.dtype), data_format)
+
+
+def adaptive_spans(size: Dim, count: Dim) -> tuple[Value, Value, Dim]:
+    """Where `count` windows that cover `size` pixels start and end, and the most pixels in one."""
+    fits = assume_at_least(count, 1) and assume_at_least(size, 1)
+    enforce(fits, ShapeError, "it cannot spread {} windows over {} pixels", count, size)
+    window = prim.iota(size=count)
+    starts = prim.divide(prim.multiply(window, size), count)
+    ends = prim.divide(prim.add(prim.multiply(window + 1, size), count - 1), count)
+    return starts, ends, size // count + minimum(size % count, 2)
+
+
+def _adaptive_along(x: Value, axis: int, count: Dim, combine: str) -> Value:
+    size = x.dims[axis]
+    starts, ends, longest = adaptive_spans(size, count)
+    if size % count == 0:
+        pixels = prim.reshape(x, shape=(*x.dims[:axis], count, size // count, *x.dims[axis + 1 :]))
+    else:
+        pixels, numbers = spans(x, axis, starts, longest)
+        pixels = prim.select(prim.less(numbers, along(ends, axis, pixels.ndim)), pixels, identity(combine, x.dtype))
+    total = combine_spans(pixels, axis, combine)
+    return total / along(cast(ends - starts, x.dtype), axis, x.ndim) if combine == "add" else total
+
+
+def _adaptive(x: Value, counts: Dims, combine: str, data_format: str) -> Value:
+    axes = spatial_axes(x, data_format)
+    enforce(len(counts) == len(axes), ArgumentError, "it needs {} output sizes, not {}", len(axes), list(counts))
+    if all(count == 1 for count in counts):
+        return (mean if combine == "add" else reduce_max)(x, axes, keepdim=True)
+    x = to_channels_last(x, data_format)
+    for axis, count in enumerate(counts, 1):
+        x = _adaptive_along(x, axis, count, combine)
+    return from_channels_last(x, data_format)
+
+
+@op()
+def adaptive_avg_pool(x: Value, output_size: Dims, data_format: str) -> Value:
+    """The means of `output_size` windows that are spread to cover the image."""
+    return cast(_adaptive(precise(x), output_size, "add", data_format), x.dtype)
 
 
 @op()
@@ -36,56 +219,10 @@ def pool2d(
     With `adaptive`, `kernel_size` is the size of the result, and the windows are spread to cover the image.
     """
     enforce(pooling_type in ("max", "avg"), ArgumentError, "the pooling type is max or avg, not {!r}", pooling_type)
-    x, combine = to_channels_last(x, data_format), "maximum" if pooling_type == "max" else "add"
-    if global_pooling or (adaptive and tuple(kernel_size) == (1, 1)):
-        result = (reduce_max if pooling_type == "max" else mean)(x, [1, 2], keepdim=True)
-    elif adaptive:
-        result = _adaptive_pool(_adaptive_pool(x, 1, kernel_size[0], combine), 2, kernel_size[1], combine)
-    else:
-        low, high = padding_of(x.dims[1:3], tuple(kernel_size), strides, paddings, padding_algorithm)
-        rooms = [x.dims[n + 1] + low[n] + high[n] - kernel_size[n] for n in range(2)]
-        # Paddle's division rounds towards zero, so a lone window may overhang even without ceil_mode.
-        overhang = [strides[n] - 1 if ceil_mode or lower_bound(rooms[n]) < 0 else 0 for n in range(2)]
-        sizes = [(rooms[n] + overhang[n] if ceil_mode else maximum(rooms[n], 0)) // strides[n] + 1 for n in range(2)]
-        high = high[0] + overhang[0], high[1] + overhang[1]
-        geometry = {"window": kernel_size, "strides": strides, "dilations": (1, 1), "low": low, "high": high}
-        result = prim.pool(x, combine=combine, sizes=sizes, **geometry)
-        if pooling_type == "max" and x.dtype.kind == "f":
-            result = prim.maximum(result, float(np.finfo(x.dtype.dtype).min))  # a window may hold only padding
-        if pooling_type == "avg":
-            down, across = (
-                _window_counts(result, n + 1, x.dims[n + 1], kernel_size[n], strides[n], low[n], high[n], exclusive)
-                for n in range(2)
-            )
-            result = result / cast(down * across, x.dtype)
-    return from_channels_last(result, data_format)
-
-
-def _window_counts(
-    result: Value, axis: int, size: Dim, window: int, stride: int, low: Dim, high: Dim, exclusive: bool
-) -> Value:
-    """How many pixels count in each window along an axis."""
-    if low == high == 0:
-        return prim.full(shape=(), value=window, dtype=int64)
-    start = prim.subtract(positions(result.dims[axis], axis, 4) * stride, low)
-    end = prim.minimum(start + window, size if exclusive else size + low)
-    return end - (prim.maximum(start, 0) if exclusive else start)
-
-
-def _adaptive_pool(x: Value, axis: int, count: int, combine: str) -> Value:
-    enforce(count > 0, ArgumentError, "the result's size must be positive, not {}", count)
-    size = x.dims[axis]
-    if isinstance(size, int) and size % count == 0:
-        grouped = prim.reshape(x, shape=(*x.dims[:axis], count, size // count, *x.dims[axis + 1 :]))
-        total = prim.reduce(grouped, combine=combine, axes=(axis + 1,))
-        lengths = prim.full(shape=(), value=size // count, dtype=int64)
-    else:
-        window, pixel = positions(count, axis, 5), positions(size, axis + 1, 5)
-        start = prim.divide(prim.multiply(window, size), count)
-        end = prim.divide(prim.multiply(window + 1, size) + (count - 1), count)
-        inside = prim.multiply(prim.less_equal(start, pixel), prim.less(pixel, end))
-        spread = prim.reshape(x, shape=(*x.dims[:axis], 1, *x.dims[axis:]))
-        total = prim.reduce(prim.select(inside, spread, identity(combine, x.dtype)), combine=combine, axes=(axis + 1,))
-        lengths = end - start
-    result = total / cast(lengths, x.dtype) if combine == "add" else total
-    return prim.reshape(result, shape=with_dim(x.dims, axis, count))
+    if global_pooling or adaptive:
+        counts = (1, 1) if global_pooling else tuple(kernel_size)
+        return _adaptive(x, counts, "maximum" if pooling_type == "max" else "add", data_format)
+    settings = kernel_size, strides, paddings, padding_algorithm, ceil_mode
+    if pooling_type == "avg":
+        return avg_pool(x, *settings, exclusive, data_format)
+    return prim.maximum(max_pool(x, *settings, data_format), lowest(x.dtype))
