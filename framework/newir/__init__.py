@@ -65,5 +65,7 @@ from newir_core.utils.profiler import profile
 
 in_pir_mode, in_dynamic_or_pir_mode = in_new_ir_mode, in_dynamic_or_new_ir_mode
 manual_seed = seed
+half, float, double, cfloat, cdouble = float16, float32, float64, complex64, complex128
+short, int, long = int16, int32, int64
 
 __all__ = [name for name, member in globals().items() if not (name.startswith("_") or isinstance(member, type(nn)))]

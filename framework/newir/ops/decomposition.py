@@ -1,42 +1,21 @@
-"""Decompositions and solvers, on the matrices in the last two axes. Each brings its gradient."""
+"""Decompositions, on the matrices in the last two axes. Each brings its gradient."""
 
 from newir.ops.creation import eye, positions
-from newir.ops.elementwise import cast, with_rank
+from newir.ops.elementwise import cast
 from newir.ops.linalg import adjoint, conjugate, matmul, real_part, swap_last_axes
-from newir.ops.manipulation import part, unsqueeze
+from newir.ops.manipulation import unsqueeze
 from newir.ops.rearrangement import diag_embed, diagonal, tril, triu
 from newir.ops.record import op
+from newir.ops.solvers import columns_of, over_adjoint, rows_of, solve, triangular_solve
 from newir_cinn import prim
-from newir_core.ir import Dim, Value
+from newir_core.ir import Value
 from newir_core.ir.dims import minimum
 from newir_core.ir.types import int64
 from newir_core.utils.errors import ArgumentError, UnsupportedError, enforce
 
 
-def _sum_to(gradient: Value, x: Value) -> Value:
-    """Undo the broadcasting of x's batch."""
-    axes = tuple(axis for axis, dim in enumerate(with_rank(x, gradient.ndim).dims[:-2]) if dim == 1)
-    return prim.reshape(prim.reduce(gradient, combine="add", axes=axes) if axes else gradient, shape=x.dims)
-
-
-def _identity(size: Dim, like: Value) -> Value:
-    return eye(size, size, like.dtype)
-
-
-def _columns(x: Value, start: Dim, size: Dim) -> Value:
-    return part(x, x.ndim - 1, start, size)
-
-
-def _rows(x: Value, start: Dim, size: Dim) -> Value:
-    return part(x, x.ndim - 2, start, size)
-
-
 def _as_row(vector: Value, like: Value) -> Value:
     return cast(unsqueeze(vector, [-2]), like.dtype)
-
-
-def _for_each_matrix(number: Value, like: Value) -> Value:
-    return cast(unsqueeze(number, [-1, -1]), like.dtype)
 
 
 def _diagonal_part(x: Value) -> Value:
@@ -51,98 +30,6 @@ def _over_gaps(x: Value, values: Value) -> Value:
 
 
 @op()
-def solve(x: Value, y: Value) -> Value:
-    """The matrix that gives y when x multiplies it."""
-    return prim.linalg(x, y, routine="solve")
-
-
-@solve.define_gradient
-def _(x: Value, y: Value, out: Value, out_grad: Value) -> tuple[Value, Value]:
-    y_grad = solve(adjoint(x), out_grad)
-    return _sum_to(-(y_grad @ adjoint(out)), x), _sum_to(y_grad, y)
-
-
-@op()
-def triangular_solve(
-    x: Value, y: Value, upper: bool = True, transpose: bool = False, unitriangular: bool = False
-) -> Value:
-    """`solve` with one triangle of x, transposed if asked. With `unitriangular`, its diagonal counts as ones."""
-    x = swap_last_axes(x) if transpose else x
-    return prim.linalg(x, y, routine="triangular_solve", upper=upper != transpose, unit=unitriangular)
-
-
-@triangular_solve.define_gradient
-def _(
-    x: Value, y: Value, upper: bool, transpose: bool, unitriangular: bool, out: Value, out_grad: Value
-) -> tuple[Value, Value]:
-    y_grad = triangular_solve(conjugate(x), out_grad, upper, not transpose, unitriangular)
-    x_grad = -(y_grad @ adjoint(out))
-    x_grad = swap_last_axes(x_grad) if transpose else x_grad
-    x_grad = triu(x_grad, int(unitriangular)) if upper else tril(x_grad, -int(unitriangular))
-    return _sum_to(x_grad, x), _sum_to(y_grad, y)
-
-
-def _over_adjoint(y: Value, x: Value, upper: bool, unitriangular: bool = False) -> Value:
-    """y times the inverse of the adjoint of the triangular x."""
-    return adjoint(triangular_solve(x, adjoint(y), upper, False, unitriangular))
-
-
-@op()
-def inverse(x: Value) -> Value:
-    """The inverse of each square matrix."""
-    return prim.linalg(x, routine="inverse")
-
-
-@inverse.define_gradient
-def _(out: Value, out_grad: Value) -> Value:
-    return -(adjoint(out) @ out_grad @ adjoint(out))
-
-
-@op()
-def matrix_exp(x: Value) -> Value:
-    """The matrix exponential: the sum of x to the power of n over n factorial."""
-    return prim.linalg(x, routine="exponential")
-
-
-@matrix_exp.define_gradient
-def _(x: Value, out_grad: Value) -> Value:
-    # The derivative in a direction is a corner of the exponential of a block matrix.
-    size, zeros = x.dims[-1], prim.full(shape=x.dims, value=0, dtype=x.dtype)
-    halves = [prim.concat(*half, axis=x.ndim - 1) for half in ((adjoint(x), out_grad), (zeros, adjoint(x)))]
-    return _columns(_rows(matrix_exp(prim.concat(*halves, axis=x.ndim - 2)), 0, size), size, size)
-
-
-@op()
-def det(x: Value) -> Value:
-    """The determinant of each square matrix."""
-    return prim.linalg(x, routine="det")
-
-
-@det.define_gradient
-def _(x: Value, out: Value, out_grad: Value) -> Value:
-    # A singular matrix has no inverse. As in Paddle, its gradient is 0.
-    invertible = prim.select(_for_each_matrix(out, x) == 0, with_rank(_identity(x.dims[-1], x), x.ndim), x)
-    return _for_each_matrix(out_grad * conjugate(out), x) * adjoint(inverse(invertible))
-
-
-@op()
-def slogdet(x: Value) -> tuple[Value, Value]:
-    """The sign of each determinant, and the logarithm of its magnitude."""
-    sign, logarithm = prim.linalg.results(x, routine="slogdet")
-    return sign, logarithm
-
-
-@slogdet.define_gradient
-def _(x: Value, out: tuple[Value, Value], out_grad: tuple[Value, Value]) -> Value:
-    sign, sign_grad = out[0], out_grad[0]
-    factor = out_grad[1] / abs(sign)  # infinite for a singular matrix
-    if x.dtype.kind == "c":
-        factor = prim.make_complex(factor, prim.imag(sign_grad * conjugate(sign)))
-    invertible = prim.select(_for_each_matrix(sign, x) == 0, with_rank(_identity(x.dims[-1], x), x.ndim), x)
-    return _for_each_matrix(factor, x) * adjoint(inverse(invertible))
-
-
-@op()
 def cholesky(x: Value, upper: bool = False) -> Value:
     """The lower triangular L with x = L @ L.H, or with `upper` its adjoint. Only that triangle of x is read."""
     return adjoint(prim.linalg(adjoint(x), routine="cholesky")) if upper else prim.linalg(x, routine="cholesky")
@@ -153,7 +40,7 @@ def _(upper: bool, out: Value, out_grad: Value) -> Value:
     lower, lower_grad = (adjoint(out), adjoint(out_grad)) if upper else (out, out_grad)
     middle = tril(adjoint(lower) @ lower_grad)
     middle = (middle + adjoint(tril(middle, -1))) / 2
-    gradient = _over_adjoint(triangular_solve(adjoint(lower), middle), adjoint(lower), upper=True)
+    gradient = over_adjoint(triangular_solve(adjoint(lower), middle), adjoint(lower), upper=True)
     return (gradient + adjoint(gradient)) / 2
 
 
@@ -203,14 +90,14 @@ def _(x: Value, mode: str, out: tuple[Value, Value], out_grad: tuple[Value, Valu
     # The first k columns of x settle the first k of Q. Any further columns of a complete Q count as constants.
     k, n = minimum(*x.dims[-2:]), x.dims[-1]
     (q, q_grad), (r, r_grad) = (
-        (_columns(z, 0, k) for z in (out[0], out_grad[0])),
-        (_rows(z, 0, k) for z in (out[1], out_grad[1])),
+        (columns_of(z, 0, k) for z in (out[0], out_grad[0])),
+        (rows_of(z, 0, k) for z in (out[1], out_grad[1])),
     )
-    rest_grad, square = _columns(r_grad, k, n - k), _columns(r, 0, k)
-    q_grad = q_grad + _columns(x, k, n - k) @ adjoint(rest_grad)
-    middle = square @ adjoint(_columns(r_grad, 0, k)) - adjoint(q_grad) @ q
+    rest_grad, square = columns_of(r_grad, k, n - k), columns_of(r, 0, k)
+    q_grad = q_grad + columns_of(x, k, n - k) @ adjoint(rest_grad)
+    middle = square @ adjoint(columns_of(r_grad, 0, k)) - adjoint(q_grad) @ q
     middle = tril(middle, -1) + adjoint(tril(middle, -1)) + cast(real_part(_diagonal_part(middle)), x.dtype)
-    return prim.concat(_over_adjoint(q_grad + q @ middle, square, upper=True), q @ rest_grad, axis=x.ndim - 1)
+    return prim.concat(over_adjoint(q_grad + q @ middle, square, upper=True), q @ rest_grad, axis=x.ndim - 1)
 
 
 @op()
@@ -224,7 +111,7 @@ def svd(x: Value, full_matrices: bool = False) -> tuple[Value, Value, Value]:
 def _(out: tuple[Value, Value, Value], out_grad: tuple[Value, Value, Value]) -> Value:
     # The further vectors of full matrices count as constants.
     s, k = out[1], out[1].dims[-1]
-    u, u_grad, v, v_grad = (_columns(z, 0, k) for z in (out[0], out_grad[0], adjoint(out[2]), adjoint(out_grad[2])))
+    u, u_grad, v, v_grad = (columns_of(z, 0, k) for z in (out[0], out_grad[0], adjoint(out[2]), adjoint(out_grad[2])))
     row, column = _as_row(s, u), swap_last_axes(_as_row(s, u))
     u_turn, v_turn = adjoint(u) @ u_grad, adjoint(v) @ v_grad
     u_skew, v_skew = u_turn - adjoint(u_turn), v_turn - adjoint(v_turn)
@@ -302,7 +189,7 @@ def lu_unpack(x: Value, y: Value) -> tuple[Value, Value, Value]:
     m, k = x.dims[-2], minimum(*x.dims[-2:])
     order = unsqueeze(cast(prim.row_order(y, rows=m), int64), [-2])
     permutation = cast(order == positions(m, 0, 2), x.dtype)
-    return permutation, _columns(tril(x, -1), 0, k) + eye(m, k, x.dtype), _rows(upper, 0, k)
+    return permutation, columns_of(tril(x, -1), 0, k) + eye(m, k, x.dtype), rows_of(upper, 0, k)
 
 
 @lu.define_gradient
@@ -310,13 +197,13 @@ def _(out: tuple[Value, Value, Value], out_grad: tuple[Value, Value, Value]) -> 
     # The matrix is a square of k rows, with further columns beside it or further rows below it.
     (permutation, lower, upper), gradient = lu_unpack(out[0], out[1]), out_grad[0]
     (m, k), n, axis = lower.dims[-2:], upper.dims[-1], lower.ndim - 2
-    square_lower, square_upper = _rows(lower, 0, k), _columns(upper, 0, k)
-    lower_grad, upper_grad = _columns(tril(gradient, -1), 0, k), _rows(triu(gradient), 0, k)
-    beside = triangular_solve(adjoint(square_lower), _columns(upper_grad, k, n - k))
-    below = _over_adjoint(_rows(lower_grad, k, m - k), square_upper, upper=True)
-    lower_grad = _rows(lower_grad, 0, k) - beside @ adjoint(_columns(upper, k, n - k))
-    upper_grad = _columns(upper_grad, 0, k) - adjoint(_rows(lower, k, m - k)) @ below
+    square_lower, square_upper = rows_of(lower, 0, k), columns_of(upper, 0, k)
+    lower_grad, upper_grad = columns_of(tril(gradient, -1), 0, k), rows_of(triu(gradient), 0, k)
+    beside = triangular_solve(adjoint(square_lower), columns_of(upper_grad, k, n - k))
+    below = over_adjoint(rows_of(lower_grad, k, m - k), square_upper, upper=True)
+    lower_grad = rows_of(lower_grad, 0, k) - beside @ adjoint(columns_of(upper, k, n - k))
+    upper_grad = columns_of(upper_grad, 0, k) - adjoint(rows_of(lower, k, m - k)) @ below
     middle = tril(adjoint(square_lower) @ tril(lower_grad, -1), -1) + triu(triu(upper_grad) @ adjoint(square_upper))
-    square = _over_adjoint(triangular_solve(adjoint(square_lower), middle), square_upper, upper=True)
+    square = over_adjoint(triangular_solve(adjoint(square_lower), middle), square_upper, upper=True)
     below = prim.pad(below, low=(0,) * lower.ndim, high=(*(0,) * (axis + 1), n - k))
     return matmul(permutation, prim.concat(prim.concat(square, beside, axis=axis + 1), below, axis=axis))

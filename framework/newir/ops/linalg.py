@@ -7,7 +7,7 @@ from newir.ops.manipulation import expand
 from newir.ops.record import op
 from newir_cinn import prim
 from newir_core.ir import Value, as_dtype
-from newir_core.ir.shapes import assume_equal
+from newir_core.ir.shapes import assume_at_least, assume_equal, assume_same_dims, normalize_axis
 from newir_core.utils.errors import ShapeError, enforce
 
 
@@ -51,6 +51,24 @@ def matmul(x: Value, y: Value, transpose_x: bool = False, transpose_y: bool = Fa
     result = prim.matmul(*(_in_complex(left, right) if "c" in (x.dtype.kind, y.dtype.kind) else (left, right)))
     *batch, rows, columns = result.dims
     return prim.reshape(result, shape=(*batch, *[rows][: x.ndim - 1], *[columns][: y.ndim - 1]))
+
+
+@op()
+def cross(x: Value, y: Value, axis: int | None = None) -> Value:
+    """The cross products of the vectors along an axis of size 3, by default the first such."""
+    enforce(assume_same_dims(x.dims, y.dims), ShapeError, "the shapes differ: {} and {}", x.type, y.type)
+    if axis is None:
+        # An unknown size is taken for larger than 3, under a guard.
+        axis = next(
+            (n for n, dim in enumerate(x.dims) if dim == 3 or not (dim in (0, 1, 2) or assume_at_least(dim, 4))), 0
+        )
+    axis = normalize_axis(axis, x.ndim)
+    enforce(assume_equal(x.dims[axis], 3), ShapeError, "{} has no size 3 on axis {}", x.type, axis)
+
+    def turned(z: Value, shift: int) -> Value:
+        return prim.take(z, (prim.iota(size=3) + shift) % 3, axis=axis)
+
+    return turned(x, 1) * turned(y, 2) - turned(x, 2) * turned(y, 1)
 
 
 @op()

@@ -20,6 +20,7 @@ from newir.tensor.printing import *
 from newir.tensor.products import *
 from newir.tensor.random import *
 from newir.tensor.reinterpretation import *
+from newir.tensor.scatter import *
 from newir.tensor.search import *
 from newir.tensor.stat import *
 

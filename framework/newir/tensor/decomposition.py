@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from newir._public import Operand, public
-from newir.ops import creation, manipulation
+from newir.ops import creation, manipulation, solvers
 from newir.ops import decomposition as ops
-from newir.tensor._arguments import operand
+from newir.tensor._arguments import known_size, operand
 from newir.tensor.manipulation import narrow
 from newir_core.ir import DType, as_dtype
 from newir_core.ir.dims import maximum, minimum
@@ -17,10 +17,10 @@ from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
 __all__ = ["cholesky", "eigvalsh", "inverse"]
 
-inverse, cholesky = public(ops.inverse, method=True), public(ops.cholesky, method=True)
+inverse, cholesky = public(solvers.inverse, method=True), public(ops.cholesky, method=True)
 inv = public(inverse, name="inv", method=True)
-det = public(ops.det)
-svd, svdvals, triangular_solve = public(ops.svd), public(ops.svdvals), public(ops.triangular_solve)
+det = public(solvers.det)
+svd, svdvals, triangular_solve = public(ops.svd), public(ops.svdvals), public(solvers.triangular_solve)
 eig, eigh = public(ops.eig, method=True), public(ops.eigh)
 
 
@@ -45,7 +45,7 @@ def _nothing(dtype: DType) -> Operand:
 @public()
 def matrix_exp(x: Operand) -> Operand:
     """The matrix exponential: the sum of x to the power of n over n factorial."""
-    return ops.matrix_exp(x) if x.ndim else x.exp()
+    return solvers.matrix_exp(x) if x.ndim else x.exp()
 
 
 @public(method=True)
@@ -54,7 +54,7 @@ def matrix_power(x: Operand, n: int) -> Operand:
     _check_matrices(x, square=True)
     if n == 0:
         return x.masked_fill(operand(True, bool_), creation.eye(*x.dims[-2:], x.dtype))  # so that x gets a gradient
-    result = base = ops.inverse(x) if n < 0 else x.clone()
+    result = base = solvers.inverse(x) if n < 0 else x.clone()
     for bit in f"{abs(n):b}"[1:]:
         result = result @ result @ base if bit == "1" else result @ result
     return result
@@ -63,7 +63,7 @@ def matrix_power(x: Operand, n: int) -> Operand:
 @public(method=True)
 def slogdet(x: Operand) -> Operand:
     """The sign of each determinant and the logarithm of its magnitude, stacked along a new first axis."""
-    sign, logarithm = ops.slogdet(x)
+    sign, logarithm = solvers.slogdet(x)
     return manipulation.stack([sign, logarithm.astype(x.dtype)])
 
 
@@ -72,17 +72,17 @@ def solve(x: Operand, y: Operand, left: bool = True) -> Operand:
     """The z with x @ z = y, or without `left` with z @ x = y. y holds vectors if its shape is x.shape[:-1]."""
     _check_matrices(x, square=True)
     if not left:
-        return ops.solve(x.matrix_transpose(), y.matrix_transpose()).matrix_transpose()
-    if y.ndim == 1 or y.dims == x.dims[:-1]:
-        return ops.solve(x, y.unsqueeze(-1)).squeeze(-1)
-    return ops.solve(x, y)
+        return solvers.solve(x.matrix_transpose(), y.matrix_transpose()).matrix_transpose()
+    if y.ndim == 1 or assume_same_dims(y.dims, x.dims[:-1]):
+        return solvers.solve(x, y.unsqueeze(-1)).squeeze(-1)
+    return solvers.solve(x, y)
 
 
 @public(method=True)
 def cholesky_solve(x: Operand, y: Operand, upper: bool = False) -> Operand:
     """The z with A @ z = x, where y is the Cholesky factor of A."""
     lower = _adjoint(y) if upper else y
-    return ops.triangular_solve(_adjoint(lower), ops.triangular_solve(lower, x, upper=False))
+    return solvers.triangular_solve(_adjoint(lower), solvers.triangular_solve(lower, x, upper=False))
 
 
 @public(method=True)
@@ -131,8 +131,10 @@ def lu_solve(b: Operand, lu: Operand, pivots: Operand, trans: str = "N") -> Oper
     enforce(trans in ("N", "T", "C"), ArgumentError, 'trans is "N", "T" or "C", not {!r}', trans)
     permutation, lower, upper = ops.lu_unpack(lu.conj() if trans == "C" else lu, pivots)
     if trans == "N":
-        return ops.triangular_solve(upper, ops.triangular_solve(lower, permutation.matrix_transpose() @ b, False))
-    return permutation @ ops.triangular_solve(lower, ops.triangular_solve(upper, b, True, True), False, True)
+        return solvers.triangular_solve(
+            upper, solvers.triangular_solve(lower, permutation.matrix_transpose() @ b, False)
+        )
+    return permutation @ solvers.triangular_solve(lower, solvers.triangular_solve(upper, b, True, True), False, True)
 
 
 @public(method=True)
@@ -173,7 +175,7 @@ def lstsq(x: Operand, y: Operand, rcond: float | None = None, driver: str | None
     (m, n), real = x.dims[-2:], _real_dtype(x)
     cutoff = operand(1e-7 if real is float32 else 1e-15, float64) * maximum(m, n) if rcond is None else rcond
     solution, values = pinv(x, 0 if driver == "gels" else cutoff) @ y, ops.svdvals(x)
-    has_errors = driver != "gelsy" and assume_at_least(m, n + 1)
+    has_errors = driver != "gelsy" and known_size(m) > known_size(n)
     return (
         solution,
         (abs(x @ solution - y) ** 2).sum(-2) if has_errors else _nothing(real),
@@ -190,7 +192,7 @@ def _reflections(x: Operand, tau: Operand) -> tuple[Operand, Operand]:
     enforce(fits, ShapeError, "{} does not hold the reflections that {} scales", x.type, tau.type)
     vectors = narrow(x, -1, 0, tau.dims[-1]).tril(-1) + creation.eye(m, tau.dims[-1], x.dtype)
     scaled = tau.unsqueeze(-1) * _adjoint(vectors)
-    return vectors, ops.triangular_solve(scaled @ vectors, scaled, unitriangular=True)
+    return vectors, solvers.triangular_solve(scaled @ vectors, scaled, unitriangular=True)
 
 
 @public(method=True)

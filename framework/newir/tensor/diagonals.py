@@ -6,7 +6,7 @@ from newir._public import Operand, in_place, public
 from newir.ops import creation, gather, rearrangement
 from newir.tensor._arguments import operand, single
 from newir.tensor.creation import arange, assign
-from newir.tensor.gather import masked_fill_, written_at
+from newir.tensor.scatter import masked_fill_, written_at
 from newir_core.ir.shapes import assume_same_dims
 from newir_core.ir.types import bool_
 from newir_core.utils.errors import ShapeError, enforce

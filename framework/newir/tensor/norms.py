@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import inf
 
 from newir._public import Axes, Operand, listed, public
-from newir.ops import decomposition, measures, rearrangement
+from newir.ops import decomposition, measures, rearrangement, solvers
 from newir.tensor.diagonals import triu_indices
 from newir.tensor.manipulation import atleast_2d, moveaxis
 from newir_core.ir.shapes import assume_equal, assume_same_dims
@@ -94,7 +94,7 @@ def cond(x: Operand, p: float | str | None = None) -> Operand:
         values = decomposition.svdvals(x)
         largest, smallest = values.max(-1), values.min(-1)
         return smallest / largest if p == -2 else largest / smallest
-    return matrix_norm(x, p) * matrix_norm(decomposition.inverse(x), p)
+    return matrix_norm(x, p) * matrix_norm(solvers.inverse(x), p)
 
 
 @public(method=True)

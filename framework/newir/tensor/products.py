@@ -15,7 +15,7 @@ from newir.ops.gather import index_get
 from newir.ops.views import with_shape
 from newir.tensor._arguments import known_size, operand
 from newir.tensor.creation import arange, meshgrid
-from newir_core.ir.shapes import assume_at_least, assume_equal, assume_same_dims, normalize_axis
+from newir_core.ir.shapes import assume_at_least, assume_equal, assume_same_dims
 from newir_core.ir.types import int64
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
@@ -135,13 +135,9 @@ def kron(x: Operand, y: Operand) -> Operand:
 @public(method=True)
 def cross(x: Operand, y: Operand, axis: int | None = 9) -> Operand:
     """The cross products of the vectors along an axis of size 3. The default, 9, means the first such axis."""
-    enforce(assume_same_dims(x.dims, y.dims), ShapeError, "the shapes differ: {} and {}", x.type, y.type)
-    if axis is None or axis == 9:
-        axis = next((number for number, size in enumerate(x.shape) if size == 3), 0)
-    enforce(
-        assume_equal(x.dims[normalize_axis(axis, x.ndim)], 3), ShapeError, "{} has no size 3 on axis {}", x.type, axis
-    )
-    return (x * y.roll(2, axis) - x.roll(2, axis) * y).roll(2, axis)
+    if axis in (None, 9):
+        axis = x.dims.index(3) if 3 in x.dims and not x.type.symbols else None
+    return linalg.cross(x, y, axis)
 
 
 @public()

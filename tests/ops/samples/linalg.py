@@ -28,6 +28,7 @@ SAMPLES = {
     ],
     "vector_norm": [sample(TALL, p, [1], want=np.linalg.norm(TALL, p, 1)) for p in (2.0, 3.0, -np.inf)],
     "checked_weights": [sample(abs(TALL), want=abs(TALL))],
+    "cross": [same(np.cross, TALL, TALL[::-1].copy())],
     "distances": [sample(TALL, WIDE, 1.0, want=cdist(TALL, WIDE, "cityblock"))],
     "euclidean_distances": [same(cdist, TALL, WIDE)],
     "solve": [same(np.linalg.solve, SQUARES, RIGHT)],
