@@ -9,10 +9,12 @@ import numpy as np
 
 from newir._nest import Outline, flatten, rebuild
 from newir.jit.python_state import PythonState
+from newir.nn.layer.layers import Layer
 from newir.ops.io import DATA, FETCH
 from newir_core.dispatch.state import replace
 from newir_core.dispatch.tensor import Tensor
 from newir_core.dispatch.trace import Input, Trace
+from newir_core.dispatch.tracer import is_grad_enabled
 from newir_core.ir import PARAMETER, STORE, Builder, Program, Scope, TensorType
 from newir_core.ir.clone import Cloner, ops_needed_for
 from newir_core.ir.origin import caller_origin
@@ -82,6 +84,9 @@ class TracedCall:
             name, what = getattr(function, "__name__", "the function"), ", ".join(dict.fromkeys(map(str, changed)))
             warn(f"{name} changes {what or 'an argument'}, but its Python code runs only when it is traced")
         self.python_state = PythonState(roots)
+        for owner, _ in list(trace.watched.values()) if is_grad_enabled() else ():
+            if isinstance(owner, Layer):  # its mode decides whether its weights are folded
+                trace.watch(owner, "_training")
         # A layer that has set one of its own attributes has not made this trace stale.
         self.watched = [
             (owner, name, getattr(owner, name) if name == "_revision" else value)

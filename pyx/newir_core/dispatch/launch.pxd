@@ -5,6 +5,7 @@ cdef class Launch:
     cdef Launcher launcher
     cdef list size_arrays, input_layouts, orders, layouts
     cdef dict kept
+    cdef tuple key
 
     cdef list run(self, list operands, int threads)
     cdef list run_on_arrays(self, list operands, int threads)
@@ -13,6 +14,7 @@ cdef class Launch:
 cdef class Runner:
     cdef object compile
     cdef dict launches
+    cdef Launch last, last_but_one
 
     cdef Launch launch_for(self, list operands)
     cpdef list run(self, list operands)

@@ -132,6 +132,18 @@ cdef list layouts_of(list operands):
     return [x if isinstance(x, Layout) else contiguous(tensor_type((), dtype_for_number(x, dtypes))) for x in layouts]
 
 
+cdef inline bint is_for(Launch launch, list operands) except -1:
+    """A test that needs no key to be built and hashed."""
+    cdef Py_ssize_t number
+    if launch is None or len(launch.key) != len(operands):
+        return False
+    for number in range(len(operands)):
+        operand = operands[number]
+        if launch.key[number] is not ((<Tensor>operand)._layout if isinstance(operand, Tensor) else type(operand)):
+            return False
+    return True
+
+
 cdef class Runner:
     """Keeps a launch for each set of layouts that it meets. `compile` makes one."""
 
@@ -140,6 +152,10 @@ cdef class Runner:
 
     cdef Launch launch_for(self, list operands):
         """An operand with gaps between its elements is replaced, in the list, by a copy without."""
+        if is_for(self.last, operands):
+            return self.last
+        if is_for(self.last_but_one, operands):
+            return self.last_but_one
         cdef Py_ssize_t number, count = len(operands)
         cdef tuple key = PyTuple_New(count)
         cdef Tensor tensor
@@ -161,7 +177,9 @@ cdef class Runner:
             for number, part in enumerate(operands):
                 if isinstance(part, Layout) and number + len(launch.size_arrays) in launch.launcher.inputs_read:
                     raise AssertionError(f"the plan reads operand {number}, which was not kept")
+            launch.key = key
             remember(self.launches, key, launch)
+        self.last, self.last_but_one = launch, self.last
         return launch
 
     cpdef list run(self, list operands):
