@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 
 import newir
 from newir.io import BatchSampler, DataLoader, Dataset, IterableDataset, TensorDataset, get_worker_info
+from newir_core.utils.lru import LruCache
 
 
 class Computed(Dataset):
@@ -129,6 +131,16 @@ def test_leaving_an_epoch_ends_even_busy_workers():
     for batch in DataLoader(Computed(lambda n: time.sleep(600 * n) or n), num_workers=2):
         assert batch.item() == 0
         break
+
+
+def test_a_worker_does_not_wait_for_a_thread_that_was_compiling():
+    plans, started, may_finish = LruCache(2), threading.Event(), threading.Event()
+    threading.Thread(target=plans.get, args=("slow", lambda: started.set() or may_finish.wait())).start()
+    started.wait()
+    try:
+        assert listed(DataLoader(Computed(lambda n: plans.get(n, int), 1), num_workers=1, timeout=20)) == [[0]]
+    finally:
+        may_finish.set()
 
 
 class AwkwardError(Exception):

@@ -1,6 +1,6 @@
 """Compiles LLVM text to object code, and loads object code into this process."""
 
-import threading
+import os
 from functools import cache
 from itertools import count
 from typing import Any
@@ -14,7 +14,8 @@ from newir_core.utils.profiler import span
 
 LLVM_VERSION = ".".join(map(str, llvm.llvm_version_info))
 
-_lock = threading.RLock()
+_lock = llvm.ffi.lib._lock._lock  # llvmlite takes it around every call, so a fork must wait for it
+os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 _library_numbers = count()  # a library's name can never be used again
 _loaded: WeakValueDictionary[str, "NativeKernel"] = WeakValueDictionary()
 
