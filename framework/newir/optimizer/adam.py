@@ -7,7 +7,8 @@ from typing import Any
 from newir._checks import number
 from newir.nn.clip import ClipGradBase
 from newir.ops import optimizers
-from newir.optimizer.optimizer import Decay, Group, Optimizer, Parameters, Rate, penalties
+from newir.optimizer.groups import Decay, Group, Parameters, penalties
+from newir.optimizer.optimizer import Optimizer, Rate
 from newir.optimizer.state import Memory, Slot
 from newir_core.dispatch.tensor import Tensor, scalar
 

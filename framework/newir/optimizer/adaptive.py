@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from newir.nn.clip import ClipGradBase
 from newir.ops import optimizers
-from newir.optimizer.optimizer import Decay, Group, Optimizer, Parameters, Rate
+from newir.optimizer.groups import Decay, Group, Parameters
+from newir.optimizer.optimizer import Optimizer, Rate
 from newir.optimizer.state import Slot
 from newir_core.dispatch.tensor import Tensor
 

@@ -6,7 +6,8 @@ from typing import Any
 from newir._checks import count, number
 from newir.nn.clip import ClipGradBase
 from newir.ops import optimizers
-from newir.optimizer.optimizer import Decay, Group, Optimizer, Parameters, Rate
+from newir.optimizer.groups import Decay, Group, Parameters
+from newir.optimizer.optimizer import Optimizer, Rate
 from newir.optimizer.state import Memory, Slot
 from newir_core.dispatch.tensor import Tensor
 from newir_core.ir.types import int64

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from newir._checks import choice, count, number
 from newir.formats.safe_pickle import map_leaves
+from newir.optimizer.groups import Parameters
 from newir.optimizer.line_search import Trial, strong_wolfe
-from newir.optimizer.optimizer import Optimizer, Parameters, Rate
+from newir.optimizer.optimizer import Optimizer, Rate
 from newir.optimizer.state import working_dtype
 from newir_core.dispatch.state import update
 from newir_core.dispatch.tensor import Tensor

@@ -6,10 +6,11 @@ from functools import partial
 from typing import Any, ClassVar
 
 from newir._checks import number
-from newir.autograd.functional import grad as gradients_of
 from newir.nn.clip import ClipGradBase
 from newir.ops.elementwise import cast
-from newir.optimizer.lr.scheduler import LRScheduler, change_rate, read_rate
+from newir.optimizer.gradients import in_program_of, pairs_for
+from newir.optimizer.groups import Group, Parameters, as_list, checked, penalties
+from newir.optimizer.lr.scheduler import LRScheduler, change_rate, enforce_outside_compiled_function, read_rate
 from newir.optimizer.state import (
     MASTER_WEIGHTS,
     Label,
@@ -20,18 +21,14 @@ from newir.optimizer.state import (
     sort_by_parameter,
     write_all,
 )
-from newir.regularizer import L1Decay, L2Decay, WeightDecayRegularizer
-from newir_core.dispatch.state import captured_parameters, eagerly, handle, live_number, update
+from newir_core.dispatch.state import captured_parameters, eagerly, live_number, update
 from newir_core.dispatch.tensor import Tensor
 from newir_core.dispatch.tracer import GradMode, current_trace
 from newir_core.ir import DType
 from newir_core.utils.errors import ArgumentError, DTypeError, ModeError, UnsupportedError, enforce
 
-Group = dict[str, Any]
 Pairs = list[tuple[Any, Any]]
 Rate = float | LRScheduler
-Parameters = Iterable[Tensor] | Iterable[Group] | None
-Decay = float | WeightDecayRegularizer | None
 
 _SCHEDULER = "LR_Scheduler"
 
@@ -55,6 +52,7 @@ class Optimizer:
         name: str | None = None,
         **settings: Any,
     ) -> None:
+        enforce_outside_compiled_function("making an optimizer")
         is_scheduled = isinstance(learning_rate, LRScheduler)
         self._learning_rate = learning_rate if is_scheduled else number("learning_rate", learning_rate)
         self._name, self._grad_clip = name, grad_clip
@@ -69,7 +67,7 @@ class Optimizer:
             message = "in eager mode an optimizer needs its parameters, such as parameters=model.parameters()"
             enforce(current_trace() is not None, ArgumentError, message)
             return
-        given = _listed(parameters)
+        given = as_list(parameters)
         enforce(given, ArgumentError, "parameters is empty, so there is nothing to optimize")
         self._has_groups = all(isinstance(group, Mapping) for group in given)
         if self._has_groups:
@@ -79,16 +77,7 @@ class Optimizer:
             self._add_param_group({"params": given})
 
     def _checked(self, group: Group) -> Group:
-        clip = group["grad_clip"]
-        enforce(clip is None or callable(clip), DTypeError, "grad_clip must be a ClipGradBy... object, not {!r}", clip)
-        if group["weight_decay"] is not None and not isinstance(group["weight_decay"], L1Decay | L2Decay):
-            group["weight_decay"] = number("weight_decay", group["weight_decay"])
-        for key in group.keys() & {"beta1", "beta2", "rho", "epsilon", "momentum", "momentum_decay", "learning_rate"}:
-            value = group[key].item() if isinstance(group[key], Tensor) else group[key]
-            bounds: Any = {"high": 1, "ends": "[)"} if key.startswith("beta") else {}
-            value = number(key, value, **bounds)
-            group[key] = group[key] if isinstance(group[key], Tensor) and key not in self._settings else value
-        return group
+        return checked(group, self._settings)
 
     def _add_param_group(self, param_group: Mapping[str, Any]) -> None:
         enforce("params" in param_group, ArgumentError, 'a group needs "params", but has only {}', list(param_group))
@@ -97,7 +86,7 @@ class Optimizer:
         params = param_group["params"]
         group = self._checked({**self._defaults, **param_group, "params": []})
         self._param_groups.append(group)
-        for param in dict.fromkeys([params] if isinstance(params, Tensor) else _listed(params)):
+        for param in dict.fromkeys([params] if isinstance(params, Tensor) else as_list(params)):
             self._adopt(param, group)
 
     def _adopt(self, param: Tensor, group: Group) -> None:
@@ -205,20 +194,14 @@ class Optimizer:
         no_grad_set: Iterable[Tensor | str] | None = None,
     ) -> Pairs:
         """(parameter, gradient) pairs: what `loss.backward()` has left, or if there is none of that, the loss's own."""
-        known = self._parameters()
-        chosen, left_out = known if parameters is None else _by_name(parameters, known), _by_name(no_grad_set, known)
-        params = [param for param in chosen if not param.stop_gradient and param not in left_out]
-        if loss.stop_gradient or not params or any(map(_has_new_gradient, params)):
-            grads = [param.grad for param in params]
-        else:
-            grads = gradients_of(loss, params, retain_graph=True, allow_unused=True)
-        return [(param, grad) for param, grad in zip(params, grads, strict=True) if grad is not None]
+        with in_program_of(loss):
+            return pairs_for(loss, self._parameters(), parameters, no_grad_set)
 
     def apply_gradients(self, params_grads: Iterable[tuple[Any, Any]]) -> list[Any]:
         """Take a step with these gradients in place of the parameters' own."""
         pairs = [(param, grad) for param, grad in params_grads if grad is not None]
-        self._parameters(param for param, _ in pairs)
-        with GradMode(False):
+        with in_program_of(pairs[0][1] if pairs else None), GradMode(False):
+            self._parameters(param for param, _ in pairs)
             for group in self._param_groups:
                 self._apply([pair for pair in pairs if self._group_of[pair[0]] is group], group)
         return []
@@ -265,6 +248,7 @@ class Optimizer:
 
     def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Go on from a saved state, in compiled steps too. One that does not fit changes nothing."""
+        enforce_outside_compiled_function("loading an optimizer's state")
         scheduler = self._learning_rate if isinstance(self._learning_rate, LRScheduler) else None
         message = "this optimizer has a scheduler, but the state was saved without one"
         enforce(scheduler is None or _SCHEDULER in state_dict, ArgumentError, message)
@@ -291,31 +275,3 @@ class Optimizer:
         if restore_rate:
             restore_rate()
         write_all(writes)
-
-
-def penalties(decay: Decay) -> tuple[float, float]:
-    if decay is None or isinstance(decay, int | float):
-        return 0.0, decay or 0.0
-    enforce(isinstance(decay, L1Decay | L2Decay), DTypeError, "a regularizer must be L1Decay or L2Decay, not {}", decay)
-    return (decay.coeff, 0.0) if isinstance(decay, L1Decay) else (0.0, decay.coeff)
-
-
-def _listed(parameters: Any) -> list[Any]:
-    is_ordered = isinstance(parameters, Iterable) and not isinstance(parameters, Tensor | Mapping | set)
-    message = "parameters must be a list of tensors or of groups, such as model.parameters(), not a {}"
-    enforce(is_ordered, DTypeError, message, type(parameters).__name__)
-    return list(parameters)
-
-
-def _by_name(params: Iterable[Tensor | str] | None, known: Sequence[Tensor]) -> dict[Tensor, None]:
-    named = {param.name: param for param in known} if params else {}
-    for param in (params := list(params or ())):
-        enforce(not isinstance(param, str) or param in named, ArgumentError, "there is no parameter {!r}", param)
-    return dict.fromkeys(named[param] if isinstance(param, str) else param for param in params)
-
-
-def _has_new_gradient(param: Tensor) -> bool:
-    """Whether backward has reached it since it was cleared. A static program knows only of its own backward."""
-    trace, own = current_trace(), handle(param)
-    holders = [own] if trace is None or trace.gives_values else [own, param]
-    return any(holder._leaf is not None and holder._leaf.grad is not None for holder in holders)

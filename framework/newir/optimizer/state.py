@@ -57,7 +57,10 @@ class Memory:
         arrays = [np.full(shape, x.start, x.dtype or dtype) for x, shape in zip(slots, shapes, strict=True)]
         with eagerly():
             master = adopt(np.array(param, dtype)) if multi_precision and dtype is not param.dtype else None
-        return Memory(param, slots, dtype, master, [adopt(array) for array in arrays])
+        memory = Memory(param, slots, dtype, master, [adopt(array) for array in arrays])
+        for slot, accumulator in zip(slots, memory.accumulators, strict=True):
+            accumulator.name = f"{param.name}_{slot.name}_0"  # as programs show it
+        return memory
 
     @property
     def weight(self) -> Tensor:

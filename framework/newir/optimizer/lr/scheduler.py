@@ -24,6 +24,11 @@ def change_rate(change: Callable[[], object]) -> None:
         effect(change)
 
 
+def enforce_outside_compiled_function(what: str) -> None:
+    trace, message = current_trace(), "{} inside a compiled function would happen only once; do it outside"
+    enforce(trace is None or trace.gives_values, ModeError, message, what)
+
+
 def read_rate(owner: object, attribute: str) -> Any:
     """A function that takes the rate as a Python number must be traced again when it changes."""
     trace = current_trace()
@@ -38,6 +43,7 @@ class LRScheduler:
     """A learning rate that changes at each `step()`. A subclass defines `get_lr`, from `base_lr` and `last_epoch`."""
 
     def __init__(self, learning_rate: float = 0.1, last_epoch: int = -1, verbose: bool = False) -> None:
+        enforce_outside_compiled_function("making a scheduler")
         self.base_lr = self.last_lr = number("learning_rate", learning_rate)
         self.last_epoch, self.verbose = last_epoch, verbose
         with eagerly():
@@ -78,6 +84,7 @@ class LRScheduler:
 
     def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Go on from a saved state."""
+        enforce_outside_compiled_function("loading a scheduler's state")
         self._enforce_has(state_dict)
         for key in self.keys:
             setattr(self, key, state_dict[key])
