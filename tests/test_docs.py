@@ -14,7 +14,7 @@ def python(*arguments):
     return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("page", ["extending.md", "programs.md"])
+@pytest.mark.parametrize("page", ["extending.md", "programs.md", "training.md"])
 def test_the_examples_run(page):
     samples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
     assert samples
