@@ -3,7 +3,7 @@
 The hash is SplitMix64 (Steele, Lea and Flood, 2014). A key is a 0-d int64.
 """
 
-from math import tau
+from math import factorial, pi
 
 import ml_dtypes
 
@@ -55,12 +55,23 @@ def unit_uniform(key: Value, dims: Dims, dtype: DType) -> Value:
     return cast(prim.multiply(whole, 2.0**-count), dtype)
 
 
+def _sine(x: Value) -> Value:
+    """For x within a quarter turn of 0. There a short series is enough for float32, and it runs in vectors."""
+    if x.dtype is float64:
+        return prim.sin(x)
+    square = x * x
+    series = square * (-1 / factorial(11)) + 1 / factorial(9)
+    for power in range(7, 0, -2):
+        series = series * square + (-1) ** (power // 2) / factorial(power)
+    return series * x
+
+
 def unit_normal(key: Value, dims: Dims, dtype: DType) -> Value:
     """Draws with a mean of 0 and a variance of 1, by the Box-Muller transform."""
     _check_floating(dtype)
     wide = float64 if dtype is float64 else float32
-    radius = prim.sqrt(prim.multiply(prim.log(prim.subtract(1, unit_uniform(key, dims, wide))), -2))
-    return cast(prim.multiply(radius, prim.cos(prim.multiply(unit_uniform(subkey(key), dims, wide), tau))), dtype)
+    radius = prim.sqrt(prim.log(1 - unit_uniform(key, dims, wide)) * -2)
+    return cast(radius * _sine((unit_uniform(subkey(key), dims, wide) - 0.5) * pi), dtype)
 
 
 @op()

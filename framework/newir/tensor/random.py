@@ -71,12 +71,17 @@ def _gaussian(shape: Any, dtype: DType, mean: Any, std: Any) -> Any:
     return distributions.gaussian(next_key(), *_numbers(dtype, mean, std), shape, dtype)
 
 
+def _range_of(dtype: DType) -> range:
+    """Floating-point numbers are drawn as int64."""
+    limits = np.iinfo(dtype.dtype if dtype.kind in "iu" else np.int64)
+    return range(2) if dtype.kind == "b" else range(limits.min, limits.max + 1)
+
+
 def _integers(shape: Any, dtype: DType, low: Any, high: Any, generator: Generator | None = None) -> Any:
     low, high = (0, int(low)) if high is None else (int(low), int(high))
     enforce(0 < high - low < 2**63, ArgumentError, "[{}, {}) must hold from 1 to 2 ** 63 - 1 numbers", low, high)
-    if dtype.kind in "biu":
-        least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype.dtype).min, np.iinfo(dtype.dtype).max)
-        enforce(least <= low and high <= most + 1, ArgumentError, "[{}, {}) does not fit in {}", low, high, dtype.name)
+    fits = _range_of(dtype).start <= low and high <= _range_of(dtype).stop
+    enforce(fits, ArgumentError, "[{}, {}) does not fit in {}", low, high, dtype.name)
     return distributions.randint(next_key(generator), low, as_state(high), shape, dtype)
 
 
@@ -228,6 +233,8 @@ def exponential_(x: Operand, lam: float = 1.0) -> Operand:
 @public(method=True)
 def geometric_(x: Operand, probs: Any) -> Operand:
     """Fill x with waiting times for a success of this probability. As in Paddle, they are not rounded up."""
+    is_valid = isinstance(probs, Operand) or 0 < probs <= 1
+    enforce(is_valid, ArgumentError, "the probability must be in (0, 1], not {}", probs)
     rate = -transcendental.log1p(-operand(probs, float64))
     return _filled(x, distributions.exponential(next_key(), rate, x.dims, x.dtype))
 
@@ -243,11 +250,5 @@ def random_(x: Operand, from_: int = 0, to: int | None = None, *, generator: Gen
     """Fill x with whole numbers from [from_, to), or from [0, from_), or with any that its dtype holds from 0 up."""
     if to is None and not from_:
         is_float = x.dtype.kind in "fc"
-        to = (
-            2 ** (ml_dtypes.finfo(x.dtype.dtype).nmant + 1)
-            if is_float
-            else 2
-            if x.dtype.kind == "b"
-            else np.iinfo(x.dtype.dtype).max
-        )
+        to = 2 ** (ml_dtypes.finfo(x.dtype.dtype).nmant + 1) if is_float else min(_range_of(x.dtype).stop, 2**63 - 1)
     return _filled(x, _integers(x.dims, x.dtype, from_, to, generator))

@@ -6,6 +6,7 @@ from typing import Any
 
 from newir_cinn.prim.movement import scalar
 from newir_core.ir import Expr, Operation, Value
+from newir_core.ir.dims import maximum, minimum
 from newir_core.ir.shapes import product
 
 _MAX_ELEMENTS, _MAX_STEPS = 64, 256
@@ -14,11 +15,21 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "add": operator.add,
     "subtract": operator.sub,
     "multiply": operator.mul,
+    "floor_divide": lambda x, y: x // _positive(y),
+    "remainder": lambda x, y: x % _positive(y),
+    "maximum": maximum,
+    "minimum": minimum,
 }
 
 
 class _UnknownError(Exception):
     pass
+
+
+def _positive(divisor: Any) -> int:
+    if not isinstance(divisor, int) or divisor <= 0:
+        raise _UnknownError
+    return divisor
 
 
 def known_numbers(value: Value) -> list[Any] | None:

@@ -40,8 +40,8 @@ def _(op: Operation, position: int, grad: Value) -> Value | None:
 
     def share_of_exponentials(weight: Value) -> Value:
         """For the positive weights alone, whose logarithms exist."""
-        counts = multiply(e.less(0, weight), e.less(-inf, y))
-        logarithms = select(counts, subtract(e.log(select(counts, weight, 1)), y), -inf)
+        is_left_out = add(e.less_equal(weight, 0), equal(y, -inf))
+        logarithms = select(is_left_out, -inf, subtract(e.log(select(is_left_out, 1, weight)), y))
         return e.exp(add(x, from_end(logarithms, "logaddexp")))
 
     match op.attr("combine"):
