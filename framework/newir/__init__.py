@@ -5,10 +5,12 @@ from newir import (
     _ir_ops,
     _wiring,
     autograd,
+    callbacks,
     device,
     io,
     jit,
     linalg,
+    metric,
     nn,
     optimizer,
     pir,
@@ -25,7 +27,9 @@ from newir._reader import batch
 from newir.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from newir.device import *
 from newir.formats.checkpoint import load, save
+from newir.hapi import Model, flops, summary
 from newir.inference.model import load_model
+from newir.nn.functional import adaptive_avg_pool1d, conv1d, conv2d, conv3d, group_norm, layer_norm
 from newir.nn.parameter import LazyGuard, ParamAttr, create_parameter
 from newir.static.lod import LoDTensor
 from newir.tensor import *

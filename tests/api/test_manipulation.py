@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import newir as paddle
-from support import assert_close, check, random
+from support import assert_close, random
 
 X = random(3, 4)
 ROWS, GRID, MASK = np.array([2, 0, 2]), np.array([[2, 0], [1, 1]]), X > 0
@@ -78,8 +78,11 @@ def test_values_and_sharing(name):
 
 
 def test_one_program_with_an_unknown_size_gives_the_same():
-    results = check(lambda x: [function(x) for function, _ in CASES.values()], X, unknown=[0])
-    for got, (_, reference) in zip(results, CASES.values(), strict=True):
+    @paddle.jit.to_static(input_spec=[paddle.static.InputSpec([None, 4])])
+    def everything(x):
+        return [function(x) for function, _ in CASES.values()]
+
+    for got, (_, reference) in zip(everything(t(X)), CASES.values(), strict=True):
         assert_close(got, reference(X))
 
 

@@ -1,0 +1,264 @@
+"""A network with loops that train it, evaluate it and predict with it."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from newir import jit
+from newir._checks import count
+from newir._mode import in_dynamic_mode
+from newir.autograd import no_grad
+from newir.callbacks import Callback, EarlyStopping, LRScheduler, ModelCheckpoint, ProgBarLogger
+from newir.formats.checkpoint import load, save
+from newir.hapi.overview import summary
+from newir.io import DataLoader, Dataset
+from newir.metric import Metric
+from newir.nn import Layer
+from newir.tensor.conversion import is_tensor, to_tensor
+from newir_core.utils.errors import ArgumentError, DTypeError, ModeError, UnsupportedError, enforce
+
+
+def _flat(items: Any) -> list[Any]:
+    if isinstance(items, list | tuple | Mapping):
+        return [x for item in (items.values() if isinstance(items, Mapping) else items) for x in _flat(item)]
+    return [] if items is None else [items]
+
+
+def _tensors(items: Any) -> list[Any]:
+    return [x if is_tensor(x) else to_tensor(x) for x in _flat(items)]
+
+
+def _arrays(items: Any) -> list[Any]:
+    return [np.array(x) for x in _flat(items)]
+
+
+def _batches(data: Any, **options: Any) -> Any:
+    return DataLoader(data, **options) if isinstance(data, Dataset) else data
+
+
+def _length(batches: Any) -> int | None:
+    with suppress(TypeError):
+        return len(batches)
+    return None
+
+
+class Model:
+    """`inputs` are the network's InputSpecs. They say how many of a batch's fields are inputs; the rest are labels.
+
+    Without them, the inputs are as many as `forward` has parameters without a default.
+    """
+
+    def __init__(self, network: Layer, inputs: Any = None, labels: Any = None) -> None:
+        enforce(in_dynamic_mode(), ModeError, "a Model runs eagerly; to compile it, give it a to_static network")
+        self.network, self.stop_training, self._inputs, self._labels = network, False, _flat(inputs), _flat(labels)
+        self._last_inputs: list[Any] = []
+        self.prepare()
+
+    def prepare(
+        self,
+        optimizer: Any = None,
+        loss: Callable[..., Any] | None = None,
+        metrics: Any = None,
+        amp_configs: Any = None,
+    ) -> None:
+        """Choose the optimizer, the loss and the metrics. The last two get the outputs and then the labels."""
+        level = amp_configs.get("level", "O1") if amp_configs and isinstance(amp_configs, dict) else amp_configs
+        enforce(not level or level == "O0", UnsupportedError, "there is no mixed precision, so no amp_configs")
+        enforce(loss is None or callable(loss), DTypeError, "the loss must be a Layer or a function, not {!r}", loss)
+        enforce(all(isinstance(x, Metric) for x in _flat(metrics)), DTypeError, "{!r} are not all Metrics", metrics)
+        self._optimizer, self._loss, self._metrics = optimizer, loss, _flat(metrics)
+
+    def parameters(self, *args: Any, **kwargs: Any) -> Any:
+        """The network's parameters."""
+        return self.network.parameters(*args, **kwargs)
+
+    def summary(self, input_size: Any = None, dtype: Any = None) -> dict[str, int]:
+        """`newir.summary` of the network."""
+        return summary(self.network, input_size or self._inputs or None, dtype)
+
+    def _forward(self, inputs: Any, training: bool) -> list[Any]:
+        self.network.train(training)
+        self._last_inputs = _tensors(inputs)
+        return _flat(self.network(*self._last_inputs))
+
+    def _judge(self, inputs: Any, labels: Any, training: bool) -> tuple[list[Any], list[Any]]:
+        both = self._forward(inputs, training) + _tensors(labels)
+        losses = [] if self._loss is None else _flat(self._loss(*both))
+        with no_grad():
+            return losses, [metric.update(*_arrays(metric.compute(*both))) for metric in self._metrics]
+
+    def train_batch(self, inputs: Any, labels: Any = None, update: bool = True) -> Any:
+        """One step, or without `update` only its gradients. It returns the losses, paired with any metrics."""
+        is_ready = self._optimizer is not None and self._loss is not None
+        enforce(is_ready, ArgumentError, "training needs an optimizer and a loss; call prepare first")
+        losses, measures = self._judge(inputs, labels, training=True)
+        sum(losses[1:], losses[0]).backward()
+        if update:
+            self._optimizer.step()
+            self.network.clear_gradients()
+        return (_arrays(losses), measures) if measures else _arrays(losses)
+
+    def eval_batch(self, inputs: Any, labels: Any = None) -> Any:
+        """A batch's losses, its metrics, or both as a pair."""
+        with no_grad():
+            losses, measures = self._judge(inputs, labels, training=False)
+        return (_arrays(losses), measures) if losses and measures else _arrays(losses) or measures
+
+    def predict_batch(self, inputs: Any) -> list[Any]:
+        """The network's outputs, as arrays."""
+        with no_grad():
+            return _arrays(self._forward(inputs, training=False))
+
+    def _measure_names(self) -> list[str]:
+        return ["loss"] * (self._loss is not None) + _flat([metric.name() for metric in self._metrics])
+
+    def _notifier(self, given: Any, defaults: Sequence[Callback], **params: Any) -> Callable[..., None]:
+        """A function that tells all callbacks of an event. A given callback replaces the default of its class."""
+        callbacks = _flat(given)
+        callbacks = [x for x in defaults if not any(isinstance(own, type(x)) for own in callbacks)] + callbacks
+        for callback in callbacks:
+            callback.set_model(self)
+            callback.set_params({"metrics": self._measure_names(), **params})
+
+        def notify(event: str, *details: Any) -> None:
+            for callback in callbacks:
+                getattr(callback, f"on_{event}")(*details)
+
+        return notify
+
+    def _input_count(self) -> int:
+        parameters = inspect.signature(self.network.forward).parameters.values()
+        return len(self._inputs) or sum(x.default is x.empty and x.kind < x.VAR_POSITIONAL for x in parameters) or 1
+
+    def _run(self, mode: str, batches: Iterable[Any], notify: Callable[..., None], work: Callable[..., Any]) -> Any:
+        """One pass, in which `work(step, inputs, labels)` handles each batch. It returns the last logs."""
+        logs: dict[str, Any] = {}
+        split = self._input_count()
+        for metric in self._metrics:
+            metric.reset()
+        for step, fields in enumerate(map(_flat, batches)):
+            notify(f"{mode}_batch_begin", step, logs)
+            result = work(step, fields[:split], fields[split:])
+            if mode != "predict":
+                losses = [] if self._loss is None else [[x.item() for x in (result[0] if self._metrics else result)]]
+                measures = losses + _flat([metric.accumulate() for metric in self._metrics])
+                logs.update(zip(self._measure_names(), measures, strict=True))
+            logs.update(step=step, batch_size=len(fields[0]))
+            notify(f"{mode}_batch_end", step, logs)
+        enforce(logs, ArgumentError, "the data gave no batch")
+        return logs
+
+    def _evaluate(self, batches: Any, notify: Callable[..., None], most: int | None = None) -> dict[str, Any]:
+        notify("eval_begin", {"steps": _length(batches), "metrics": self._measure_names()})
+        logs = self._run("eval", islice(batches, most), notify, lambda _, *batch: self.eval_batch(*batch))
+        notify("eval_end", logs)
+        return {name: logs[name] for name in self._measure_names()}
+
+    def fit(
+        self,
+        train_data: Any = None,
+        eval_data: Any = None,
+        batch_size: int | Sequence[int] = 1,
+        epochs: int = 1,
+        eval_freq: int = 1,
+        log_freq: int = 10,
+        save_dir: str | Path | None = None,
+        save_freq: int = 1,
+        verbose: int = 2,
+        drop_last: bool = False,
+        shuffle: bool = True,
+        num_workers: int = 0,
+        callbacks: Any = None,
+        accumulate_grad_batches: int = 1,
+        num_iters: int | None = None,
+    ) -> None:
+        """Train on a Dataset or on batches, for `epochs` or else for `num_iters` steps. Two batch sizes may differ."""
+        enforce(train_data is not None, ArgumentError, "fit needs train_data")
+        train_size, eval_size = (batch_size, batch_size) if isinstance(batch_size, int) else batch_size
+        batches = _batches(
+            train_data, batch_size=train_size, shuffle=shuffle, drop_last=drop_last, num_workers=num_workers
+        )
+        held_out, steps = _batches(eval_data, batch_size=eval_size, num_workers=num_workers), _length(batches)
+        group, eval_freq = count("accumulate_grad_batches", accumulate_grad_batches), count("eval_freq", eval_freq)
+        if num_iters is not None:
+            epochs = -(-count("num_iters", num_iters) // (steps or 1))
+        for callback in _flat(callbacks):
+            if isinstance(callback, EarlyStopping):
+                enforce(held_out is not None, ArgumentError, "EarlyStopping needs eval_data")
+                callback.save_dir = save_dir
+        defaults = ProgBarLogger(log_freq, verbose), ModelCheckpoint(save_freq, save_dir), LRScheduler()
+        notify = self._notifier(callbacks, defaults, batch_size=train_size, epochs=epochs, steps=steps, verbose=verbose)
+
+        def train(step: int, inputs: Any, labels: Any) -> Any:
+            return self.train_batch(inputs, labels, update=(step + 1) % group == 0 or step + 1 == steps)
+
+        self.stop_training, logs = False, {}
+        notify("train_begin", logs)
+        for epoch in range(epochs):
+            notify("epoch_begin", epoch, {})
+            logs = self._run("train", islice(batches, num_iters), notify, train)
+            notify("epoch_end", epoch, logs)
+            if held_out is not None and epoch % eval_freq == 0:
+                self._evaluate(held_out, notify)
+            num_iters = num_iters and num_iters - logs["step"] - 1
+            if self.stop_training or num_iters == 0:
+                break
+        notify("train_end", logs)
+
+    def evaluate(
+        self,
+        eval_data: Any,
+        batch_size: int = 1,
+        log_freq: int = 10,
+        verbose: int = 2,
+        num_workers: int = 0,
+        callbacks: Any = None,
+        num_iters: int | None = None,
+    ) -> dict[str, Any]:
+        """The metrics over a Dataset or over batches, by name. As in Paddle, `loss` lists the last batch's losses."""
+        notify = self._notifier(callbacks, [ProgBarLogger(log_freq, verbose)], verbose=verbose)
+        return self._evaluate(_batches(eval_data, batch_size=batch_size, num_workers=num_workers), notify, num_iters)
+
+    def predict(
+        self,
+        test_data: Any,
+        batch_size: int = 1,
+        num_workers: int = 0,
+        stack_outputs: bool = False,
+        verbose: int = 1,
+        callbacks: Any = None,
+    ) -> list[Any]:
+        """For each output, its arrays batch by batch, or with `stack_outputs` joined into one."""
+        batches, outputs = _batches(test_data, batch_size=batch_size, num_workers=num_workers), []
+        notify = self._notifier(callbacks, [ProgBarLogger(verbose=verbose)], verbose=verbose)
+        notify("predict_begin", {"steps": _length(batches)})
+        logs = self._run("predict", batches, notify, lambda _, inputs, __: outputs.append(self.predict_batch(inputs)))
+        notify("predict_end", logs)
+        return [np.concatenate(arrays) if stack_outputs else arrays for arrays in zip(*outputs, strict=True)]
+
+    def save(self, path: str | Path, training: bool = True) -> None:
+        """Write `path`.pdparams and `path`.pdopt, or without `training` a model for inference, as `jit.save` does."""
+        if not training:
+            specs = self._inputs or self._last_inputs
+            enforce(specs, ArgumentError, "to save for inference, give the Model its inputs or run a batch first")
+            self.network.eval()
+            return jit.save(self.network, path, specs)
+        save(self.network.state_dict(), f"{path}.pdparams")
+        if self._optimizer is not None:
+            save(self._optimizer.state_dict(), f"{path}.pdopt")
+
+    def load(self, path: str | Path, skip_mismatch: bool = False, reset_optimizer: bool = False) -> None:
+        """Read what `save` wrote. `skip_mismatch` passes over parameters that it lacks or has in another shape."""
+        prefix = str(path).removesuffix(".pdparams").removesuffix(".pdopt")
+        saved, own = load(f"{prefix}.pdparams"), self.network.state_dict()
+        fitting = {name: saved[name] for name, x in own.items() if name in saved and list(saved[name].shape) == x.shape}
+        others = [name for name in own if name not in fitting]
+        enforce(skip_mismatch or not others, ArgumentError, "{} lacks {}, or has them in other shapes", path, others)
+        self.network.set_state_dict(own | fitting)
+        if self._optimizer is not None and not reset_optimizer and Path(f"{prefix}.pdopt").exists():
+            self._optimizer.set_state_dict(load(f"{prefix}.pdopt"))
