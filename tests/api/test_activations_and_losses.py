@@ -62,6 +62,16 @@ def test_dropout_keeps_the_mean_and_its_gradient_has_the_same_mask():
     assert_close(F.dropout(x, 0.25, training=False, mode="downscale_in_infer"), x * 0.75)
 
 
+def test_dropout_draws_the_same_in_a_program():
+    program = paddle.static.Program()
+    with paddle.static.program_guard(program):
+        result = F.dropout(paddle.static.data("x", [None, 6]))
+    paddle.seed(3)
+    runs = [paddle.static.Executor().run(program, {"x": X}, [result])[0] for _ in range(2)]
+    paddle.seed(3)
+    assert_close(runs, [F.dropout(T(X)).numpy() for _ in range(2)])
+
+
 def test_channels_are_dropped_whole():
     paddle.seed(0)
     y = F.dropout2d(T(np.ones((3, 4, 5, 9), "float32")), data_format="NHWC").numpy()

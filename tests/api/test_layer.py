@@ -136,6 +136,16 @@ def test_casting_keeps_the_parameters_and_their_gradients():
     assert not weight.grad.numpy().any()
 
 
+def test_a_static_program_uses_the_parameters_and_updates_the_buffers():
+    net, program = Net().eval(), paddle.static.Program()
+    with paddle.static.program_guard(program):
+        result = net(paddle.static.data("x", [None, 3]))
+    for _ in range(2):
+        (got,) = paddle.static.Executor().run(program, {"x": X}, [result])
+    assert net.calls.item() == 2
+    assert_close(got, net(paddle.to_tensor(X)))
+
+
 def test_lists_of_layers():
     a, b, c = nn.Linear(1, 1), nn.ReLU(), nn.Linear(1, 1, bias_attr=False)
     layers = nn.LayerList([a, b])

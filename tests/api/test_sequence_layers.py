@@ -140,6 +140,21 @@ def test_multi_head_attention():
     assert_close(layer(x, attn_mask=T(CAUSAL)), layer.out_proj(T(attention(*heads, CAUSAL).reshape(2, 5, 8))))
 
 
+def test_decoding_with_caches_equals_one_masked_pass():
+    model, source, target = nn.Transformer(4, 2, 1, 2, 8).eval(), T(X), T(random(2, 3, 4))
+    want, memory = model(source, target, tgt_mask=model.generate_square_subsequent_mask(3)), model.encoder(source)
+    cache = model.decoder.gen_cache(memory)
+    for step in range(3):
+        got, cache = model.decoder(target[:, step : step + 1], memory, cache=cache)
+        assert_close(got, want[:, step : step + 1])
+
+
+def test_an_encoder_has_weights_for_each_layer_and_runs_at_unknown_sizes():
+    encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 8, activation="gelu"), 2).eval()
+    assert not np.array_equal(*(layer.linear1.weight for layer in encoder.layers))
+    assert_close(check(encoder, X, unknown=[0, 1])[0], encoder(T(X)))
+
+
 def test_a_wide_beam_finds_the_likeliest_sequence():
     table = log_softmax(random(4, 4) - np.float32([0, 0, 0, 99]), 1)  # the end token, 3, is never worth it
     decoder = nn.BeamSearchDecoder(lambda logs, state: (logs, state), 0, 3, 9, lambda ids: F.embedding(ids, T(table)))

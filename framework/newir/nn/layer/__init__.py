@@ -17,6 +17,7 @@ from newir.nn.layer.norm import *
 from newir.nn.layer.padding import *
 from newir.nn.layer.pooling import *
 from newir.nn.layer.rnn import *
+from newir.nn.layer.transformer import *
 from newir.nn.layer.vision import *
 
 __all__ = names_of(__name__)
