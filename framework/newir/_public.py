@@ -145,15 +145,15 @@ METHODS.update(_deliver=_deliver, _update=update)
 
 def listed(sizes: Any) -> Sequence[Any]:
     """Sizes or axes as a flat list, from nothing, a number, a tensor, or a list of those."""
-    if type(sizes) is int:
-        return (sizes,)
+    if sizes is None or type(sizes) is int:
+        return () if sizes is None else (sizes,)
     if isinstance(sizes, list | tuple | range):
         return [x for size in sizes for x in ((size,) if isinstance(size, int | list | tuple) else listed(size))]
     if isinstance(sizes, np.ndarray | np.generic):
         return sizes.ravel().tolist()
     if hasattr(type(sizes), "_as_attribute"):
         return listed(sizes._as_attribute())
-    return () if sizes is None else (sizes,)
+    return (sizes,)
 
 
 def default_dtype() -> DType:

@@ -42,7 +42,7 @@ def _middle(x: Value, axis: Ints, keepdim: bool, mode: str, ignore_nan: bool) ->
     count, (ordered, places) = _count_of_numbers(rows), argsort(rows)
     lower, upper = prim.divide(count - 1, 2), prim.divide(count, 2)
     if not ignore_nan:  # the first NaN comes right after the numbers
-        lower, upper = (prim.select(count < rows.dims[1], count, rank) for rank in (lower, upper))
+        lower, upper = (prim.select(prim.less(count, rows.dims[1]), count, rank) for rank in (lower, upper))
     value, place = picked(ordered, lower, 1), picked(places, lower, 1)
     if mode == "avg":
         low, high = widened(value), widened(picked(ordered, upper, 1))
@@ -86,9 +86,11 @@ def quantile(
         low, high = at(rank), at(ceil(rank))
         between = lerp(low, high, rank - prim.floor(rank) if interpolation == "linear" else 0.5)
         result = prim.select(low == high, low, between)
+    elif interpolation == "nearest":
+        result = at(prim.round_even(rank))
     else:
-        result = at({"lower": prim.floor, "higher": ceil, "nearest": prim.round_even}[interpolation](rank))
-    result = result if ignore_nan else prim.select(count < rows.dims[1], nan, result)
+        result = at(ceil(rank) if interpolation == "higher" else rank)
+    result = result if ignore_nan else prim.select(prim.less(count, rows.dims[1]), nan, result)
     return cast(
         prim.reshape(prim.transpose(result, perm=(1, 0)), shape=dims if shares == 1 else (shares, *dims)), x.dtype
     )

@@ -90,8 +90,12 @@ amax.define_gradient(_shared_among_ties)
 amin.define_gradient(_shared_among_ties)
 
 
-def _first_extreme(x: Value, combine: str, axis: int, keepdims: bool, flatten: bool, dtype: DType) -> Value:
+def check_position_dtype(dtype: DType) -> None:
     enforce(dtype in (int32, int64), DTypeError, "positions are int32 or int64, not {}", dtype.name)
+
+
+def _first_extreme(x: Value, combine: str, axis: int, keepdims: bool, flatten: bool, dtype: DType) -> Value:
+    check_position_dtype(dtype)
     rank = x.ndim
     if flatten or not rank:
         x, axis = prim.reshape(x, shape=(product(x.dims),)), 0

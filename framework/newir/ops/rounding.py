@@ -11,7 +11,7 @@ from newir_cinn import prim
 from newir_cinn.prim.special import special
 from newir_core.ir import Value
 from newir_core.ir.types import float64, int64
-from newir_core.utils.errors import DTypeError, enforce
+from newir_core.utils.errors import ArgumentError, DTypeError, enforce
 
 
 def _is_whole(x: Value) -> bool:
@@ -45,6 +45,7 @@ def frac(x: Value) -> Value:
 @op()
 def round(x: Value, decimals: int = 0) -> Value:
     """The nearest number with so many decimals. A half goes to the even one, and integers stay as they are."""
+    enforce(abs(decimals) <= 308, ArgumentError, "the decimals must be from -308 to 308, not {}", decimals)
     if _is_whole(x) or not decimals:
         return x if _is_whole(x) else prim.round_even(x)
     wide, unit = widened(x), 10.0 ** abs(decimals)

@@ -3,28 +3,26 @@
 from newir.ops.comparison import isnan
 from newir.ops.creation import positions
 from newir.ops.elementwise import cast, floating, widened
+from newir.ops.gather import flat
 from newir.ops.manipulation import concat, part
 from newir.ops.record import op
+from newir.ops.reduction import check_position_dtype
 from newir.ops.reduction import sum as summed
-from newir.ops.sorting import check_position_dtype, picked
+from newir.ops.sorting import picked
 from newir_cinn import prim
 from newir_cinn.prim.gradients import flip
 from newir_cinn.prim.ordering import scan
 from newir_core.ir import DType, Value
 from newir_core.ir.dims import maximum
-from newir_core.ir.shapes import normalize_axis, product, with_dim
+from newir_core.ir.shapes import normalize_axis, with_dim
 from newir_core.ir.types import bool_, int64
 from newir_core.utils.errors import ArgumentError, enforce
 
 
-def _flat(x: Value) -> Value:
-    return prim.reshape(x, shape=(product(x.dims),))
-
-
 def _running(x: Value, combine: str, axis: int, flatten: bool, exclusive: bool, reverse: bool) -> Value:
-    x = _flat(x) if flatten else x
+    x = flat(x) if flatten else x
     axis = normalize_axis(axis, x.ndim or 1)
-    line = widened(x if x.ndim else _flat(x))
+    line = widened(x if x.ndim else flat(x))
     line = flip(line, axis) if reverse else line
     if exclusive:
         neutral = {"add": 0, "multiply": 1, "logaddexp": float("-inf")}[combine]
@@ -57,7 +55,7 @@ def logcumsumexp(
 def _running_extreme(x: Value, combine: str, axis: int, dtype: DType) -> tuple[Value, Value]:
     check_position_dtype(dtype)
     axis = normalize_axis(axis, x.ndim or 1)
-    line = x if x.ndim else _flat(x)
+    line = x if x.ndim else flat(x)
     is_record = (line == scan(widened(line), combine=combine, axis=axis)) | isnan(line)
     places = scan(prim.select(is_record, positions(line.dims[axis], axis, line.ndim), 0), combine="maximum", axis=axis)
     return prim.reshape(picked(line, places, axis), shape=x.dims), prim.reshape(cast(places, dtype), shape=x.dims)
@@ -101,8 +99,7 @@ def trapezoid(
     y, axis = floating(y), normalize_axis(axis, y.ndim)
     if x is not None:
         dx = diff(x, 1, 0 if x.ndim == 1 else axis - y.ndim)
-    if dx is not None and dx.ndim == 1 and x is not None:
-        dx = prim.reshape(dx, shape=with_dim((1,) * y.ndim, axis, dx.dims[0]))
+        dx = prim.reshape(dx, shape=with_dim((1,) * y.ndim, axis, dx.dims[0])) if x.ndim == 1 else dx
     heights = prim.add(*_neighbours(widened(y), axis)) * 0.5
     areas = heights if dx is None else heights * floating(dx)
     total = cumsum(areas, axis) if cumulative else summed(areas, [axis])

@@ -3,33 +3,26 @@
 from newir.ops.comparison import isnan
 from newir.ops.creation import positions
 from newir.ops.elementwise import cast, widened
+from newir.ops.gather import flat
 from newir.ops.manipulation import part
 from newir.ops.record import op
 from newir.ops.reduction import argmax, drop_axes
 from newir_cinn import prim
 from newir_cinn.prim import ordering
-from newir_core.ir import Dim, DType, Value
+from newir_core.ir import Dim, Value
 from newir_core.ir.shapes import assume_at_least, assume_same_dims, normalize_axis, product
 from newir_core.ir.types import float64, int32, int64
 from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
 
 
-def check_position_dtype(dtype: DType) -> None:
-    enforce(dtype in (int32, int64), DTypeError, "positions are int32 or int64, not {}", dtype.name)
-
-
 def picked(x: Value, places: Value, axis: int) -> Value:
     """The elements of x at `places` along an axis. They are not checked."""
-    return prim.reshape(prim.take(_flat(x), ordering.flat_positions(x, places, axis), axis=0), shape=places.dims)
-
-
-def _flat(x: Value) -> Value:
-    return prim.reshape(x, shape=(product(x.dims),))
+    return prim.reshape(prim.take(flat(x), ordering.flat_positions(x, places, axis), axis=0), shape=places.dims)
 
 
 def _along(x: Value, axis: int) -> tuple[Value, int]:
     """A 0-d tensor is a line of one element."""
-    return x if x.ndim else _flat(x), normalize_axis(axis, x.ndim or 1)
+    return x if x.ndim else flat(x), normalize_axis(axis, x.ndim or 1)
 
 
 def _first(x: Value, axis: int, count: Dim | None, descending: bool) -> tuple[Value, Value]:
@@ -87,7 +80,7 @@ def mode(x: Value, axis: int = -1, keepdim: bool = False) -> tuple[Value, Value]
     line, axis = _along(x, axis)
     values, places = _first(prim.stop_gradient(line), axis, None, False)
     ranks = positions(line.dims[axis], axis, line.ndim)
-    previous = prim.take(values, _flat(ranks - 1), axis=axis)
+    previous = prim.take(values, flat(ranks - 1), axis=axis)
     run_starts = ordering.scan(prim.select(values == previous, 0, ranks), combine="maximum", axis=axis)
     end_of_longest = argmax(ranks - run_starts, axis, keepdims=True)
     return _one_of_each_line(x, line, picked(places, end_of_longest, axis), axis, keepdim)
@@ -95,8 +88,8 @@ def mode(x: Value, axis: int = -1, keepdim: bool = False) -> tuple[Value, Value]
 
 def _comparable(x: Value, y: Value) -> tuple[Value, Value]:
     """Unlike arithmetic, a search takes any two real dtypes."""
-    kinds = {x.dtype.kind == "f", y.dtype.kind == "f"}
-    dtype = x.dtype if x.dtype is y.dtype else float64 if True in kinds else int64
+    enforce("c" not in (x.dtype.kind, y.dtype.kind), DTypeError, "{} and {} are not both real", x.type, y.type)
+    dtype = x.dtype if x.dtype is y.dtype else float64 if "f" in (x.dtype.kind, y.dtype.kind) else int64
     return widened(cast(x, dtype)), widened(cast(y, dtype))
 
 
@@ -117,6 +110,6 @@ def searchsorted(sorted_sequence: Value, values: Value, out_int32: bool = False,
 @op()
 def isin(x: Value, test_x: Value, invert: bool = False) -> Value:
     """Whether each element of x is among those of `test_x`."""
-    members = sort(_flat(test_x))
+    members = sort(flat(test_x))
     is_member = (searchsorted(members, x) < searchsorted(members, x, right=True)) & ~isnan(x)
     return ~is_member if invert else is_member

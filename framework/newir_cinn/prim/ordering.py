@@ -6,12 +6,12 @@ import numpy as np
 
 from newir_cinn.prim import elementwise as e
 from newir_cinn.prim.elementwise import add, cast, divide, equal, multiply, same_dtype, select, subtract
-from newir_cinn.prim.gradients import conjugate, flip
+from newir_cinn.prim.gradients import conjugate, flip, slice_axis
 from newir_cinn.prim.movement import check_axis, iota, reshape, scatter_add
 from newir_cinn.prim.primitive import Array, Kind, primitive
 from newir_core.ir import Dim, Operation, TensorType, Value, tensor_type
 from newir_core.ir.shapes import assume_at_least, assume_equal, product, with_dim
-from newir_core.ir.types import int64
+from newir_core.ir.types import float32, int32, int64
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
 _SCANNED_KINDS = {"add": "bfciu", "multiply": "bfciu", "maximum": "bfiu", "minimum": "bfiu", "logaddexp": "f"}
@@ -60,38 +60,54 @@ def _(op: Operation, position: int, grad: Value) -> Value | None:
 
 
 @primitive(Kind.HOST)
-def order(x: TensorType, *, axis: int, count: Dim, descending: bool) -> TensorType:
-    """The positions of the first `count` elements of a stable sort along an axis."""
+def stable_order(x: TensorType, *, axis: int, descending: bool) -> TensorType:
+    """The positions that sort x along an axis. Equal elements keep their order."""
     check_axis(x, axis)
     same_dtype(x, kinds="bfiu")
-    enforce(assume_at_least(x.dims[axis], count), ShapeError, "axis {} of {} has no {} elements", axis, x, count)
-    return tensor_type(with_dim(x.dims, axis, count), int64)
+    return tensor_type(x.dims, int64)
 
 
-def _ranked_as_int32(x: Array) -> Array:
-    if x.dtype.kind in "biu":
-        return x.astype(np.int32)
-    bits = (x.astype(np.float32, copy=False) + np.float32(0)).view(np.int32)  # adding 0 makes -0.0 into 0.0
-    return np.where(np.isnan(x), np.int32(0x7FFFFFFF), bits ^ ((bits >> 31) & 0x7FFFFFFF))
+@stable_order.define_reference
+def _stable_order(x: Array, axis: int, descending: bool) -> Array:
+    if descending:
+        return x.shape[axis] - 1 - np.flip(np.argsort(np.flip(x, axis), axis, kind="stable"), axis)
+    return np.argsort(x, axis, kind="stable")
 
 
-@order.define_reference
-def _order(x: Array, axis: int, count: int, descending: bool) -> Array:
-    x, size = x.swapaxes(axis, -1), x.shape[axis]
-    if x.itemsize <= 4 and size < 2**32:
-        # With its position in the low bits each key is unique, so NumPy's fast, unstable sorts will do.
-        ranks = _ranked_as_int32(x)
-        keys = (~ranks if descending else ranks).astype(np.int64, order="C")
-        keys <<= 32
-        keys |= np.arange(size)
-        if 0 < count < size:
-            keys.partition(count - 1)
-        places = np.sort(keys[..., :count]) & 0xFFFFFFFF
-    elif descending:
-        places = size - 1 - np.argsort(x[..., ::-1], kind="stable")[..., ::-1]
-    else:
-        places = np.argsort(x, kind="stable")
-    return places[..., :count].swapaxes(axis, -1)
+@primitive(Kind.HOST)
+def smallest(keys: TensorType, *, axis: int, count: Dim) -> TensorType:
+    """The smallest integers along an axis, in order."""
+    check_axis(keys, axis)
+    same_dtype(keys, kinds="iu")
+    enforce(assume_at_least(keys.dims[axis], count), ShapeError, "axis {} of {} is shorter than {}", axis, keys, count)
+    return keys.with_dims(with_dim(keys.dims, axis, count))
+
+
+@smallest.define_reference
+def _smallest(keys: Array, axis: int, count: int) -> Array:
+    if 0 < count < keys.shape[axis]:
+        keys = np.partition(keys, count - 1, axis)
+    return np.sort(keys[(np.s_[:],) * axis + (np.s_[:count],)], axis)
+
+
+def _rank(x: Value) -> Value:
+    """An int32 that orders as x does."""
+    if x.dtype.kind != "f":
+        return cast(x, dtype=int32)
+    size = e.bitcast(e.absolute(cast(x, dtype=float32)), dtype=int32)
+    return select(equal(x, x), select(e.less(x, 0), e.negate(size), size), 2**31 - 1)
+
+
+def order(x: Value, axis: int, count: Dim, descending: bool) -> Value:
+    """The positions of the first `count` elements of a stable sort along an axis."""
+    same_dtype(x.type, kinds="bfiu")
+    size = x.dims[axis]
+    if x.dtype.itemsize > 4 or not assume_at_least(2**32, size):
+        return slice_axis(stable_order(x, axis=axis, descending=descending), axis, 0, count)
+    # With its position in the low bits each key is unique, so NumPy's fast, unstable sorts will do.
+    rank = cast(e.bitwise_xor(_rank(x), -1) if descending else _rank(x), dtype=int64)
+    keys = e.bitwise_or(e.shift_left(rank, 32), reshape(iota(size=size), shape=with_dim((1,) * x.ndim, axis, size)))
+    return e.bitwise_and(smallest(keys, axis=axis, count=count), 2**32 - 1)
 
 
 def flat_positions(x: Value, places: Value, axis: int) -> Value:

@@ -57,7 +57,7 @@ def _line(x: Operand, axis: Any) -> tuple[Any, int]:
 def sum(x: Operand, axis: Axes = None, dtype: object = None, keepdim: bool = False) -> Any:
     """The sum over some axes, or all. Without a dtype, bool and int32 are summed as int64."""
     if isinstance(dtype, bool):  # PyTorch's order of arguments
-        dtype, keepdim = None, dtype
+        return reduction.sum(x, listed(axis), None, dtype)
     return reduction.sum(x, listed(axis), dtype, keepdim)
 
 
