@@ -1,14 +1,13 @@
 """What convolution, pooling and resizing share: layouts, padding and spans. An image has 1 to 3 spatial axes."""
 
 from newir.ops.creation import positions
-from newir.ops.elementwise import cast
+from newir.ops.elementwise import widened
 from newir.ops.manipulation import is_channels_last
 from newir.ops.record import Ints
 from newir_cinn import prim
 from newir_core.ir import Dim, Dims, Value
 from newir_core.ir.dims import ceil_divide, maximum
 from newir_core.ir.shapes import with_dim
-from newir_core.ir.types import float32
 from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
 
 
@@ -31,7 +30,7 @@ def from_channels_last(x: Value, data_format: str) -> Value:
 def precise(x: Value) -> Value:
     """A floating-point x, in a dtype that is fine enough to add up in."""
     enforce(x.dtype.kind == "f", DTypeError, "it needs floating-point numbers, not {}; cast it first", x.type)
-    return cast(x, float32) if x.dtype.itemsize < 4 else x
+    return widened(x)
 
 
 def check_positive(settings: Ints, rank: int, what: str) -> None:
