@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import itertools
 import pickle
 import weakref
 
@@ -13,7 +14,7 @@ from newir import nn
 from newir.nn import initializer
 from support import assert_close, random
 
-X = random(2, 3)
+X, T = random(2, 3), paddle.to_tensor
 
 
 class Net(nn.Layer):
@@ -21,8 +22,8 @@ class Net(nn.Layer):
         super().__init__()
         self.first, self.rest = nn.Linear(3, 4), nn.Sequential(nn.Dropout(), nn.Linear(4, 2, bias_attr=False))
         self.gain = self.create_parameter([1], default_initializer=initializer.Constant(2))
-        self.register_buffer("calls", paddle.to_tensor([0.0]))
-        self.scratch = paddle.to_tensor([1])
+        self.register_buffer("calls", T([0.0]))
+        self.scratch = T([1])
 
     def forward(self, x):
         self.calls = self.calls + 1
@@ -43,7 +44,7 @@ def test_loading_copies_into_the_same_tensors():
     weight = target.first.weight
     assert target.set_state_dict(source.state_dict()) == ([], [])
     assert target.first.weight is weight
-    assert_close(target(paddle.to_tensor(X)), source(paddle.to_tensor(X)))
+    assert_close(target(T(X)), source(T(X)))
     source.gain.set_value([5.0])
     assert target.gain.item() == 2
 
@@ -75,7 +76,7 @@ def test_a_shared_parameter_is_trained_once_and_saved_twice():
 def test_a_copy_is_independent(duplicate):
     net = Net().eval()
     twin = duplicate(net)
-    assert_close(twin(paddle.to_tensor(X)), net(paddle.to_tensor(X)))
+    assert_close(twin(T(X)), net(T(X)))
     twin.first.bias.set_value(np.ones(4, "float32"))
     twin.rest.append(nn.Linear(2, 2))
     assert not net.first.bias.numpy().any()
@@ -95,7 +96,7 @@ def test_a_layer_is_freed_without_the_collector():
 def test_members_keep_their_kind():
     net = Net()
     with pytest.raises(TypeError, match="Parameter or None"):
-        net.gain = paddle.to_tensor([1.0])
+        net.gain = T([1.0])
     net.gain = None
     del net.first
     assert list(net.state_dict()) == ["calls", "rest.1.weight"]
@@ -127,11 +128,11 @@ def test_hooks_replace_inputs_and_outputs_until_removed():
 def test_casting_keeps_the_parameters_and_their_gradients():
     net = Net()
     weight = net.first.weight
-    net(paddle.to_tensor(X)).sum().backward()
+    net(T(X)).sum().backward()
     net.to(dtype="float64")
     assert net.first.weight is weight
     assert (weight.dtype, weight.grad.dtype, net.scratch.dtype) == (paddle.float64, paddle.float64, paddle.int64)
-    net(paddle.to_tensor(X, "float64")).sum().backward()
+    net(T(X, "float64")).sum().backward()
     net.clear_gradients()
     assert not weight.grad.numpy().any()
 
@@ -143,7 +144,48 @@ def test_a_static_program_uses_the_parameters_and_updates_the_buffers():
     for _ in range(2):
         (got,) = paddle.static.Executor().run(program, {"x": X}, [result])
     assert net.calls.item() == 2
-    assert_close(got, net(paddle.to_tensor(X)))
+    assert_close(got, net(T(X)))
+
+
+def test_a_compiled_function_follows_changes_to_the_layer():
+    net, x = Net(), T(X)
+    compiled = paddle.jit.to_static(lambda x: net(x))
+    changes = [
+        net.train,
+        net.eval,
+        lambda: net.rest.append(nn.ELU()),
+        lambda: setattr(net.rest[2], "alpha", 3.0),
+        lambda: net.first.register_forward_post_hook(lambda _, inputs, output: -output),
+        lambda: setattr(net, "gain", paddle.create_parameter([1], "float32")),
+        lambda: net.set_state_dict(Net().state_dict()),
+    ]
+    for change in changes:
+        change()
+        results = []
+        for function in (compiled, net):
+            paddle.seed(0)
+            results.append(function(x))
+        assert_close(*results)
+    assert net.calls.item() == 2
+
+
+def test_a_compiled_function_may_switch_modes_and_keep_results():
+    class Keeper(nn.Dropout):
+        def forward(self, x):
+            next(traces)
+            self.last = x * 2
+            return super().forward(x)
+
+    @paddle.jit.to_static
+    def evaluate(x):
+        y = layer.eval()(x)
+        layer.train()
+        return y
+
+    layer, traces = Keeper(), itertools.count()
+    for _ in range(3):
+        assert_close(evaluate(T(X)), X)
+    assert (next(traces), layer.training) == (1, True)
 
 
 def test_lists_of_layers():

@@ -75,6 +75,19 @@ def test_an_lstm_in_a_static_program():
     assert_close(check(lambda x: rnn(x)[0], X, unknown=[0])[0], rnn(T(X))[0])
 
 
+@pytest.mark.parametrize(("stack", "time_major"), [(nn.LSTM, False), (nn.GRU, True)])
+def test_one_program_runs_sequences_of_any_length(stack, time_major):
+    rnn = stack(4, 3, direction="bidirect", time_major=time_major)
+    specs = [paddle.static.InputSpec([None, None, 4]), paddle.static.InputSpec([None], "int64")]
+    compiled = paddle.jit.to_static(lambda x, lengths: rnn(x, None, lengths), specs)
+    for count in (6, 3, 1):
+        x, results = T(X[:, :count].swapaxes(0, time_major), stop_gradient=False), []
+        for outputs, last in (compiled(x, T([count, 1])), rnn(x, None, T([count, 1]))):
+            results.append([outputs, *last, *paddle.grad(outputs.sum() + last[0].sum(), [x, *rnn.parameters()])])
+        for got, want in zip(*results, strict=True):
+            assert_close(got, want)
+
+
 def test_a_cell_of_ones_own():
     class Sum(nn.RNNCellBase):
         state_shape = (4,)

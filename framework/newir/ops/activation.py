@@ -6,19 +6,14 @@ from math import pi, sqrt
 from newir.ops.elementwise import cast, floating
 from newir.ops.manipulation import along_channels, split_with_num
 from newir.ops.record import op
+from newir.ops.softmax import along, precise
 from newir_cinn import prim
 from newir_core.ir import Value
 from newir_core.ir.shapes import assume_equal, normalize_axis
-from newir_core.ir.types import float32
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
 _GELU_LINEAR = sqrt(2 / pi)
 _GELU_CUBIC = 0.044715 * _GELU_LINEAR
-
-
-def widened(x: Value) -> Value:
-    """x in a floating-point dtype that is fine enough to add up in."""
-    return cast(x, float32) if x.dtype.kind != "f" or x.dtype.itemsize < 4 else x
 
 
 def _between(x: Value, low: float, high: float) -> Value:
@@ -219,49 +214,13 @@ def gelu(x: Value, approximate: bool = False) -> Value:
 
 @gelu.define_gradient
 def _(x: Value, out_grad: Value, approximate: bool) -> Value:
-    wide = widened(x)
+    wide = precise(x)
     odd = _gelu_odd_part(wide, approximate)
     if approximate:
         density = (1 - odd * odd) * (wide * wide * (1.5 * _GELU_CUBIC) + 0.5 * _GELU_LINEAR)
     else:
         density = prim.exp(wide * wide * -0.5) * (0.5 * _GELU_LINEAR)
     return out_grad * cast(odd * 0.5 + 0.5 + wide * density, x.dtype)
-
-
-def along(x: Value, combine: str, axis: int) -> Value:
-    """A reduction along one axis, which stays. A 0-d tensor counts as one element."""
-    return prim.reduce(x, combine=combine, axes=(normalize_axis(axis, max(x.ndim, 1)),)[: x.ndim])
-
-
-def _shifted(x: Value, axis: int) -> Value:
-    wide = widened(x)
-    return wide - prim.stop_gradient(along(wide, "maximum", axis))
-
-
-@op()
-def softmax(x: Value, axis: int = -1) -> Value:
-    """exp(x), scaled to sum to 1 along an axis."""
-    powers = prim.exp(_shifted(x, axis))
-    return cast(powers * (1 / along(powers, "add", axis)), floating(x).dtype)
-
-
-@softmax.define_gradient
-def _(out: Value, out_grad: Value, axis: int) -> Value:
-    shares, upstream = widened(out), widened(out_grad)
-    return cast(shares * (upstream - along(upstream * shares, "add", axis)), out.dtype)
-
-
-@op()
-def log_softmax(x: Value, axis: int = -1) -> Value:
-    """log(softmax(x)), without its overflows."""
-    shifted = _shifted(x, axis)
-    return cast(shifted - prim.log(along(prim.exp(shifted), "add", axis)), floating(x).dtype)
-
-
-@log_softmax.define_gradient
-def _(out: Value, out_grad: Value, axis: int) -> Value:
-    upstream = widened(out_grad)
-    return cast(upstream - prim.exp(widened(out)) * along(upstream, "add", axis), out.dtype)
 
 
 @op()

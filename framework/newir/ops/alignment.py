@@ -1,8 +1,8 @@
 """Losses that sum over all the ways to align a sequence of scores with a shorter one of labels."""
 
-from newir.ops.activation import log_softmax, widened
 from newir.ops.elementwise import cast
 from newir.ops.record import op
+from newir.ops.softmax import log_softmax, precise
 from newir_cinn import prim
 from newir_core.ir import Value
 from newir_core.ir.types import int64
@@ -17,7 +17,7 @@ def warpctc(
     logits: Value, label: Value, logits_length: Value, labels_length: Value, blank: int = 0, norm_by_times: bool = False
 ) -> Value:
     """Each sample's CTC loss, for logits of shape [steps, samples, classes]. `norm_by_times` only scales gradients."""
-    logs = log_softmax(widened(logits))
+    logs = log_softmax(precise(logits))
     return cast(
         prim.ctc(logs, *_integers(label, logits_length, labels_length), blank=blank, slopes=False), logits.dtype
     )
@@ -33,7 +33,7 @@ def _(
     blank: int,
     norm_by_times: bool,
 ) -> tuple[Value, None, None, None]:
-    logs, upstream = log_softmax(widened(logits)), widened(out_grad)
+    logs, upstream = log_softmax(precise(logits)), precise(out_grad)
     slopes = prim.ctc(logs, *_integers(label, logits_length, labels_length), blank=blank, slopes=True)
     slopes -= prim.exp(logs) * prim.reduce(slopes, combine="add", axes=(2,))
     if norm_by_times:

@@ -3,13 +3,13 @@
 from functools import reduce
 from math import inf
 
-from newir.ops.activation import along, widened
 from newir.ops.creation import positions
 from newir.ops.elementwise import cast, with_rank
 from newir.ops.embedding import flat_ids
 from newir.ops.linalg import swap_last_axes
 from newir.ops.manipulation import part, split_with_num
 from newir.ops.record import op
+from newir.ops.softmax import along, precise
 from newir_cinn import prim
 from newir_core.ir import Dim, Value
 from newir_core.ir.shapes import assume_same_dims, product
@@ -25,7 +25,7 @@ def attention_weights(scores: Value, scale: Value, mask: Value | None = None, ca
 
     A floating-point mask is added, and another one is true where a key may be seen.
     """
-    wide = widened(scores)
+    wide = precise(scores)
     wide *= cast(scale, wide.dtype)
     if mask is not None:
         enforce(mask.ndim <= scores.ndim, ShapeError, "the mask {} does not fit the scores {}", mask.type, scores.type)
@@ -43,7 +43,7 @@ def attention_weights(scores: Value, scale: Value, mask: Value | None = None, ca
 
 @attention_weights.define_gradient
 def _(scale: Value, mask: Value | None, out: Value, out_grad: Value) -> tuple[Value, None, Value | None]:
-    shares, upstream = widened(out), widened(out_grad)
+    shares, upstream = precise(out), precise(out_grad)
     slopes = shares * (upstream - along(upstream * shares, "add", -1))
     mask_grad = None
     if mask is not None and mask.dtype.kind == "f":

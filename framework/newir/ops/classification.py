@@ -1,12 +1,12 @@
 """Losses over an axis of classes."""
 
-from newir.ops.activation import along, log_softmax, softmax, widened
 from newir.ops.creation import positions
 from newir.ops.dense import at_least, without_axis
 from newir.ops.elementwise import cast, floating
 from newir.ops.embedding import flat_ids, look_up
 from newir.ops.loss import binary_cross_entropy_with_logits, like, reduce_loss, total
 from newir.ops.record import op
+from newir.ops.softmax import along, log_softmax, precise, softmax
 from newir_cinn import prim
 from newir_core.ir import Dims, Value
 from newir_core.ir.shapes import assume_equal, assume_same_dims, normalize_axis, product, with_dim
@@ -31,7 +31,7 @@ class _Labels:
         ids = prim.select(is_ignored, 0, ids)
         self.ids = prim.check_indices(ids, size=scores.dims[axis]) if check else ids
         self.is_ignored = prim.reshape(is_ignored, shape=dims)
-        self.counts = prim.select(self.is_ignored, 0, prim.full(shape=dims, value=1, dtype=widened(scores).dtype))
+        self.counts = prim.select(self.is_ignored, 0, prim.full(shape=dims, value=1, dtype=precise(scores).dtype))
         classes = cast(positions(scores.dims[axis], axis, scores.ndim), int32)
         self.is_chosen = prim.equal(cast(prim.reshape(self.ids, shape=dims), int32), classes)
 
@@ -49,7 +49,7 @@ class _Labels:
 def _class_weights(weight: Value, scores: Value, axis: int) -> Value:
     fits = assume_equal(product(weight.dims), scores.dims[axis])
     enforce(fits, ShapeError, "{} does not have one weight for each class of {}", weight.type, scores.type)
-    return cast(prim.reshape(weight, shape=(scores.dims[axis],)), widened(scores).dtype)
+    return cast(prim.reshape(weight, shape=(scores.dims[axis],)), precise(scores).dtype)
 
 
 def _divisor(weights: Value) -> Value:
@@ -70,7 +70,7 @@ def cross_entropy(
 ) -> Value:
     """-log(softmax(logits)) at each sample's class. Samples that a negative index ignores still count in the mean."""
     labels = _Labels(logits, label, axis, ignore_index)
-    shifted = widened(logits) - along(widened(logits), "maximum", axis)
+    shifted = precise(logits) - along(precise(logits), "maximum", axis)
     losses = prim.log(along(prim.exp(shifted), "add", axis)) - labels.pick(shifted)
     losses = prim.select(labels.is_ignored, 0, losses)
     if ignore_index < 0:
@@ -80,12 +80,12 @@ def cross_entropy(
 
 @cross_entropy.define_gradient
 def _(logits: Value, label: Value, out_grad: Value, ignore_index: int, reduction: str, axis: int) -> tuple[Value, None]:
-    labels, upstream = _Labels(logits, label, axis, ignore_index, check=False), widened(out_grad)
+    labels, upstream = _Labels(logits, label, axis, ignore_index, check=False), precise(out_grad)
     if reduction == "mean":
         upstream = prim.divide(upstream, product(label.dims) if ignore_index < 0 else _divisor(labels.counts))
     elif reduction == "none":
         upstream = prim.reshape(upstream, shape=labels.counts.dims)
-    shares = softmax(widened(logits), axis)
+    shares = softmax(precise(logits), axis)
     slopes = prim.select(labels.is_chosen, shares - 1, shares) * upstream
     return cast(prim.select(labels.is_ignored, 0, slopes), logits.dtype), None
 
@@ -102,7 +102,7 @@ def nll_loss(
 ) -> Value:
     """Minus the log-probability of each sample's class. Without `log_input`, the input holds plain probabilities."""
     labels = _Labels(input, label, axis, ignore_index)
-    chosen = prim.select(labels.is_ignored, 0 if log_input else 1, labels.pick(widened(input)))
+    chosen = prim.select(labels.is_ignored, 0 if log_input else 1, labels.pick(precise(input)))
     weights = labels.weights(weight, input)
     return _reduced(0 - (chosen if log_input else prim.log(chosen)) * weights, weights, reduction, label.dims, input)
 
@@ -123,7 +123,7 @@ def soft_cross_entropy(
     The class axis stays. A sample's weight is the mean of the classes' weights under its distribution.
     """
     enforce(0 <= label_smoothing <= 1, ArgumentError, "label_smoothing must be in [0, 1], not {}", label_smoothing)
-    axis, scores = normalize_axis(axis, input.ndim), widened(input)
+    axis, scores = normalize_axis(axis, input.ndim), precise(input)
     weights = prim.full(shape=with_dim(input.dims, axis, 1), value=1, dtype=scores.dtype)
     if label.dtype.kind in "iu" and (label.ndim < input.ndim or label.dims[axis] == 1 != input.dims[axis]):
         labels = _Labels(input, label, axis, ignore_index)
@@ -157,7 +157,7 @@ def arc_margin(logits: Value, label: Value, margin1: float, margin2: float, marg
 
 
 def _class_mean(x: Value) -> Value:
-    return cast(prim.divide(without_axis(along(widened(x), "add", -1), -1), x.dims[-1]), floating(x).dtype)
+    return cast(prim.divide(without_axis(along(precise(x), "add", -1), -1), x.dims[-1]), floating(x).dtype)
 
 
 @op()
@@ -174,7 +174,7 @@ def multi_margin_loss(
 ) -> Value:
     """What each sample's class lacks of leading each other class by a margin, to the power p, over the classes."""
     labels = _Labels(input, label, -1)
-    lacks = prim.select(labels.is_chosen, 0, at_least(widened(input) - labels.pick(widened(input)) + margin, 0))
+    lacks = prim.select(labels.is_chosen, 0, at_least(precise(input) - labels.pick(precise(input)) + margin, 0))
     losses = _class_mean((lacks if p == 1 else prim.pow(lacks, p)) * labels.weights(weight, input))
     return cast(reduce_loss(losses, reduction), input.dtype)
 
@@ -206,7 +206,7 @@ def multi_label_margin_loss(input: Value, label: Value, reduction: str = "mean")
 def dice_loss(input: Value, label: Value, epsilon: float = 1e-5) -> Value:
     """1 minus the overlap of each sample's probabilities with its classes, averaged. The classes are the last axis."""
     enforce(input.ndim >= 2, ShapeError, "it needs an axis of samples and one of classes, not {}", input.type)
-    truth, axes = cast(_Labels(input, label, -1).is_chosen, widened(input).dtype), tuple(range(1, input.ndim))
+    truth, axes = cast(_Labels(input, label, -1).is_chosen, precise(input).dtype), tuple(range(1, input.ndim))
     overlap, both = (prim.reduce(x, combine="add", axes=axes) for x in (input * truth, input + truth))
     return cast(reduce_loss(1 - overlap * 2 / (both + epsilon)), input.dtype)
 

@@ -2,10 +2,10 @@
 
 from math import inf
 
-from newir.ops.activation import along, widened
 from newir.ops.elementwise import aligned, cast, floating
 from newir.ops.linalg import matmul
 from newir.ops.record import op
+from newir.ops.softmax import along, precise
 from newir_cinn import prim
 from newir_core.ir import Value
 from newir_core.ir.shapes import assume_equal, assume_same_dims, broadcast_dims, normalize_axis, product
@@ -33,7 +33,7 @@ def bilinear(x: Value, y: Value, weight: Value, bias: Value | None = None) -> Va
     outputs, left, right = weight.dims
     halfway = matmul(x, prim.reshape(prim.transpose(weight, perm=(1, 0, 2)), shape=(left, outputs * right)))
     terms = prim.reshape(halfway, shape=(x.dims[0], outputs, right)) * prim.reshape(y, shape=(y.dims[0], 1, right))
-    result = cast(without_axis(along(widened(terms), "add", 2), 2), x.dtype)
+    result = cast(without_axis(along(precise(terms), "add", 2), 2), x.dtype)
     return result if bias is None else result + bias
 
 
@@ -54,7 +54,7 @@ def _power(x: Value, exponent: float) -> Value:
 
 def vector_lengths(x: Value, p: float, axis: int) -> Value:
     """The p-norms along an axis, which stays, in at least float32."""
-    sizes = prim.absolute(widened(x))
+    sizes = prim.absolute(precise(x))
     if p in (inf, -inf):
         return along(sizes, "maximum" if p > 0 else "minimum", axis)
     if p == 0:
@@ -70,14 +70,14 @@ def at_least(x: Value, least: float) -> Value:
 @op()
 def normalize(x: Value, p: float = 2, axis: int = 1, epsilon: float = 1e-12) -> Value:
     """x divided by its p-norm along an axis, or by epsilon if that is more."""
-    return cast(widened(x) / at_least(vector_lengths(x, p, axis), epsilon), floating(x).dtype)
+    return cast(precise(x) / at_least(vector_lengths(x, p, axis), epsilon), floating(x).dtype)
 
 
 @op()
 def pairwise_distance(x: Value, y: Value, p: float = 2.0, epsilon: float = 1e-6, keepdim: bool = False) -> Value:
     """The p-norm of x - y + epsilon along the last axis."""
     difference = floating(x - y)
-    lengths = cast(vector_lengths(widened(difference) + epsilon, p, -1), difference.dtype)
+    lengths = cast(vector_lengths(precise(difference) + epsilon, p, -1), difference.dtype)
     return lengths if keepdim else without_axis(lengths, -1)
 
 
@@ -86,7 +86,7 @@ def cosine_similarity(x1: Value, x2: Value, axis: int = 1, eps: float = 1e-8) ->
     """The cosine of the angle between x1 and x2 along an axis. A product of lengths below eps counts as eps."""
     x1, x2 = aligned(x1, x2)
     dims = broadcast_dims(x1.type, x2.type)
-    x, y = (prim.broadcast(widened(side), shape=dims) for side in (x1, x2))
+    x, y = (prim.broadcast(precise(side), shape=dims) for side in (x1, x2))
     squares = along(x * x, "add", axis) * along(y * y, "add", axis)
     cosines = along(x * y, "add", axis) / prim.sqrt(at_least(squares, eps * eps))
     return cast(without_axis(cosines, axis), floating(x1).dtype)

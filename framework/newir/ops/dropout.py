@@ -2,11 +2,11 @@
 
 from math import sqrt
 
-from newir.ops.activation import along, softmax, widened
 from newir.ops.creation import positions
 from newir.ops.elementwise import cast
 from newir.ops.random import unit_uniform
 from newir.ops.record import Ints, op
+from newir.ops.softmax import along, precise, softmax
 from newir_cinn import prim
 from newir_core.ir import Value
 from newir_core.ir.shapes import normalize_axis
@@ -28,8 +28,8 @@ def _is_kept(x: Value, key: Value, p: Value | float, axes: Ints | None) -> Value
 def dropout(x: Value, key: Value, p: Value, axes: Ints | None = None, upscale: bool = True) -> Value:
     """x with zeros at a share p of its places. With `upscale`, the rest is divided by 1 - p."""
     p = prim.reshape(prim.stop_gradient(p), shape=())
-    share = widened(prim.select(prim.less(p, 1), 1 - p, 1))
-    kept = cast(widened(x) * cast(1 / share, widened(x).dtype), x.dtype) if upscale else x
+    share = precise(prim.select(prim.less(p, 1), 1 - p, 1))
+    kept = cast(precise(x) * cast(1 / share, precise(x).dtype), x.dtype) if upscale else x
     return prim.select(_is_kept(x, key, cast(p, float32), axes), kept, 0)
 
 
@@ -43,14 +43,14 @@ def alpha_dropout(x: Value, key: Value, p: float = 0.5, axes: Ints | None = None
 @op()
 def rrelu(x: Value, key: Value, lower: float = 1 / 8, upper: float = 1 / 3) -> Value:
     """A leaky relu whose slope is drawn from [lower, upper) for each element."""
-    slopes = unit_uniform(key, x.dims, widened(x).dtype) * (upper - lower) + lower
+    slopes = unit_uniform(key, x.dims, precise(x).dtype) * (upper - lower) + lower
     return prim.select(prim.less(x, 0), x * cast(slopes, x.dtype), x)
 
 
 @op()
 def gumbel_softmax(x: Value, key: Value, temperature: Value, hard: bool = False, axis: int = -1) -> Value:
     """The softmax of (x + Gumbel noise) / temperature. With `hard` it is one-hot, but has the soft one's gradient."""
-    wide = widened(x)
+    wide = precise(x)
     noise = -prim.log(-prim.log(prim.maximum(unit_uniform(key, x.dims, wide.dtype), 1e-20)))
     soft = softmax((wide + noise) / cast(temperature, wide.dtype), axis)
     if hard and x.ndim:

@@ -1,9 +1,9 @@
 """Tables that integer ids look up, and other encodings of ids."""
 
-from newir.ops.activation import along, widened
 from newir.ops.creation import arange
 from newir.ops.elementwise import cast, with_rank
 from newir.ops.record import op
+from newir.ops.softmax import along, precise
 from newir_cinn import prim
 from newir_core.ir import Dim, DType, Value
 from newir_core.ir.shapes import assume_equal, product
@@ -42,7 +42,7 @@ def embedding(x: Value, weight: Value, padding_idx: int = -1, scale_grad_by_freq
 @embedding.define_gradient
 def _(x: Value, weight: Value, out_grad: Value, padding_idx: int, scale_grad_by_freq: bool) -> tuple[None, Value]:
     ids, (count, width) = flat_ids(x), weight.dims
-    rows = prim.reshape(out_grad if out_grad.dtype.kind == "c" else widened(out_grad), shape=(*ids.dims, width))
+    rows = prim.reshape(out_grad if out_grad.dtype.kind == "c" else precise(out_grad), shape=(*ids.dims, width))
     if padding_idx != -1:
         rows = prim.select(prim.equal(_last(ids), padding_idx), 0, rows)
     total = prim.scatter_add(rows, ids, axis=0, size=count)
@@ -53,7 +53,7 @@ def _(x: Value, weight: Value, out_grad: Value, padding_idx: int, scale_grad_by_
 def embedding_renorm(x: Value, weight: Value, max_norm: float, norm_type: float = 2.0) -> Value:
     """The table, with the rows that x names scaled down to a norm of at most `max_norm`."""
     enforce(max_norm > 0 and norm_type > 0, ArgumentError, "it needs a positive max_norm and norm_type")
-    wide = widened(weight)
+    wide = precise(weight)
     norms = prim.pow(along(prim.pow(prim.absolute(wide), norm_type), "add", 1), 1 / norm_type)
     uses = _uses(prim.check_indices(flat_ids(x), size=weight.dims[0]), weight.dims[0])
     factors = prim.select(prim.less(max_norm, norms), max_norm / (norms + 1e-7), 1)

@@ -3,10 +3,11 @@
 from math import log, pi
 
 from newir.ops import reduction as reduction_ops
-from newir.ops.activation import logsigmoid, sigmoid, widened
+from newir.ops.activation import logsigmoid, sigmoid
 from newir.ops.dense import at_least
 from newir.ops.elementwise import aligned, cast, floating
 from newir.ops.record import op
+from newir.ops.softmax import precise
 from newir_cinn import prim
 from newir_cinn.prim.special import require
 from newir_core.ir import Value
@@ -16,7 +17,7 @@ from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
 def total(x: Value) -> Value:
     """The sum of all elements, in at least float32."""
-    return prim.reshape(prim.reduce(widened(x), combine="add", axes=tuple(range(x.ndim))), shape=())
+    return prim.reshape(prim.reduce(precise(x), combine="add", axes=tuple(range(x.ndim))), shape=())
 
 
 @op()
@@ -83,11 +84,11 @@ def bce_loss(input: Value, label: Value) -> Value:
 
 @bce_loss.define_gradient
 def _(input: Value, label: Value, out_grad: Value) -> tuple[Value, Value | None]:
-    wide = widened(input)
+    wide = precise(input)
     slope = (wide - cast(label, wide.dtype)) / prim.maximum(wide * (1 - wide), 1e-12)
     odds = prim.maximum(prim.log1p(-input), -100) - prim.maximum(prim.log(input), -100)
     label_grad = cast(out_grad * odds, label.dtype) if label.dtype.kind == "f" else None
-    return cast(widened(out_grad) * slope, input.dtype), label_grad
+    return cast(precise(out_grad) * slope, input.dtype), label_grad
 
 
 @op()

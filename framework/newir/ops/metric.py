@@ -1,12 +1,12 @@
 """Losses that pull alike embeddings together and push others apart."""
 
-from newir.ops.activation import along
 from newir.ops.classification import soft_cross_entropy
 from newir.ops.dense import at_least, without_axis
 from newir.ops.elementwise import aligned, cast
 from newir.ops.linalg import matmul
 from newir.ops.loss import reduce_loss
 from newir.ops.record import op
+from newir.ops.softmax import along
 from newir_cinn import prim
 from newir_core.ir import Value
 from newir_core.utils.errors import ShapeError, enforce

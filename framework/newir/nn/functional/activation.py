@@ -7,6 +7,7 @@ from newir._public import Operand, in_place, public
 from newir.ops import activation as ops
 from newir.ops import dropout as drawing
 from newir.ops import elementwise
+from newir.ops import softmax as softmaxes
 from newir_core.ir.shapes import product
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
@@ -140,13 +141,13 @@ def rrelu(x: Operand, lower: float = 1 / 8, upper: float = 1 / 3, training: bool
 @public
 def softmax(x: Operand, axis: int = -1, dtype: object = None) -> Any:
     """exp(x), scaled to sum to 1 along an axis. With a dtype, x is cast first."""
-    return ops.softmax(x if dtype is None else elementwise.cast(x, dtype), axis)
+    return softmaxes.softmax(x if dtype is None else elementwise.cast(x, dtype), axis)
 
 
 @public
 def log_softmax(x: Operand, axis: int = -1, dtype: object = None) -> Any:
     """log(softmax(x)), without its overflows. With a dtype, x is cast first."""
-    return ops.log_softmax(x if dtype is None else elementwise.cast(x, dtype), axis)
+    return softmaxes.log_softmax(x if dtype is None else elementwise.cast(x, dtype), axis)
 
 
 @public

@@ -9,9 +9,9 @@ from newir._public import Operand, public
 from newir.nn.functional.common import check_no_group
 from newir.ops import alignment, classification, metric
 from newir.ops import loss as elementwise
-from newir.ops.activation import log_softmax, softmax
 from newir.ops.dense import linear, pairwise_distance
 from newir.ops.manipulation import concat, squeeze, unsqueeze
+from newir.ops.softmax import log_softmax, softmax
 from newir_core.ir.shapes import assume_same_dims
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 

@@ -1,8 +1,6 @@
 """Layers that run cells along sequences, which are [batch, steps, ...], or with `time_major`, [steps, batch, ...]."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import pairwise
 from typing import Any
 
 from newir._public import Operand
@@ -11,56 +9,17 @@ from newir.nn.functional.dropping import dropout
 from newir.nn.layer.cells import GatedCell, GRUCell, LSTMCell, SimpleRNNCell
 from newir.nn.layer.container import LayerList
 from newir.nn.layer.layers import Layer
-from newir.nn.layer.nested import arranged, leaves, map_nested
+from newir.nn.layer.nested import leaves, map_nested
+from newir.nn.layer.scan import scan
 from newir.nn.parameter import Attr
-from newir.ops import manipulation
 from newir.ops.recurrent import keep_finished
-from newir.tensor import concat, stack, unbind
-from newir_core.ir.dims import require_known
+from newir.tensor import concat, stack
 from newir_core.ir.shapes import assume_equal
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
 __all__ = ["GRU", "LSTM", "RNN", "BiRNN", "SimpleRNN"]
 
-_FEW_STEPS = 4
 _CELL_PARAMETERS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
-
-
-def _steps(x: Operand, axis: int) -> list[Operand]:
-    """The slices along an axis. It cuts in halves, since a slice's gradient is as large as what it is cut from."""
-    count = require_known(x.dims[axis], "the length of a recurrent layer's input")
-    if count <= _FEW_STEPS:
-        return unbind(x, axis)
-    halves = [manipulation.slice(x, [axis], [start], [end]) for start, end in pairwise((0, count // 2, count))]
-    return _steps(halves[0], axis) + _steps(halves[1], axis)
-
-
-def _run(
-    cell: Any,
-    inputs: Any,
-    states: Any,
-    lengths: Operand | None,
-    time_major: bool,
-    is_reverse: bool,
-    kwargs: dict[str, Any],
-) -> tuple[Any, Any]:
-    axis, step = int(not time_major), cell
-    if states is None:
-        states = cell.get_initial_states(batch_ref=inputs, batch_dim_idx=1 - axis)
-    if type(cell).forward is GatedCell.forward and not (cell._forward_pre_hooks or cell._forward_post_hooks):
-        inputs, step = cell.project(inputs), cell.advance
-    sequences = [_steps(x, axis) for x in leaves(inputs)]
-    counts = {len(slices) for slices in sequences}
-    enforce(len(counts) == 1 and 0 not in counts, ShapeError, "the inputs need one positive length, not {}", counts)
-    count, outputs = counts.pop(), []
-    running = None if lengths is None else unbind(sequence_mask(lengths, count, "bool"), 1)
-    for time in reversed(range(count)) if is_reverse else range(count):
-        output, new = step(arranged([slices[time] for slices in sequences], inputs), states, **kwargs)
-        if running is not None:
-            new = map_nested(partial(keep_finished, running[time]), new, states)
-        states = new
-        outputs.append(output)
-    return map_nested(lambda *steps: stack(steps, axis), *outputs[:: -1 if is_reverse else 1]), states
 
 
 class RNN(Layer):
@@ -73,7 +32,7 @@ class RNN(Layer):
     def forward(
         self, inputs: Any, initial_states: Any = None, sequence_length: Operand | None = None, **kwargs: Any
     ) -> tuple[Any, Any]:
-        return _run(self.cell, inputs, initial_states, sequence_length, self.time_major, self.is_reverse, kwargs)
+        return scan(self.cell, inputs, initial_states, sequence_length, self.time_major, self.is_reverse, kwargs)
 
 
 class BiRNN(Layer):
@@ -87,8 +46,8 @@ class BiRNN(Layer):
         self, inputs: Any, initial_states: Any = None, sequence_length: Operand | None = None, **kwargs: Any
     ) -> tuple[Any, tuple[Any, Any]]:
         first, last = (None, None) if initial_states is None else initial_states
-        onward = _run(self.cell_fw, inputs, first, sequence_length, self.time_major, False, kwargs)
-        backward = _run(self.cell_bw, inputs, last, sequence_length, self.time_major, True, kwargs)
+        onward = scan(self.cell_fw, inputs, first, sequence_length, self.time_major, False, kwargs)
+        backward = scan(self.cell_bw, inputs, last, sequence_length, self.time_major, True, kwargs)
         return map_nested(lambda *both: concat(both, -1), onward[0], backward[0]), (onward[1], backward[1])
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from newir._public import Operand, in_place, public
 from newir.ops import activation, elementwise, special, transcendental
+from newir.ops.softmax import softmax as softmax_op
 
 __all__ = [
     "acos",
@@ -129,7 +130,7 @@ def logit(x: Operand, eps: float | None = None) -> Any:
 def softmax(input: Operand, dim: int | None = None, dtype: object = None) -> Any:
     """exp(input), scaled to sum to 1 along `dim`. By default that is 0 for a rank of 0, 1 or 3, and else 1."""
     dim = int(input.ndim not in (0, 1, 3)) if dim is None else dim
-    return activation.softmax(input if dtype is None else elementwise.cast(input, dtype), dim)
+    return softmax_op(input if dtype is None else elementwise.cast(input, dtype), dim)
 
 
 acos_ = in_place(acos)
