@@ -7,7 +7,7 @@ CORE := $(shell find pyx -name '*.pyx' -o -name '*.pxd')
 override MODEL := $(value MODEL)
 export MODEL
 
-.PHONY: demo test lint clean
+.PHONY: demo test lint docs clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/demo.py $${MODEL:+--} $${MODEL:+"$$MODEL"}
@@ -21,6 +21,9 @@ lint: $(VENV)/built $(VENV)/extra-lint
 	$(BIN)/mypy
 	PATH="$(BIN):$$PATH" cython-lint pyx  # it runs pycodestyle by name
 	$(BIN)/lint-imports
+
+docs: $(VENV)/built $(VENV)/extra-test
+	PYTHONPATH=tests $(BIN)/python -m op_reference
 
 clean:
 	rm -rf $(VENV) build *.egg-info

@@ -3,8 +3,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import digits
 from demo import write_small_model
 
 ROOT = Path(__file__).parents[1]
@@ -14,8 +16,9 @@ def python(*arguments):
     return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("page", ["extending.md", "programs.md", "training.md"])
-def test_the_examples_run(page):
+@pytest.mark.parametrize("page", ["extending.md", "gradients.md", "programs.md", "to_static.md", "training.md"])
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     samples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
     assert samples
     assert python("-c", "\n".join(samples)).stderr == ""
@@ -30,3 +33,11 @@ def test_the_demo(tmp_path):
         assert "agrees with the reference" in result.stdout
     result = python(ROOT / "examples/demo.py", tmp_path / "nothing")
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+
+
+def test_the_digits_example_learns_alike_in_every_mode():
+    (eager, accuracy), *others = (digits.train(way) for way in digits.WAYS.values())
+    assert accuracy > 0.97
+    for losses, accuracy in others:
+        np.testing.assert_allclose(losses, eager, rtol=1e-3)
+        assert accuracy > 0.97

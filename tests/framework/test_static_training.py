@@ -109,3 +109,12 @@ def test_a_captured_tensor_is_followed_and_written():
     with pytest.raises(newir.ArgumentError, match="lacks 'step'"):
         executor.run(program)
     assert count.item() == 3
+
+
+def test_fc_makes_its_own_parameters():
+    program = static.Program()
+    with static.program_guard(program):
+        y = static.nn.fc(static.data("x", [None, 2, 3]), 5, activation="relu")
+    weight, bias = (parameter.numpy() for parameter in program.all_parameters())
+    (got,) = static.Executor().run(program, {"x": random(4, 2, 3)}, [y])
+    assert_close(got, np.maximum(random(4, 2, 3).reshape(4, 6) @ weight + bias, 0))

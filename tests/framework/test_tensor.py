@@ -118,3 +118,9 @@ def test_the_repr_shows_type_and_elements():
     assert repr(newir.to_tensor([[1, 2], [3, 4]])) == (
         "Tensor(shape=[2, 2], dtype=int64, place=Place(cpu), stop_gradient=True,\n       [[1, 2],\n        [3, 4]])"
     )
+
+
+@pytest.mark.parametrize("call", [lambda: newir.ones_like([1, 2]), lambda: newir.t(input=None), lambda: newir.exp("text")])
+def test_a_function_that_needs_a_tensor_says_so(call):
+    with pytest.raises(newir.DTypeError, match="tensor"):
+        call()

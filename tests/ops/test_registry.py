@@ -4,43 +4,21 @@ import numpy as np
 import pytest
 
 import newir
-from newir_core.dispatch.op import OPS, Role
-from op_samples import all_samples
+from newir_core.dispatch.op import OPS
+from op_reference import PAGE, page
+from op_samples import all_samples, as_function, listed
 from support import assert_close, check, random
 
 SAMPLES = all_samples()
 CASES = [(name, number) for name, samples in SAMPLES.items() for number in range(len(samples))]
 
 
-def listed(results):
-    return list(results) if isinstance(results, list | tuple) else [results]
-
-
-def with_arrays(op, arguments, convert):
-    """`convert` gets each array among the operands, and the position of its argument."""
-
-    def visit(argument, position):
-        if isinstance(argument, list):
-            return [visit(item, position) for item in argument]
-        return convert(argument, position) if isinstance(argument, np.ndarray | np.generic) else argument
-
-    return [visit(x, n) if op.parameters[n][1] <= Role.OPERAND_LIST else x for n, x in enumerate(arguments)]
-
-
-def as_function(op, arguments):
-    """The op as a function of its arrays, those arrays, and the positions of their arguments."""
-    found = []
-    with_arrays(op, arguments, lambda array, position: found.append((np.asarray(array), position)))
-
-    def function(*operands):
-        remaining = iter(operands)
-        return listed(op(*with_arrays(op, arguments, lambda *_: next(remaining))))
-
-    return function, [array for array, _ in found], [position for _, position in found]
-
-
 def test_every_op_has_samples():
     assert {name for name, op in OPS.items() if op.body.__module__.startswith("newir.")} == set(SAMPLES)
+
+
+def test_the_reference_page_is_current():
+    assert PAGE.read_text() == page(), "run make docs"
 
 
 @pytest.mark.parametrize(("name", "number"), CASES)

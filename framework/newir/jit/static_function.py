@@ -184,6 +184,8 @@ class StaticFunction:
 
     def _trace(self, arguments: _Arguments, types: dict[int, TensorType]) -> CompiledCall:
         leaves, outline, _, specs = arguments
+        names = {position: spec.name for position, spec in specs.items()}
+        call = CompiledCall(TracedCall(self.dygraph_function, leaves, outline, types, names))
         for position, spec in specs.items():
             if not _fits(spec, leaves[position]):
                 warn(f"a {leaves[position].type} does not fit its {spec}, so it gets a program of its own")
@@ -194,8 +196,7 @@ class StaticFunction:
                 "and mark sizes that change with None in an InputSpec"
             )
         self._example = rebuild(outline, [InputSpec(x.shape, x.dtype) if isinstance(x, Tensor) else x for x in leaves])
-        names = {position: spec.name for position, spec in specs.items()}
-        return CompiledCall(TracedCall(self.dygraph_function, leaves, outline, types, names))
+        return call
 
 
 class _BoundFunctions(dict[int, Any]):

@@ -1,6 +1,7 @@
 """Static programs: building them, and running them."""
 
 from newir.formats.program_desc import deserialize_program
+from newir.nn.parameter import create_parameter
 from newir.static import nn
 from newir.static.backward import append_backward, gradients
 from newir.static.executor import Executor
@@ -14,6 +15,7 @@ __all__ = [
     "InputSpec",
     "Program",
     "append_backward",
+    "create_parameter",
     "data",
     "default_main_program",
     "default_startup_program",

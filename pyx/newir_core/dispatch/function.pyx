@@ -2,10 +2,18 @@
 
 from newir_core.dispatch.op cimport Op
 
-from newir_core.ir.operand import METHODS
+from newir_core.ir.operand import METHODS, Operand
+from newir_core.utils.errors import DTypeError
 
 cdef extern from "Python.h":
     object PyMethod_New(object function, object instance)
+
+
+cdef bint holds(tuple args, dict kwargs, item) except -1:
+    for argument in (*args, *kwargs.values()):
+        if argument is item or (isinstance(argument, (list, tuple)) and id(item) in map(id, argument)):
+            return True
+    return False
 
 
 cdef class Function:
@@ -22,9 +30,18 @@ cdef class Function:
         self.names, self.positional, self.aliases = names, positional, aliases
 
     def __call__(self, *args, **kwargs):
-        if kwargs or 0 <= self.positional < len(args):
-            return self.call_with_extras(args, kwargs)
-        return self.function(*args) if self.op is None else self.op.call(args, None)
+        try:
+            if kwargs or 0 <= self.positional < len(args):
+                return self.call_with_extras(args, kwargs)
+            return self.function(*args) if self.op is None else self.op.call(args, None)
+        except AttributeError as error:
+            # The function has read a tensor's attribute off an argument that is no tensor.
+            given = error.obj
+            if hasattr(Operand, error.name or "") and not isinstance(given, Operand) and holds(args, kwargs, given):
+                raise DTypeError(
+                    f"{self.__name__}: it needs a tensor, not {type(given).__name__}; see newir.to_tensor"
+                ) from error
+            raise
 
     cdef call_with_extras(self, tuple args, dict kwargs):
         name = None
