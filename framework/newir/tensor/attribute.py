@@ -35,7 +35,7 @@ real = public(complex_numbers.real, method=True)
 view_as_complex = public(complex_numbers.as_complex, method=True, name="view_as_complex")
 view_as_real = public(complex_numbers.as_real, method=True, name="view_as_real")
 complex = public(complex_numbers.complex)
-polar = public(complex_numbers.polar)
+polar = public(complex_numbers.polar, method=True)
 
 
 def _kind(x: Operand) -> str:
