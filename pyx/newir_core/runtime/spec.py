@@ -56,6 +56,15 @@ class KernelStep(NamedTuple):
     work: int
 
 
+class DeviceKernel(NamedTuple):
+    """GPU code. It takes a step's buffers and then its sizes, and runs in one block of `threads` for each task."""
+
+    name: str
+    source: str
+    cubin: bytes
+    threads: int
+
+
 class HostStep(NamedTuple):
     """A primitive that runs on its reference. `attrs` is JSON, where a size is {"slot": n}.
 
