@@ -53,6 +53,9 @@ def accuracy(input: Operand, label: Operand, k: int = 1, *, name: str | None = N
 class Accuracy(Metric):
     """The share of samples whose label is among their k highest scores, for each k in `topk`."""
 
+    _right: Any
+    _count: int
+
     def __init__(self, topk: Sequence[int] = (1,), name: str | None = None) -> None:
         self.topk, self._name = topk, name or "acc"
         self.reset()

@@ -69,6 +69,9 @@ def test_reflections_give_q_and_keep_their_input():
         lambda x: abs(linalg.svd(x + 1j * x.flip(0) ** 2)[0]),
         lambda x: gram(x).pinv(0.5, hermitian=True),
         lambda x: x.T.cholesky_solve(x[:3], upper=True),
+        lambda x: linalg.lu_solve(x.T, *x[:3].lu(), "T"),
+        lambda x: gram(x).eigvalsh(),
+        lambda x: x[0].masked_fill(x > 0, x[1, 1]),
         lambda x: linalg.triangular_solve(x[:3], x.T, False, True, True),
     ],
 )

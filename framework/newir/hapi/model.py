@@ -18,7 +18,7 @@ from newir.formats.checkpoint import load, save
 from newir.hapi.overview import summary
 from newir.io import DataLoader, Dataset
 from newir.metric import Metric
-from newir.nn import Layer
+from newir.nn.layer.layers import Layer
 from newir.tensor.conversion import is_tensor, to_tensor
 from newir_core.utils.errors import ArgumentError, DTypeError, ModeError, UnsupportedError, enforce
 
@@ -197,7 +197,8 @@ class Model:
         def train(step: int, inputs: Any, labels: Any) -> Any:
             return self.train_batch(inputs, labels, update=(step + 1) % group == 0 or step + 1 == steps)
 
-        self.stop_training, logs = False, {}
+        logs: dict[str, Any] = {}
+        self.stop_training = False
         notify("train_begin", logs)
         for epoch in range(epochs):
             notify("epoch_begin", epoch, {})

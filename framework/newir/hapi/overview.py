@@ -6,9 +6,15 @@ from itertools import chain
 from math import prod
 from typing import Any, NamedTuple
 
-from newir import nn
 from newir._public import Operand
 from newir.autograd import no_grad
+from newir.nn.layer.activation import LeakyReLU
+from newir.nn.layer.adaptive_pooling import AdaptiveAvgPool1D, AdaptiveAvgPool2D, AdaptiveAvgPool3D
+from newir.nn.layer.batch_norm import BatchNorm, BatchNorm2D
+from newir.nn.layer.common import Linear
+from newir.nn.layer.conv import _ConvNd
+from newir.nn.layer.layers import Layer
+from newir.nn.layer.pooling import AvgPool1D, AvgPool2D, AvgPool3D
 from newir.tensor.creation import zeros
 from newir_core.dispatch.tracer import eagerly
 from newir_core.utils.errors import ArgumentError, DTypeError, enforce
@@ -16,17 +22,17 @@ from newir_core.utils.errors import ArgumentError, DTypeError, enforce
 
 class _Call(NamedTuple):
     name: str
-    layer: nn.Layer
+    layer: Layer
     inputs: Sequence[Any]
     output: Any
 
 
-def _calls(net: nn.Layer, inputs: Sequence[Any]) -> list[_Call]:
+def _calls(net: Layer, inputs: Sequence[Any]) -> list[_Call]:
     """The calls of the layers that have parameters of their own or no children, in evaluation mode."""
     calls: list[_Call] = []
     names = {layer: name or "(network)" for name, layer in net.named_sublayers(include_self=True)}
 
-    def note(layer: nn.Layer, inputs: Sequence[Any], output: Any) -> None:
+    def note(layer: Layer, inputs: Sequence[Any], output: Any) -> None:
         calls.append(_Call(names[layer], layer, inputs, output))
 
     with ExitStack() as undo, no_grad():
@@ -72,7 +78,7 @@ def _blank_inputs(input_size: Any, dtypes: Any) -> list[Any]:
     return [zeros([1 if size in (None, -1) else size for size in shape], dtype)]
 
 
-def summary(net: nn.Layer, input_size: Any = None, dtypes: Any = None, input: Any = None) -> dict[str, int]:
+def summary(net: Layer, input_size: Any = None, dtypes: Any = None, input: Any = None) -> dict[str, int]:
     """Print each layer's shapes and parameters, for inputs of `input_size` or for `input`. It returns the totals."""
     enforce(input_size is not None or input is not None, ArgumentError, "summary needs input_size or input")
     with eagerly():
@@ -82,25 +88,24 @@ def summary(net: nn.Layer, input_size: Any = None, dtypes: Any = None, input: An
     return {"total_params": total, "trainable_params": trainable}
 
 
-def _usual_cost(layer: nn.Layer, x: Any, y: Any) -> int:
+def _usual_cost(layer: Layer, x: Any, y: Any) -> int:
     """Paddle's conventions: a multiplication with its addition is one operation, and most other layers are free."""
-    convolutions = nn.Conv1D, nn.Conv2D, nn.Conv3D, nn.Conv1DTranspose, nn.Conv2DTranspose, nn.Conv3DTranspose
-    if isinstance(layer, convolutions):
+    if isinstance(layer, _ConvNd):
         taps = layer._in_channels // layer._groups * prod(layer.weight.shape[2:])
         return prod(y.shape) * (taps + (layer.bias is not None))
-    if isinstance(layer, nn.Linear):
+    if isinstance(layer, Linear):
         return prod(y.shape) * layer.weight.shape[0]
-    if isinstance(layer, nn.BatchNorm | nn.BatchNorm2D):
+    if isinstance(layer, BatchNorm | BatchNorm2D):
         return 2 * prod(y.shape)
-    if isinstance(layer, nn.AdaptiveAvgPool1D | nn.AdaptiveAvgPool2D | nn.AdaptiveAvgPool3D):
+    if isinstance(layer, AdaptiveAvgPool1D | AdaptiveAvgPool2D | AdaptiveAvgPool3D):
         return prod(y.shape) * (prod(old // new for old, new in zip(x[0].shape, y.shape, strict=True)) + 1)
-    return prod(y.shape) if isinstance(layer, nn.LeakyReLU | nn.AvgPool1D | nn.AvgPool2D | nn.AvgPool3D) else 0
+    return prod(y.shape) if isinstance(layer, LeakyReLU | AvgPool1D | AvgPool2D | AvgPool3D) else 0
 
 
 def _cost(call: _Call, custom: Callable[..., object] | None) -> int:
     if custom is None:
         return _usual_cost(call.layer, call.inputs, call.output)
-    vars(call.layer)["total_ops"] = 0
+    call.layer.total_ops = 0
     try:
         custom(call.layer, call.inputs, call.output)
         return int(call.layer.total_ops)
@@ -109,13 +114,13 @@ def _cost(call: _Call, custom: Callable[..., object] | None) -> int:
 
 
 def flops(
-    net: nn.Layer,
+    net: Layer,
     input_size: Sequence[int],
     custom_ops: Mapping[type, Callable[..., object]] | None = None,
     print_detail: bool = False,
 ) -> int:
     """The multiply-adds of a forward pass. `custom_ops[type](layer, inputs, output)` adds to `layer.total_ops`."""
-    enforce(isinstance(net, nn.Layer), DTypeError, "flops needs a Layer, not {}", type(net).__name__)
+    enforce(isinstance(net, Layer), DTypeError, "flops needs a Layer, not {}", type(net).__name__)
     with eagerly():
         calls = _calls(net, _blank_inputs(input_size, None))
         costs = [_cost(call, (custom_ops or {}).get(type(call.layer))) for call in calls]

@@ -94,7 +94,7 @@ def tensor_unfold(input: Value, axis: int, size: Dim, step: Dim) -> Value:
     fits = assume_at_least(step, 1) and assume_at_least(input.dims[axis], size)
     enforce(fits, ShapeError, "{} has no windows of {} on axis {}, a step of {} apart", input.type, size, axis, step)
     count = (input.dims[axis] - size) // maximum(step, 1) + 1
-    index = prim.reshape(positions(count, 0, 2) * step + positions(size, 1, 2), shape=(count * size,))
+    index = prim.reshape(prim.multiply(positions(count, 0, 2), step) + positions(size, 1, 2), shape=(count * size,))
     dims = (*input.dims[:axis], count, size, *input.dims[axis + 1 :])
     return moved_last(prim.reshape(prim.take(input, index, axis=axis), shape=dims), [axis + 1])
 
@@ -127,7 +127,8 @@ def diagonal(x: Value, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Value
     x = moved_last(x, [axis1, axis2])
     *batch, rows, columns = x.dims
     row, column = max(-offset, 0), max(offset, 0)
-    index = prim.iota(size=maximum(minimum(rows - row, columns - column), 0)) * (columns + 1) + (row * columns + column)
+    steps = prim.iota(size=maximum(minimum(rows - row, columns - column), 0))
+    index = prim.add(prim.multiply(steps, columns + 1), row * columns + column)
     return prim.take(prim.reshape(x, shape=(*batch, rows * columns)), index, axis=len(batch))
 
 

@@ -85,7 +85,8 @@ def _edges(low: Any, high: Any, bins: int, dtype: object) -> Operand:
 def histogram_bin_edges(input: Operand, bins: int = 100, min: float = 0.0, max: float = 0.0) -> Operand:
     """The edges of equal bins from `min` to `max`. If both are 0, the bins span the data."""
     _check_range(min, max)
-    return _edges(*((input.min(), input.max()) if min == max == 0 else (min, max)), bins, float32)
+    low, high = (input.min(), input.max()) if min == max == 0 else (min, max)
+    return _edges(low, high, bins, float32)
 
 
 @public(method=True)

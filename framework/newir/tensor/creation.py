@@ -191,7 +191,9 @@ def arange(
         if wide is int64:
             start, end, step = int(start), int(end), int(step)
     enforce(step != 0, ArgumentError, "the step of a range cannot be 0")
-    size = maximum(-((start - end) // step) if wide is int64 else _step_count(start, end, step, element), 0)
+    if wide is int64:
+        return placed(creation.progression(start, step, maximum(-((start - end) // step), 0), element), **placement)
+    size = max(_step_count(start, end, step, element), 0)
     return placed(creation.progression(operand(start, wide), operand(step, wide), size, element), **placement)
 
 

@@ -73,7 +73,7 @@ def solve(x: Operand, y: Operand, left: bool = True) -> Operand:
     _check_matrices(x, square=True)
     if not left:
         return solvers.solve(x.matrix_transpose(), y.matrix_transpose()).matrix_transpose()
-    if y.ndim == 1 or assume_same_dims(y.dims, x.dims[:-1]):
+    if y.ndim == 1 or y.shape == x.shape[:-1]:
         return solvers.solve(x, y.unsqueeze(-1)).squeeze(-1)
     return solvers.solve(x, y)
 
@@ -157,7 +157,9 @@ def matrix_rank(x: Operand, tol: Any = None, hermitian: bool = False, atol: Any 
     values = abs(ops.eigh(x)[0]) if hermitian else ops.svdvals(x)
     atol = 0 if tol is None and atol is None else atol if tol is None else tol
     if rtol is None:
-        rounding = operand(np.finfo(values.dtype.dtype).eps, values.dtype) * maximum(*x.dims[-2:])
+        rounding = operand(np.finfo(values.dtype.dtype).eps, values.dtype) * operand(
+            maximum(*x.dims[-2:]), values.dtype
+        )
         rtol = rounding * (operand(atol, values.dtype) <= 0).astype(values.dtype) if tol is None else 0
     return _count_above(values, atol, rtol)
 
@@ -173,7 +175,8 @@ def lstsq(x: Operand, y: Operand, rcond: float | None = None, driver: str | None
     _check_matrices(x)
     _check_matrices(y)
     (m, n), real = x.dims[-2:], _real_dtype(x)
-    cutoff = operand(1e-7 if real is float32 else 1e-15, float64) * maximum(m, n) if rcond is None else rcond
+    cutoff = operand(1e-7 if real is float32 else 1e-15, float64) * operand(maximum(m, n), float64)
+    cutoff = cutoff if rcond is None else operand(rcond, float64)
     solution, values = pinv(x, 0 if driver == "gels" else cutoff) @ y, ops.svdvals(x)
     has_errors = driver != "gelsy" and known_size(m) > known_size(n)
     return (

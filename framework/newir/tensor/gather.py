@@ -133,7 +133,7 @@ def gather_nd(x: Operand, index: Operand) -> Operand:
 def take(x: Operand, index: Operand, mode: str = "raise") -> Operand:
     """The elements at row-major positions. The mode for one out of range is "raise", "wrap" or "clip"."""
     enforce(mode in ("raise", "wrap", "clip"), ArgumentError, "the mode is raise, wrap or clip, not {!r}", mode)
-    size = product(x.dims)
+    size: Any = product(x.dims)
     if mode != "raise":
         index = index % size if mode == "wrap" else index.clip(0, size - 1)
     return ops.index_get(x.flatten(), [index])

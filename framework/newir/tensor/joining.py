@@ -146,7 +146,7 @@ def tensor_split(x: Operand, num_or_indices: Any, axis: Any = 0) -> list[Operand
     """Views of x between the indices, or copies of so many pieces, of which the first may be longer by one."""
     axis = normalize_axis(single(axis), x.ndim)
     size = x.dims[axis]
-    if isinstance(num_or_indices, list | tuple) or getattr(num_or_indices, "ndim", 0):
+    if isinstance(num_or_indices, list | tuple) or getattr(num_or_indices, "ndim", 0) > 0:
         return _views_between(x, [0, *listed(num_or_indices), size], axis)
     count = single(num_or_indices)
     enforce(count > 0, ArgumentError, "the number of pieces must be positive, not {}", count)

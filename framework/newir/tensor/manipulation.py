@@ -84,7 +84,7 @@ def unflatten(x: Operand, axis: int, shape: Any) -> Operand:
     """Split one axis into several, of the given sizes."""
     axis, sizes = normalize_axis(axis, x.ndim), listed(shape)
     rest = x.dims[axis] // (product(size for size in sizes if not _is_open(size)) or 1)
-    return with_shape(x, [*x.dims[:axis], *(rest if _is_open(n) else n for n in sizes), *x.dims[axis + 1 :]])
+    return with_shape(x, (*x.dims[:axis], *(rest if _is_open(n) else n for n in sizes), *x.dims[axis + 1 :]))
 
 
 def _is_open(size: Dim) -> bool:

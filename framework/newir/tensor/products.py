@@ -129,7 +129,7 @@ def kron(x: Operand, y: Operand) -> Operand:
     rank = max(x.ndim, y.ndim)
     x, y = (manipulation.unsqueeze(side, [0] * (rank - side.ndim)) for side in (x, y))
     blocks = x.unsqueeze(list(range(1, 2 * rank, 2))) * y.unsqueeze(list(range(0, 2 * rank, 2)))
-    return with_shape(blocks, [a * b for a, b in zip(x.dims, y.dims, strict=True)])
+    return with_shape(blocks, tuple(a * b for a, b in zip(x.dims, y.dims, strict=True)))
 
 
 @public(method=True)

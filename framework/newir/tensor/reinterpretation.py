@@ -47,7 +47,7 @@ def as_strided(x: Operand, shape: Sequence[int], stride: Sequence[int], offset: 
 @public(method=True)
 def resize_(x: Operand, shape: Sequence[int], fill_zero: bool = False) -> Operand:
     """Give x another shape in place. It keeps its first elements, and any new ones are always zeros."""
-    dims = listed(shape)
+    dims = tuple(listed(shape))
     padded = manipulation.concat([x.flatten(), creation.full([product(dims)], 0, x.dtype)])
     replace(x, with_shape(padded[: product(dims)], dims))
     return x
