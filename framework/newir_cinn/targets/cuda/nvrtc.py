@@ -1,0 +1,62 @@
+"""Compiles CUDA C to machine code. It needs no GPU, no driver and no headers."""
+
+from functools import cache as once
+from typing import Any, NamedTuple
+
+from newir_cinn import cache
+from newir_core.utils.errors import IRError, UnsupportedError, enforce
+from newir_core.utils.profiler import span
+
+
+class Compilation(NamedTuple):
+    cubin: bytes
+    log: str
+
+
+@once
+def _library() -> Any:
+    try:
+        from cuda.bindings import nvrtc
+
+        nvrtc.nvrtcVersion()
+    except (ImportError, RuntimeError) as error:
+        raise UnsupportedError(f"the GPU needs NVRTC; run: pip install 'newir[cuda]' ({error})") from error
+    return nvrtc
+
+
+@once
+def version() -> str:
+    return ".".join(map(str, _library().nvrtcVersion()[1:]))
+
+
+def compile_source(source: str, capability: tuple[int, int], *options: str) -> Compilation:
+    """`cubin` without the cache, and with the compiler's log."""
+    nvrtc, architecture = _library(), 10 * capability[0] + capability[1]
+    known = nvrtc.nvrtcGetSupportedArchs()[1]
+    enforce(
+        architecture in known,
+        UnsupportedError,
+        "NVRTC {} compiles for compute capabilities {} to {}, but this GPU has {}",
+        *(version(), min(known) / 10, max(known) / 10, architecture / 10),
+    )
+    flags = [flag.encode() for flag in (f"--gpu-architecture=sm_{architecture}", *options)]
+    _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], [])
+    try:
+        (failure,) = nvrtc.nvrtcCompileProgram(program, len(flags), flags)
+        nvrtc.nvrtcGetProgramLog(program, written := bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1]))
+        log = written.decode(errors="replace").rstrip("\0")
+        enforce(not failure, IRError, "NVRTC refused a kernel: {}\n{}", log, source)
+        nvrtc.nvrtcGetCUBIN(program, code := bytearray(nvrtc.nvrtcGetCUBINSize(program)[1]))
+        return Compilation(bytes(code), log)
+    finally:
+        nvrtc.nvrtcDestroyProgram(program)
+
+
+def cubin(source: str, capability: tuple[int, int]) -> bytes:
+    key = cache.key_for("cubin", version(), str(capability), source)
+    code = cache.read(key)
+    if code is None:
+        with span("compile", "machine code"):
+            code = compile_source(source, capability).cubin
+        cache.write(key, code)
+    return code
