@@ -15,6 +15,7 @@ from newir_cinn.loops.schedules import schedule
 from newir_cinn.passes import simplify
 from newir_cinn.passes.constants import hoist_constants
 from newir_cinn.passes.layout import stay_channels_last
+from newir_cinn.passes.siblings import gather_siblings
 from newir_cinn.passes.tiles import choose_kernels, write_pieces_in_place
 from newir_cinn.planner import Launch, call_host, make_plan, spec_from_json
 from newir_cinn.prim.interpreter import interpret
@@ -57,6 +58,7 @@ def lower(program: Program, target: Target) -> Lowered:
     eliminate_dead_code(program)
     setup = hoist_constants(program)
     apply_rules(program, "concatenate in place", [write_pieces_in_place], repeat=False)
+    gather_siblings(program)
     fuse(program)
     return Lowered(setup, list(guards))
 

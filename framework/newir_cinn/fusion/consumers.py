@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from newir_cinn import prim
+from newir_cinn.passes.siblings import are_siblings
 from newir_cinn.prim import Kind, compiled_kind
 from newir_core.ir import Dim, Operation, Value
 
 MAX_GROUP_SIZE = 96
-_WIDEST_VECTOR = 16
+_WIDEST_VECTOR, _MAX_SIBLINGS = 16, 4
 
 # Says why an op cannot join, or returns None and lets it in.
 Admission = Callable[[Operation], str | None]
@@ -78,11 +79,11 @@ def _reduction_admission(anchor: Operation) -> Admission:
     return admit
 
 
-def _grow(anchor: Operation, admit: Admission, order: Mapping[Operation, int], claimed: set[Operation]) -> Chain:
+def _grow(first: list[Operation], admit: Admission, order: Mapping[Operation, int], claimed: set[Operation]) -> Chain:
     """Follow the uses in program order. A tiled kernel keeps the longest run that leaves only one value to store."""
-    ops, kept, obstacle = [anchor], 1, None
-    results, open_uses = {anchor.result()}, anchor.result().use_count
-    waiting = sorted((order[user], user) for user in anchor.result().users)
+    ops, kept, obstacle = list(first), len(first), None
+    results, open_uses = {op.result() for op in first}, first[0].result().use_count
+    waiting = sorted({(order[user], user) for result in results for user in result.users})
     while waiting and len(ops) < MAX_GROUP_SIZE // 2:
         _, op = heapq.heappop(waiting)
         if op is ops[-1]:
@@ -92,24 +93,42 @@ def _grow(anchor: Operation, admit: Admission, order: Mapping[Operation, int], c
             break
         ops.append(op)
         open_uses -= sum(operand in results for operand in op.operands)
-        if open_uses == 0 or anchor.name == prim.reduce.ir_name:
+        if open_uses == 0 or compiled_kind(first[0]) is Kind.REDUCTION:
             kept = len(ops)
         results.add(op.result())
         open_uses += op.result().use_count
         for user in op.result().users:
             heapq.heappush(waiting, (order[user], user))
+    if compiled_kind(first[0]) is Kind.REDUCTION and _feeds_only_windows(ops[-1]):
+        kept = max(n for n, op in enumerate(ops, 1) if compiled_kind(op) is Kind.REDUCTION)
     claimed.update(ops[:kept])
     return Chain(ops[:kept], obstacle)
 
 
+def _feeds_only_windows(op: Operation) -> bool:
+    """Such a value is larger than the image that it is added into, so it is better computed there."""
+    return all(user.name == prim.add_windows.ir_name for user in op.result().users)
+
+
+def _with_siblings(ops: list[Operation], claimed: set[Operation]) -> list[Operation]:
+    """The first op, and those right after it that reduce in the same way without its result."""
+    found = ops[:1]
+    for op in ops[1:]:
+        if op in claimed or not are_siblings(ops[0], op) or op.operand(0).defining_op in found:
+            break
+        found.append(op)
+    return found
+
+
 def find_chains(order: Mapping[Operation, int]) -> list[Chain]:
-    claimed: set[Operation] = set()
+    ops, claimed = list(order), set[Operation]()
     # Backwards, so that the sum of two convolutions joins the later one and delays neither.
-    dense = [op for op in reversed(list(order)) if compiled_kind(op) in (Kind.CONTRACTION, Kind.WINDOW)]
-    chains = [_grow(op, _epilogue_admission(op), order, claimed) for op in dense]
-    for op in order:
+    dense = [op for op in reversed(ops) if compiled_kind(op) in (Kind.CONTRACTION, Kind.WINDOW)]
+    chains = [_grow([op], _epilogue_admission(op), order, claimed) for op in dense]
+    for position, op in enumerate(ops):
         if compiled_kind(op) is Kind.REDUCTION and op not in claimed:
-            chains.append(_grow(op, _reduction_admission(op), order, claimed))
+            first = _with_siblings(ops[position : position + _MAX_SIBLINGS], claimed)
+            chains.append(_grow(first, _reduction_admission(op), order, claimed))
         elif compiled_kind(op) is Kind.SCATTER:
-            chains.append(_grow(op, lambda _: "the sums are only complete at the end", order, claimed))
+            chains.append(_grow([op], lambda _: "the sums are only complete at the end", order, claimed))
     return chains

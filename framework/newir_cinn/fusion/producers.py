@@ -111,7 +111,7 @@ def gather_producers(
             return "its elements would be gathered more than once"
         if kind in (Kind.SOURCE, Kind.VIEW) or product(value.dims) == 1:
             return None
-        if not dying.issuperset(value.users):
+        if not dying.issuperset(value.users) and not _is_cheaper_again(op, claimed):
             if not can_store(value):
                 return "another kernel uses it too"
             also_stored.add(value)
@@ -134,6 +134,22 @@ def gather_producers(
         read_operands(op, readings[op.result()])
     ops = sorted(members, key=order.__getitem__)
     return Members(ops, [op.result() for op in ops if op.result() in also_stored])
+
+
+def _is_cheaper_again(op: Operation, claimed: Set[Operation], most_ops: int = 3) -> bool:
+    """Whether it follows in a few cheap steps from one large tensor that is in memory anyway."""
+    large = {x for x in op.operands if extent_pattern(x) == extent_pattern(op.result())}
+    if compiled_kind(op) is not Kind.ELEMENTWISE or op.name in prim.COSTLY or len(large) != 1 or not most_ops:
+        return False
+    (source,) = large
+    maker = source.defining_op
+    if maker is None or source.dtype.itemsize > op.result().dtype.itemsize:
+        return False
+    while maker.name == prim.reshape.ir_name and maker not in claimed and (behind := maker.operand(0).defining_op):
+        maker = behind
+    return (
+        maker in claimed or compiled_kind(maker) in (None, Kind.HOST) or _is_cheaper_again(maker, claimed, most_ops - 1)
+    )
 
 
 def _turns_vectors(op: Operation) -> bool:

@@ -129,7 +129,7 @@ def _(op: Operation, position: int, grad: Value) -> Value:
     """The first of a window's extremes gets the gradient."""
     x, combine, window = op.operand(0), op.attr("combine"), op.attr("window")
     *places, channels = op.result().dims
-    grad, result = (reshape(y, shape=(*y.dims[:3], 1, 1, y.dims[3])) for y in (grad, op.result()))
+    grad = reshape(grad, shape=(*grad.dims[:3], 1, 1, grad.dims[3]))
     if combine == "add":
         return _add_back(op, broadcast(grad, shape=(*places, *window, channels)))
     geometry = _settings(op, "window", "strides", "dilations", "low", "high")
@@ -137,6 +137,7 @@ def _(op: Operation, position: int, grad: Value) -> Value:
     if combine == "multiply":
         return _add_back(op, multiply(grad, conjugate(_product_of_others(pixels, (3, 4)))))
     taps = cast(reshape(iota(size=product(window)), shape=(1, 1, 1, *window, 1)), dtype=int32)
-    is_extreme = add(equal(pixels, result), equal(equal(pixels, pixels), False))
+    # Finding the extreme again costs less than reading it.
+    is_extreme = add(equal(pixels, reduce(pixels, combine=combine, axes=(3, 4))), equal(equal(pixels, pixels), False))
     first = reduce(select(is_extreme, taps, product(window)), combine="minimum", axes=(3, 4))
     return _add_back(op, select(equal(first, taps), grad, 0))

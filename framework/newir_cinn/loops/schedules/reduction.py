@@ -57,7 +57,7 @@ class _Task:
         self.part = loops.parallel("part", self.parts)
 
     def _is_whole(self, value: Value) -> bool:
-        return value is not self.anchor.result() and any(value.dims[axis] != 1 for axis in self.reduced)
+        return value.defining_op not in self.reductions and any(value.dims[axis] != 1 for axis in self.reduced)
 
     def extents(self, axes: list[int]) -> Dims:
         return tuple(self.dims[axis] for axis in axes)
@@ -177,30 +177,41 @@ class _Task:
         def known(index: Dims) -> dict[Value, Scalar]:
             return totals | {x: Load(group.outputs[home], group.position(home, index)) for x, home in homes.items()}
 
-        for op in self.reductions:
-            operand, combine = op.operand(0), op.attr("combine")
-            earlier = {x.result() for x in group.ops[: group.ops.index(op)]}
-            ready = {value: value for value in unstored if value in earlier}
-            unstored = [value for value in unstored if value not in earlier]
-            is_free = group.result in self.whole and group.result not in set(homes.values())
-            if is_free and _is_worth_parking(operand, group):
-                ready.setdefault(operand, group.result)
-            partial = Register("partial", operand.dtype, lanes)
-            loops.assign(partial, Constant(identity(combine, operand.dtype), operand.dtype))
+        passes = _passes_before(group)
+        for number in range(last := max(passes.values())):
+            ops = [op for op in self.reductions if passes[op.result()] == number + 1]
+            ready = {value: value for value in unstored if passes[value] <= number}
+            unstored = [value for value in unstored if value not in ready]
+            if group.result in self.whole and passes[group.result] == last and group.result not in set(homes.values()):
+                costly = [x for op in ops if _is_worth_parking(x := op.operand(0), group) and x not in ready]
+                ready |= dict.fromkeys(costly[:1], group.result)
+            partials = {op: Register("partial", op.result().dtype, lanes) for op in ops}
+            for op, partial in partials.items():
+                loops.assign(partial, Constant(identity(op.attr("combine"), partial.dtype), partial.dtype))
             with sweep() as index:
-                element, *others = group.read_all([operand, *ready], index, known(index))
-                loops.assign(partial, apply(combine, Read(partial), element), keep_idle_lanes=across_lanes)
-                for home, other in zip(ready.values(), others, strict=True):
-                    loops.add(Store(group.outputs[home], group.position(home, index), other))
+                elements = group.read_all([*(op.operand(0) for op in ops), *ready], index, known(index))
+                for (op, partial), element in zip(partials.items(), elements, strict=False):
+                    total = apply(op.attr("combine"), Read(partial), element)
+                    loops.assign(partial, total, keep_idle_lanes=across_lanes)
+                for home, element in zip(ready.values(), elements[len(ops) :], strict=True):
+                    loops.add(Store(group.outputs[home], group.position(home, index), element))
             homes |= ready
-            total = Register("total", operand.dtype) if across_lanes else partial
-            if across_lanes:
-                loops.assign(total, AcrossLanes(combine, partial))
-            totals[op.result()] = Read(total)
+            for op, partial in partials.items():
+                totals[op.result()] = Read(whole := Register("total", partial.dtype) if across_lanes else partial)
+                if across_lanes:
+                    loops.assign(whole, AcrossLanes(op.attr("combine"), partial))
         if unstored:
             with sweep() as index:
                 loops.add(*group.stores(unstored, index, known(index)))
         loops.add(*group.stores([x for x in group.outputs if x not in self.whole], self._result_index(kept), totals))
+
+
+def _passes_before(group: Group) -> dict[Value, int]:
+    """How many passes it takes to know each value. Reductions that do not need each other share one."""
+    passes = dict.fromkeys(group.inputs, 0)
+    for op in group.ops:
+        passes[op.result()] = max((passes[x] for x in op.operands), default=0) + (compiled_kind(op) is Kind.REDUCTION)
+    return passes
 
 
 def _is_worth_parking(value: Value, group: Group) -> bool:
