@@ -14,6 +14,8 @@ from newir_core.ir.shapes import product, unflatten_index
 
 # Below this many elements, gathering them costs less time than compiling a transposition.
 _FEWEST_ELEMENTS = 1 << 13
+# Squares that are half empty only beat a gather once that misses the cache.
+_FEWEST_IN_SHORT_ROWS = 1 << 18
 
 
 class Turn(NamedTuple):
@@ -43,7 +45,8 @@ def find_turn(group: Group, split: int, lanes: int) -> Turn | None:
     loads = _plain_loads(group, (*outer, *inner))
     gathered = [value for value, load in loads.items() if stride_of(load.index, column) not in (0, 1)]
     runs = sorted(combinations(range(split + 1), 2), key=lambda run: run[0] - run[1]) if gathered else []
-    for begin, end in (run for run in runs if upper_bound(product(dims[slice(*run)])) > lanes // 2):
+    shortest = lanes // 2 + 1 if upper_bound(product(dims)) >= _FEWEST_IN_SHORT_ROWS else lanes
+    for begin, end in (run for run in runs if upper_bound(product(dims[slice(*run)])) >= shortest):
         row = symbol(bound=product(dims[begin:end]))
         loads = _plain_loads(group, (*outer[:begin], *unflatten_index(row, dims[begin:end]), *outer[end:], *inner))
         strides = {value: stride_of(loads[value].index, row) for value in gathered if value in loads}

@@ -49,8 +49,16 @@ class Indices:
             terms.append((reduce(partial(self.out.binary, "mul"), factors), largest))
         return sorted(terms, key=lambda term: (term[0].lanes, term[0].is_constant, term[0].depth))
 
-    def offset(self, pointer: Operand, element: str, terms: Iterable[Operand]) -> Operand:
+    def offset(self, pointer: Operand, element: str, terms: Iterable[Operand], index: Dim = 0) -> Operand:
+        """The terms are some of those of `index`.
+
+        With unknown sizes, each loop starts from an opaque pointer. Else LLVM's strength reduction spends half of the
+        compile time on taking it apart.
+        """
+        has_unknown_sizes = not symbols_of(index) <= self.values.keys()
         for term in terms:
+            if has_unknown_sizes and 0 < pointer.depth < term.depth:
+                pointer = self._opaque(pointer)
             lanes = max(pointer.lanes, term.lanes)
             pointer = self.out.pure(f"getelementptr {element}, {pointer}, {term}", "ptr", lanes, pointer, term)
         return pointer
@@ -80,6 +88,9 @@ class Indices:
         return out.binary("xor", self._unsigned_divide(out.binary("xor", x, sign), y), sign)
 
     def _unsigned_divide(self, x: Operand, y: Operand) -> Operand:
-        """Unless the quotient is frozen, LLVM's strength reduction may compute it again in the innermost loop."""
+        """Unless the quotient is opaque, LLVM's strength reduction may compute it again in the innermost loop."""
         quotient = self.out.binary("udiv", x, y)
-        return quotient if y.is_constant else self.out.pure(f"freeze {quotient}", "i64", quotient.lanes, quotient)
+        return quotient if y.is_constant else self._opaque(quotient)
+
+    def _opaque(self, x: Operand) -> Operand:
+        return self.out.pure(f"freeze {x}", x.element, x.lanes, x)

@@ -40,7 +40,7 @@ class Memory:
 
     def address(self, buffer: Buffer, index: Dim) -> Operand:
         terms = [term for term, _ in self._indices.terms(index)]
-        return self._indices.offset(self._base(buffer), memory_element(buffer.dtype), terms)
+        return self._indices.offset(self._base(buffer), memory_element(buffer.dtype), terms, index)
 
     def _guarded_address(self, buffer: Buffer, index: Dim, valid: Operand, width: int) -> Operand:
         """The address, or one in @zeros. The choice is made outside the loops that only move along a row."""
@@ -50,7 +50,7 @@ class Memory:
         if reach > _MAX_ZEROS:
             inner, reach = [], 0
         self.zero_bytes = max(self.zero_bytes, (int(reach) + width) * buffer.dtype.dtype.itemsize)
-        row = self._indices.offset(self._base(buffer), element, [term[0] for term in terms if term not in inner])
+        row = self._indices.offset(self._base(buffer), element, [term[0] for term in terms if term not in inner], index)
         chosen = self._out.select(valid, row, Operand("@zeros", "ptr"))
         return self._indices.offset(chosen, element, [term for term, _ in inner])
 
