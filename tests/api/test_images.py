@@ -168,3 +168,17 @@ def test_one_program_serves_every_size():
 def test_bad_arguments_are_named(call, message):
     with pytest.raises(paddle.Error, match=message):
         call(T(IMAGE))
+
+
+def test_half_precision_is_convolved_in_float32():
+    x, weight = (T(array.astype("float16"), stop_gradient=False) for array in (IMAGE, WEIGHT))
+    half, wide = F.conv2d(x, weight), F.conv2d(x.astype("float32"), weight.astype("float32"))
+    assert_close(half, wide.astype("float16"))
+    assert_close(paddle.grad(half, weight)[0], paddle.grad(wide, weight)[0])
+    with pytest.raises(TypeError, match="float32, but the filter is float16"):
+        F.conv2d(T(IMAGE), weight)
+
+
+def test_places_outside_an_image_read_nothing_of_it():
+    image = T(np.full((1, 1, 2, 2), np.inf, "float32"))
+    assert F.grid_sample(image, T([[[[9.0, 0.0], [-1e30, 1e30]]]])).numpy().ravel().tolist() == [0, 0]

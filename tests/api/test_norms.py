@@ -152,5 +152,5 @@ def test_parameters_go_to_a_vector_and_back():
     with pytest.raises(ValueError, match="8 elements"):
         nn.utils.vector_to_parameters(vector[1:] * 0, target.parameters())
     assert_close(target.weight, source.weight)
-    nn.utils.vector_to_parameters(nn.utils.parameters_to_vector([target.weight]) * 0, [source.weight])
+    nn.utils.parameters_to_vector([target.weight]).set_value(np.zeros(6, "float32"))
     assert_close(target.weight, vector.numpy()[:6].reshape(3, 2))

@@ -1,17 +1,18 @@
-"""Convolutions of images."""
+"""Convolutions of images. Half-precision ones are summed in float32."""
 
 from itertools import chain
 from math import prod
 
-from newir.ops.image import check_positive, from_channels_last, padding_of, to_channels_last
+from newir.ops.elementwise import cast
+from newir.ops.image import check_positive, from_channels_last, padding_of, precise, to_channels_last
 from newir.ops.manipulation import along_channels
 from newir.ops.record import Ints, op
 from newir_cinn import prim
-from newir_core.ir import Dim, Dims, Value
+from newir_core.ir import Dim, Dims, DType, Value
 from newir_core.ir.dims import ceil_divide, maximum, require_known
 from newir_core.ir.shapes import assume_at_least, assume_equal
 from newir_core.ir.types import int64
-from newir_core.utils.errors import ShapeError, enforce
+from newir_core.utils.errors import DTypeError, ShapeError, enforce
 
 
 def _geometry(
@@ -20,6 +21,9 @@ def _geometry(
     """The padding before and after, and the dilations."""
     enforce(
         filter.ndim == x.ndim, ShapeError, "a filter must have {} dimensions, but this is a {}", x.ndim, filter.type
+    )
+    enforce(
+        filter.dtype is x.dtype, DTypeError, "the input is {}, but the filter is {}", x.dtype.name, filter.dtype.name
     )
     check_positive(dilations, x.ndim - 2, "dilations")
     low, high = padding_of(x.dims[1:-1], filter.dims[2:], strides, paddings, algorithm)
@@ -59,8 +63,9 @@ def _correlate(x: Value, weights: Value, groups: int, strides: Ints, dilations: 
     return prim.reshape(result, shape=(images, depth, *result.dims[1:]))
 
 
-def _with_bias(result: Value, bias: Value | None, data_format: str) -> Value:
-    return from_channels_last(result if bias is None else result + along_channels(bias, result, "NHWC"), data_format)
+def _with_bias(result: Value, bias: Value | None, dtype: DType, data_format: str) -> Value:
+    shifted = result if bias is None else result + along_channels(bias, result, "NHWC")
+    return from_channels_last(cast(shifted, dtype), data_format)
 
 
 @op(fixed=["filter"])
@@ -78,8 +83,10 @@ def convolution(
     """Cross-correlate images with filters of shape [outputs, inputs / groups, *window], and add a bias."""
     x = to_channels_last(x, data_format)
     low, high, dilations = _geometry(x, filter, strides, paddings, padding_algorithm, dilations)
-    weights = prim.transpose(filter, perm=(*range(2, x.ndim), 1, 0))
-    return _with_bias(_correlate(x, weights, groups, strides, dilations, low, high), bias, data_format)
+    weights = prim.transpose(precise(filter), perm=(*range(2, x.ndim), 1, 0))
+    return _with_bias(
+        _correlate(precise(x), weights, groups, strides, dilations, low, high), bias, x.dtype, data_format
+    )
 
 
 @op(fixed=["filter"])
@@ -159,12 +166,13 @@ def convolution_transpose(
         fits = assume_at_least(sizes[n], least) and assume_at_least(most, sizes[n])
         enforce(fits, ShapeError, "an output size of {} is out of reach: it is from {} to {}", sizes[n], least, most)
 
-    weights = _phase_weights(filter, groups, strides, dilations)
+    weights = _phase_weights(precise(filter), groups, strides, dilations)
     before = tuple(count - 1 for count in weights.dims[:rank])
     after = tuple(maximum(ceil_divide(low[n] + sizes[n], strides[n]) - x.dims[n + 1], 0) for n in range(rank))
-    whole = _interleave(_correlate(x, weights, groups, (1,) * rank, (1,) * rank, before, after), groups, strides)
+    phases = _correlate(precise(x), weights, groups, (1,) * rank, (1,) * rank, before, after)
+    whole = _interleave(phases, groups, strides)
     result = prim.slice(whole, starts=(0, *low, 0), sizes=(x.dims[0], *sizes, whole.dims[-1]), steps=(1,) * x.ndim)
-    return _with_bias(result, bias, data_format)
+    return _with_bias(result, bias, x.dtype, data_format)
 
 
 @op(fixed=["filter"])

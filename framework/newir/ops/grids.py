@@ -5,8 +5,6 @@ from the centres of the outer pixels with `align_corners`, and else from their o
 """
 
 from functools import reduce
-from itertools import product as combinations
-from math import prod
 
 from newir.ops.creation import positions
 from newir.ops.elementwise import cast
@@ -58,12 +56,12 @@ def _in_pixels(coordinate: Value, size: Dim, padding_mode: str, align_corners: b
     return prim.select(prim.less_equal(place, least), least, prim.select(prim.less_equal(most, place), most, place))
 
 
-def _neighbours(place: Value, mode: str) -> list[tuple[Value, Value]]:
-    """The pixels that a place blends, each with its weight."""
+def _neighbours(place: Value, mode: str, is_after: Value) -> tuple[Value, Value]:
+    """The pixel before a place or the one after, and its weight."""
     if mode == "nearest":
-        return [(cast(prim.round_even(place), int64), prim.full(shape=(), value=1, dtype=place.dtype))]
+        return cast(prim.round_even(place), int64), prim.full(shape=(), value=1, dtype=place.dtype)
     before = prim.stop_gradient(prim.floor(place))
-    return [(cast(before, int64), 1 - (place - before)), (cast(before, int64) + 1, place - before)]
+    return cast(before, int64) + is_after, prim.select(prim.equal(is_after, 1), place - before, 1 - (place - before))
 
 
 @op()
@@ -80,20 +78,17 @@ def grid_sample(
     enforce(fits, ShapeError, "{} is no grid of {} coordinates for {}", grid.type, len(sizes), x.type)
     layout, count = "NCHW" if x.ndim == 4 else "NCDHW", product(grid.dims[1:-1])
     pixels = prim.reshape(to_channels_last(precise(x), layout), shape=(images * product(sizes), channels))
-    points = prim.reshape(cast(precise(grid), pixels.dtype), shape=(images, count, len(sizes)))
-    axes = [
-        _neighbours(_in_pixels(_column(points, len(sizes) - 1 - n), size, padding_mode, align_corners), mode)
-        for n, size in enumerate(sizes)
-    ]
-
-    def share(corner: tuple[tuple[Value, Value], ...]) -> Value:
-        row, inside = positions(images, 0, 3), []
-        for (number, _), size in zip(corner, sizes, strict=True):
-            row = prim.multiply(row, size) + number
-            inside += [prim.less_equal(0, number), prim.less(number, size)]
-        taken = prim.take(pixels, prim.reshape(row, shape=(images * count,)), axis=0)
-        taken = prim.reshape(taken, shape=(images, count, channels))
-        return prod((weight for _, weight in corner), start=prim.select(reduce(prim.multiply, inside), taken, 0))
-
-    result = reduce(prim.add, map(share, combinations(*axes)))
+    points = prim.reshape(cast(precise(grid), pixels.dtype), shape=(images, 1, count, len(sizes)))
+    # Bit n of a corner's number says on which side of the place it lies along axis n.
+    corners = 1 if mode == "nearest" else 2 ** len(sizes)
+    rows, weights, inside = positions(images, 0, 4), [], []
+    for n, size in enumerate(sizes):
+        place = _in_pixels(_column(points, len(sizes) - 1 - n), size, padding_mode, align_corners)
+        number, weight = _neighbours(place, mode, prim.bitwise_and(prim.shift_right(positions(corners, 1, 4), n), 1))
+        rows = prim.multiply(rows, size) + number
+        weights.append(weight)
+        inside += [prim.less_equal(0, number), prim.less(number, size)]
+    taken = prim.take(pixels, prim.reshape(rows, shape=(images * corners * count,)), axis=0)
+    taken = prim.select(reduce(prim.multiply, inside), prim.reshape(taken, shape=(images, corners, count, channels)), 0)
+    result = prim.reduce(taken * reduce(prim.multiply, weights), combine="add", axes=(1,))
     return from_channels_last(cast(prim.reshape(result, shape=(*grid.dims[:-1], channels)), x.dtype), layout)

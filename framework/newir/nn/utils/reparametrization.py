@@ -64,7 +64,7 @@ class _SpectralNorm(_ComputedWeight):
 
 
 def _parameter_named(layer: Layer, name: str) -> Parameter:
-    parameter = layer._parameters.get(name)
+    parameter: Any = layer._parameters.get(name)
     enforce(
         parameter is not None,
         ArgumentError,
