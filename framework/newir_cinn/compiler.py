@@ -13,6 +13,7 @@ from newir_cinn.fusion import GROUP, fuse
 from newir_cinn.loops.group import Group
 from newir_cinn.loops.schedules import schedule
 from newir_cinn.passes import simplify
+from newir_cinn.passes.alarms import check_indices_in_kernel
 from newir_cinn.passes.constants import hoist_constants
 from newir_cinn.passes.layout import stay_channels_last
 from newir_cinn.passes.siblings import gather_siblings
@@ -33,7 +34,7 @@ from newir_core.utils.profiler import span
 
 _ALIGNMENT = 64
 _OWN = prim.allocate, prim.update, prim.packed_conv, prim.packed_matmul, prim.conv_filter_parts, prim.reduce_parts
-_MADE_BY_PASSES = {GROUP, *(definition.ir_name for definition in _OWN)}
+_MADE_BY_PASSES = {GROUP, prim.ALARM, *(definition.ir_name for definition in _OWN)}
 
 
 class Lowered(NamedTuple):
@@ -57,6 +58,7 @@ def lower(program: Program, target: Target) -> Lowered:
     apply_rules(program, "simplify", [*simplify.RULES, simplify.transpose_by_reshaping], sweep=True)
     eliminate_dead_code(program)
     setup = hoist_constants(program)
+    apply_rules(program, "check indices in kernels", [check_indices_in_kernel], repeat=False)
     apply_rules(program, "concatenate in place", [write_pieces_in_place], repeat=False)
     gather_siblings(program)
     fuse(program)

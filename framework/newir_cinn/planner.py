@@ -42,6 +42,8 @@ def make_plan(program: Program, guards: Iterable[Guard], compile_group: Callable
             planner.buffer_of[op.result()] = planner.buffer_of[op.operand(0)]
         elif op.name == prim.allocate.ir_name:
             planner.new_buffer(op.result(), Storage.ARENA)
+        elif op.name == prim.ALARM:
+            planner.add_alarm(op, len(program.body))
         elif op.name in prim.PRIMITIVES:
             planner.add_host_step(op)
     checks = [planner.check(guard) for guard in guards]
@@ -121,6 +123,12 @@ class _Planner:
         attrs = {name: self._encode(setting) for name, setting in op.attrs.items()}
         name = op.name.removeprefix("prim.")
         self.steps.append(HostStep(f"{name} {op.result().type}", name, attrs, operands, results))
+
+    def add_alarm(self, op: Operation, last_step: int) -> None:
+        flag, indices = self.buffer_of[op.operand(0)], self._view(op.operand(1))
+        self.buffers[flag] = self.buffers[flag]._replace(last_step=last_step)
+        attrs = {"size": self._encode(op.attr("size"))}
+        self.steps.append(HostStep(f"alarm {op.operand(1).type}", prim.check_indices.name, attrs, [indices], [], flag))
 
     def add_outputs(self, op: Operation) -> None:
         for view in map(self._view, op.operands):

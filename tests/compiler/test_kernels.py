@@ -76,8 +76,9 @@ def test_dtypes(target, dtype):
 
 
 @each_target
-@pytest.mark.parametrize(("name", "exact"), [("exp", np.exp), ("log", np.log), ("tanh", np.tanh), ("erf", erf)])
-def test_polynomials_are_within_four_ulps(target, name, exact):
+@pytest.mark.parametrize("name", "exp expm1 log log1p sin cos tanh erf".split())
+def test_polynomials_are_within_four_ulps(target, name):
+    exact = erf if name == "erf" else getattr(np, name)
     every_size = np.random.default_rng(0).integers(0, 2**32, 200_000, np.uint32).view(np.float32)
     x = np.concatenate([SPECIAL, every_size, np.linspace(-90, 90, 200_001), np.linspace(-4, 4, 200_001)], dtype="f4")
     (got,) = check(getattr(ops, name), x, target=target)
@@ -87,6 +88,12 @@ def test_polynomials_are_within_four_ulps(target, name, exact):
     normal = np.isfinite(rounded) & (np.abs(want) > 1.2e-38)
     assert (np.abs(got[normal] - want[normal]) / np.spacing(np.abs(rounded[normal]))).max() <= 4
     np.testing.assert_allclose(got[~normal], rounded[~normal], rtol=0, atol=1.3e-38)
+
+
+def test_sine_and_cosine_reach_one():
+    quarters = np.arange(5, dtype="float32") * np.float32(np.pi / 2)
+    sines, cosines = check(lambda x: (ops.sin(x), ops.cos(x)), quarters)
+    assert (sines[1::2].tolist(), cosines[::2].tolist()) == ([1, -1], [1, -1, 1])
 
 
 @each_target

@@ -16,7 +16,7 @@ from newir_cinn.prim.accumulation import (
     windows,
 )
 from newir_cinn.prim.alignment import ctc, gather_tree, transducer
-from newir_cinn.prim.boundary import ASSUME, INPUT, OUTPUT
+from newir_cinn.prim.boundary import ALARM, ASSUME, INPUT, OUTPUT
 from newir_cinn.prim.decomposition import linalg, row_order
 from newir_cinn.prim.elementwise import (
     COSTLY,
@@ -88,6 +88,7 @@ from newir_cinn.prim.primitive import PRIMITIVES, Array, Kind, compiled_kind, pr
 from newir_cinn.prim.selection import distinct, nonzero, put, reinterpret, repeated_iota
 
 __all__ = [
+    "ALARM",
     "ASSUME",
     "COSTLY",
     "INPUT",

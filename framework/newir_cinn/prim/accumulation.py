@@ -135,6 +135,7 @@ def conv(x: TensorType, weights: TensorType, *, groups: int, **geometry: Any) ->
     return tensor_type((*places, outputs), same_dtype(x, weights, kinds="f"))
 
 
+@conv.define_reference
 def _conv(x: Array, weights: Array, groups: int, **geometry: Any) -> Array:
     *window, inputs, outputs = weights.shape
     total: Any = 0
@@ -143,9 +144,6 @@ def _conv(x: Array, weights: Array, groups: int, **geometry: Any) -> Array:
         products = rows @ weights[tap].reshape(inputs, groups, outputs // groups).swapaxes(0, 1)
         total = total + products.swapaxes(0, 1).reshape(*pixels.shape[:3], outputs)
     return np.asarray(total)
-
-
-conv.define_reference(_conv)
 
 
 @primitive(Kind.CONTRACTION)

@@ -21,4 +21,7 @@ def _assume(types: Sequence[TensorType], attrs: Mapping[str, Any]) -> tuple[()]:
 
 INPUT = DIALECT.define("input", source_definition("The next argument of a call.", pure=False))
 OUTPUT = DIALECT.define("output", OpDefinition("The next results of a call.", lambda types, attrs: (), pure=False))
+ALARM = DIALECT.define(
+    "alarm", OpDefinition("If the first operand is true, `check_indices` of the second.", lambda *_: (), pure=False)
+)
 ASSUME = DIALECT.define("assume", OpDefinition("A condition on sizes that each call checks.", _assume, pure=False))

@@ -71,8 +71,9 @@ class Primitive:
         ]
         return builder.create(self.ir_name, values, attrs).results
 
-    def define_reference(self, function: Callable[..., Any]) -> None:
+    def define_reference(self, function: Callable[..., Any]) -> Callable[..., Any]:
         self.reference = function
+        return function
 
     def define_source_index(self, function: Callable[[Operation, Dims], Dims]) -> None:
         self.source_index = function

@@ -1,14 +1,14 @@
-"""exp, log, tanh and erf for float32, in plain arithmetic, since LLVM turns their vector forms into scalar calls.
+"""The common functions of a float32, in plain arithmetic, since LLVM turns their vector forms into scalar calls.
 
-The coefficients interpolate each function at Chebyshev points. Results are within a few units in the last place.
+The listed coefficients interpolate at Chebyshev points. Results are within a few units in the last place.
 """
 
 from collections.abc import Callable, Sequence
-from math import inf, nan
+from math import factorial, inf, nan, pi
 
 from newir_cinn.loops.ir import Constant, Scalar, apply
 from newir_core.ir import DType
-from newir_core.ir.types import bool_, float32, int32
+from newir_core.ir.types import bool_, float32, float64, int32
 
 _MANTISSA_BITS = 23
 # Adding this rounds to a whole number, and leaves that number in the low bits.
@@ -16,8 +16,14 @@ _ROUNDER = 1.5 * 2**_MANTISSA_BITS
 # ln 2 in two parts, the first with so few bits that its multiples are exact.
 _LN2_HIGH, _LN2_LOW = 0.693359375, -2.12194440e-4
 _BITS_OF_ROOT_HALF = 0x3F3504F3
+# 1 / pi in pieces of 28 bits, whose products with a float32 are exact in float64.
+_INVERSE_PI = [
+    (0x517CC1B727220A94FE13ABE8FA9A6EE06DB14ACC9E21C820F >> n) % 2**28 * 2.0 ** (n - 196) for n in range(168, -1, -28)
+]
 
 _EXP = (1, 1, 0.5, 0.16666577, 0.0416665547, 0.00836317307, 0.00139261761)
+_EXPM1 = [1 / factorial(n) for n in range(2, 12)]
+_SIN = [(-1) ** n * pi ** (2 * n + 1) / factorial(2 * n + 1) for n in range(7)]
 _TANH = (1, -0.333333303, 0.133329154, -0.0538739489, 0.0211109591, -0.00626911973)
 _ERF = (1.12837917, -0.376126267, 0.112835947, -0.026854212, 0.00518908743, -0.00080168643, 7.87587511e-05)
 _LOG_ERFC = (
@@ -27,7 +33,7 @@ _LOG_ERFC = (
 
 
 def _polynomial(x: Scalar, coefficients: Sequence[float]) -> Scalar:
-    total: Scalar = Constant(coefficients[-1], float32)
+    total: Scalar = Constant(coefficients[-1], x.dtype)
     for coefficient in reversed(coefficients[:-1]):
         total = apply("multiply_add", total, x, coefficient)
     return total
@@ -63,8 +69,50 @@ def log(x: Scalar) -> Scalar:
     ratio = (mantissa - 1) / (mantissa + 1)
     series = ratio * _polynomial(ratio * ratio, (2, 2 / 3, 2 / 5, 2 / 7, 2 / 9))
     finite = apply("multiply_add", power, _LN2_HIGH, apply("multiply_add", power, _LN2_LOW, series))
-    is_zero = apply("equal", x, 0, dtype=bool_)
-    return _select(x < 0, nan, _select(is_zero, -inf, _select(x < inf, finite, x)))
+    return _select(x < 0, nan, _select(_is(x, 0), -inf, _select(x < inf, finite, x)))
+
+
+def _is(x: Scalar, number: float) -> Scalar:
+    return apply("equal", x, number, dtype=bool_)
+
+
+def expm1(x: Scalar) -> Scalar:
+    near = x * apply("multiply_add", x, _polynomial(x, _EXPM1), 1)
+    return _select(apply("absolute", x) < 1, near, exp(x) - 1)
+
+
+def log1p(x: Scalar) -> Scalar:
+    """The second term makes up for what the sum lost to rounding."""
+    rounded = x + 1
+    is_plain = apply("bitwise_or", _is(rounded, 0), _is(rounded, inf))
+    return _select(_is(rounded, 1), x, log(rounded) + _select(is_plain, 0, (x - (rounded - 1)) / rounded))
+
+
+def _half_turns(x: Scalar) -> Scalar:
+    """x / pi in float64, less a multiple of 2. It is accurate however large x is."""
+    wide = apply("cast", x, dtype=float64)
+    terms = [wide * piece for piece in _INVERSE_PI]
+    first, *others = [term - apply("round_even", term * 0.5) * 2 for term in terms[:-2]]
+    return sum([*others, *terms[-2:]], first)
+
+
+def _sine(whole: Scalar, rest: Scalar) -> Scalar:
+    """Of `whole + rest` half turns, where the rest is at most a half in size."""
+    value = apply("cast", rest * _polynomial(rest * rest, _SIN), dtype=float32)
+    half = apply("cast", whole, dtype=float32) * 0.5
+    return _select(apply("floor", half) < half, apply("negate", value), value)
+
+
+def sin(x: Scalar) -> Scalar:
+    turns = _half_turns(x)
+    whole = apply("round_even", turns)
+    return _select(_is(x, 0), x, _sine(whole, turns - whole))
+
+
+def cos(x: Scalar) -> Scalar:
+    turns = _half_turns(x)
+    whole = apply("floor", turns)
+    return _sine(whole + 1, turns - (whole + 0.5))
 
 
 def _odd(x: Scalar, limit: float, series: Sequence[float], far: Callable[[Scalar], Scalar], saturated: float) -> Scalar:
@@ -89,7 +137,7 @@ def round(x: Scalar) -> Scalar:
     return apply("copy_sign", _select(size - whole < 0.5, whole, whole + 1), x)
 
 
-_IN_FLOAT32: dict[str, Callable[..., Scalar]] = {"exp": exp, "log": log, "tanh": tanh, "erf": erf}
+_IN_FLOAT32: dict[str, Callable[..., Scalar]] = {x.__name__: x for x in (exp, expm1, log, log1p, sin, cos, tanh, erf)}
 
 
 def expansion_of(function: str, dtype: DType) -> Callable[..., Scalar] | None:
