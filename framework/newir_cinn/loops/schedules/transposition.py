@@ -1,6 +1,7 @@
 """Elementwise groups with inputs that lie across their results. Squares of those are turned in registers."""
 
 from collections import Counter
+from collections.abc import Mapping
 from itertools import combinations
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ class Turn(NamedTuple):
 
     begin: int
     end: int
-    strides: dict[Value, Dim]
+    strides: Mapping[Value, Dim]
 
 
 def _plain_loads(group: Group, index: Dims) -> dict[Value, Load]:
