@@ -12,6 +12,7 @@ class Event(NamedTuple):
     category: str
     name: str
     seconds: float
+    site: object = None
 
 
 class Profile:
