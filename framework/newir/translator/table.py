@@ -1,16 +1,17 @@
-"""Legacy ops that differ from one of ours only in names."""
+"""Table rows, for ops that differ from another only in names. Each family keeps its rows beside its transcribers."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from newir.translator.legacy_op import LegacyOp
-from newir.translator.registry import TRANSCRIBERS, Outputs
+from newir.translator.registry import TRANSCRIBERS, Outputs, by_slot
 from newir_core.dispatch.op import OPS, Role
 
 
 @dataclass(frozen=True)
 class Renaming:
-    """`inputs` are the slots of our op's operands, in order, and `outputs` those of its results.
+    """A legacy op as one of ours. `inputs` are the slots of our op's operands, and `outputs` those of its results.
 
     An attribute keeps its name unless `attrs` gives the legacy one. Where a file lacks it, our op's default applies.
     """
@@ -39,26 +40,30 @@ class Renaming:
         return dict(zip(self.outputs.split(), results, strict=True)) if self.outputs else results
 
 
-TABLE = {
-    **{
-        name: Renaming(name)
-        for name in "abs assign erf exp gelu log relu rsqrt sigmoid softmax sqrt swish tanh".split()
-    },
-    "silu": Renaming("swish"),
-    "hard_sigmoid": Renaming("hardsigmoid"),
-    "hard_swish": Renaming("hardswish"),
-    "leaky_relu": Renaming("leaky_relu", attrs={"negative_slope": "alpha"}),
-    "prelu": Renaming("prelu", "X Alpha"),
-    "shape": Renaming("shape", "Input"),
-    "stack": Renaming("stack"),
-    "transpose": Renaming("transpose", attrs={"perm": "axis"}),
-    "transpose2": Renaming("transpose", attrs={"perm": "axis"}),
-    "flatten_contiguous_range": Renaming("flatten"),
-    "matmul_v2": Renaming("matmul", "X Y", {"transpose_x": "trans_x", "transpose_y": "trans_y"}),
-    "conv2d": Renaming("conv2d", "Input Filter"),
-    "depthwise_conv2d": Renaming("conv2d", "Input Filter"),
-    "layer_norm": Renaming("layer_norm", "X Scale Bias"),
-    "prior_box": Renaming("prior_box", "Input Image", outputs="Boxes Variances"),
-    "multiclass_nms3": Renaming("multiclass_nms3", "BBoxes Scores", outputs="Out Index NmsRoisNum"),
-}
-TRANSCRIBERS.update(TABLE)
+@dataclass(frozen=True)
+class Respelling:
+    """An op of Paddle 3 as an older one, which has names for its slots and other names for its attributes.
+
+    `inputs` and `outputs` are the older op's slots by position, and `attrs` maps new names to older ones.
+    """
+
+    type: str
+    inputs: str = "X"
+    attrs: dict[str, str] = field(default_factory=dict)
+    outputs: str = "Out"
+
+    def __call__(self, op: LegacyOp) -> Outputs:
+        slots = {str(position): slot for position, slot in enumerate(self.inputs.split())}
+        outputs = self.outputs.split()
+        results = by_slot(op._transcribe_as(self.type, TRANSCRIBERS[self.type], slots, self.attrs), outputs)
+        return {str(outputs.index(slot)): values for slot, values in results.items()}
+
+
+def renames(rows: Mapping[str, Renaming]) -> None:
+    """Register rows by legacy op type."""
+    TRANSCRIBERS.update(rows)
+
+
+def respells(rows: Mapping[str, Respelling]) -> None:
+    """Register rows by Paddle 3's name, without `pd_op.`. The IR is pure, so a row serves the in-place form too."""
+    TRANSCRIBERS.update({f"pd_op.{name}{suffix}": row for name, row in rows.items() for suffix in ("", "_")})

@@ -1,5 +1,7 @@
-"""Transcribers for what the table cannot say, by family. Importing a family registers them."""
+"""Transcribers and table rows, by family. Importing a family registers them."""
 
-from newir.translator.transcribers import arithmetic, layers, paddle3, sequences, shapes
+from importlib import import_module
+from pkgutil import iter_modules
 
-__all__ = ["arithmetic", "layers", "paddle3", "sequences", "shapes"]
+for _family in iter_modules(__path__):
+    import_module(f"{__name__}.{_family.name}")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from newir import _C_ops as ops
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import transcribes
+from newir.translator.table import Renaming, Respelling, renames, respells
 from newir.translator.transcribers.shapes import dtype_of
 from newir_core.ir import Dim, Value
 from newir_core.ir.shapes import product
@@ -103,3 +104,34 @@ def reduce(op: LegacyOp) -> Value:
 def arg_max(op: LegacyOp) -> Value:
     code, flags = op.attr("dtype", -1), [bool(op.attr(name, False)) for name in ("keepdims", "flatten")]
     return ops.argmax(op.input("X"), op.number("axis", default=-1), *flags, "int64" if code == -1 else dtype_of(code))
+
+
+_SAME = "abs erf exp gelu log relu rsqrt sigmoid sqrt swish tanh".split()
+_REDUCTION_NAMES = {"axis": "dim", "keepdim": "keep_dim", "dtype": "out_dtype"}
+renames(
+    {
+        **{name: Renaming(name) for name in _SAME},
+        "silu": Renaming("swish"),
+        "hard_sigmoid": Renaming("hardsigmoid"),
+        "hard_swish": Renaming("hardswish"),
+        "leaky_relu": Renaming("leaky_relu", attrs={"negative_slope": "alpha"}),
+        "prelu": Renaming("prelu", "X Alpha"),
+        "matmul_v2": Renaming("matmul", "X Y", {"transpose_x": "trans_x", "transpose_y": "trans_y"}),
+    }
+)
+respells(
+    {
+        **{name: Respelling(name) for name in (*_SAME, "relu6", "silu")},
+        **{name: Respelling(f"elementwise_{old}", "X Y") for old, name in _ELEMENTWISE.items()},
+        **{name: Respelling(f"reduce_{name}", "X dim", _REDUCTION_NAMES) for name in ("sum", "mean", "max", "min")},
+        "argmax": Respelling("arg_max", "X axis"),
+        "cast": Respelling("cast", attrs={"dtype": "out_dtype"}),
+        "clip": Respelling("clip", "X Min Max"),
+        "hardsigmoid": Respelling("hard_sigmoid"),
+        "hardswish": Respelling("hard_swish"),
+        "leaky_relu": Respelling("leaky_relu", attrs={"negative_slope": "alpha"}),
+        "matmul": Respelling("matmul_v2", "X Y", {"transpose_x": "trans_x", "transpose_y": "trans_y"}),
+        "prelu": Respelling("prelu", "X Alpha"),
+        "scale": Respelling("scale", "X ScaleTensor"),
+    }
+)

@@ -4,6 +4,7 @@ from newir import _C_ops as ops
 from newir.formats.legacy import DTYPE_NAMES
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import transcribes
+from newir.translator.table import Renaming, Respelling, renames, respells
 from newir_core.ir import DType, Value, as_dtype
 from newir_core.ir.shapes import product
 
@@ -67,3 +68,45 @@ def slice(op: LegacyOp) -> Value:
     starts = op.numbers("starts", "StartsTensor", "StartsTensorList")
     ends = op.numbers("ends", "EndsTensor", "EndsTensorList")
     return ops.slice(op.input("Input"), op.attr("axes"), starts, ends, decrease_axis=op.attr("decrease_axis", []))
+
+
+@transcribes("pd_op.full_int_array")
+def full_int_array(op: LegacyOp) -> Value:
+    values = op.attr("value")
+    return ops.assign_value([len(values)], dtype_of(op.attr("dtype")), values)
+
+
+@transcribes("pd_op.shape64")
+def shape64(op: LegacyOp) -> Value:
+    return ops.cast(ops.shape(op.input("0")), "int64")
+
+
+renames(
+    {
+        "assign": Renaming("assign"),
+        "shape": Renaming("shape", "Input"),
+        "stack": Renaming("stack"),
+        "transpose": Renaming("transpose", attrs={"perm": "axis"}),
+        "transpose2": Renaming("transpose", attrs={"perm": "axis"}),
+        "flatten_contiguous_range": Renaming("flatten"),
+    }
+)
+respells(
+    {
+        "assign": Respelling("assign"),
+        "stack": Respelling("stack"),
+        "concat": Respelling("concat", "X AxisTensor"),
+        "expand": Respelling("expand_v2", "X Shape"),
+        "flatten": Respelling("flatten_contiguous_range"),
+        "full": Respelling("fill_constant", ""),
+        "full_with_tensor": Respelling("fill_constant", "ValueTensor ShapeTensor"),
+        "reshape": Respelling("reshape2", "X Shape"),
+        "shape": Respelling("shape", "Input"),
+        "slice": Respelling("slice", "Input StartsTensor EndsTensor"),
+        "split": Respelling("split", "X SectionsTensorList AxisTensor"),
+        "split_with_num": Respelling("split", "X AxisTensor"),
+        "squeeze": Respelling("squeeze2", "X axes"),
+        "transpose": Respelling("transpose2", attrs={"perm": "axis"}),
+        "unsqueeze": Respelling("unsqueeze2", "X AxesTensor"),
+    }
+)
