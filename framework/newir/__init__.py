@@ -20,7 +20,7 @@ from newir import (
     translator,
 )
 from newir._generator import Generator, get_cuda_rng_state, get_rng_state, seed, set_cuda_rng_state, set_rng_state
-from newir._mode import in_dynamic_mode, in_dynamic_or_new_ir_mode, in_new_ir_mode
+from newir._mode import disable_static, enable_static, in_dynamic_mode, in_dynamic_or_new_ir_mode, in_new_ir_mode
 from newir._notebook import load_ipython_extension
 from newir._public import get_default_dtype, set_default_dtype
 from newir._reader import batch
@@ -34,7 +34,6 @@ from newir.nn.parameter import LazyGuard, ParamAttr, create_parameter
 from newir.static.lod import LoDTensor
 from newir.tensor import *
 from newir_core.dispatch.tensor import Tensor
-from newir_core.dispatch.tracer import disable_static, enable_static
 from newir_core.ir.types import DType as dtype
 from newir_core.ir.types import (
     bfloat16,

@@ -1,6 +1,51 @@
-"""Which mode the caller is in."""
+"""Which mode the caller is in, and who last switched each thread."""
 
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from newir_core.dispatch import tracer
 from newir_core.dispatch.tracer import current_tracer
+from newir_core.ir.builder import current_scope
+from newir_core.ir.origin import PythonOrigin, caller_origin
+
+
+class Switch(NamedTuple):
+    """A call of `enable_static` or `disable_static`."""
+
+    mode: str
+    origin: PythonOrigin
+
+
+_switches: WeakKeyDictionary[threading.Thread, Switch] = WeakKeyDictionary()
+# Each is called, in the thread that switched, after every switch.
+SWITCH_LISTENERS: list[Callable[[], None]] = []
+
+
+def latest_switches() -> dict[threading.Thread, Switch]:
+    """The latest switch of each living thread that has made one."""
+    return {thread: switch for thread in threading.enumerate() if (switch := _switches.get(thread))}
+
+
+def _note(mode: str) -> None:
+    scope = current_scope()
+    if scope is None or scope.builder is None:  # a switch inside a program's guard ends with that
+        _switches[threading.current_thread()] = Switch(mode, caller_origin())
+        for listener in SWITCH_LISTENERS:
+            listener()
+
+
+def enable_static() -> None:
+    """From now on, ops in this thread or asyncio task append to the current program."""
+    tracer.enable_static()
+    _note("static")
+
+
+def disable_static() -> None:
+    """From now on, ops in this thread or asyncio task compute at once. That is the mode at the start."""
+    tracer.disable_static()
+    _note("eager")
 
 
 def in_dynamic_mode() -> bool:

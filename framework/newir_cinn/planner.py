@@ -5,12 +5,14 @@ from functools import partial, reduce
 from typing import Any, NamedTuple
 
 from newir_cinn import prim
+from newir_cinn.flops import count_flops
 from newir_cinn.fusion import GROUP
 from newir_cinn.prim.interpreter import run_reference
 from newir_core.ir import PARAMETER, Dim, DType, Expr, Operation, Program, Value, as_dtype
 from newir_core.ir.dims import symbols_of, terms_of
 from newir_core.ir.shapes import Guard
 from newir_core.runtime.spec import Buffer, Check, HostStep, KernelStep, PlanSpec, SizeOp, Storage, View
+from newir_core.utils.progress import tracked
 
 _SIZE_OPS = {"floordiv": SizeOp.FLOOR_DIVIDE, "min": SizeOp.MINIMUM, "max": SizeOp.MAXIMUM}
 
@@ -33,7 +35,7 @@ def make_plan(program: Program, guards: Iterable[Guard], compile_group: Callable
             planner.new_buffer(op.result(), Storage.INPUT)
     for op in sorted((op for op in program.ops if op.name == PARAMETER), key=lambda op: int(op.attr("name"))):
         planner.new_buffer(op.result(), Storage.CONSTANT)
-    for op in program.ops:
+    for op in tracked(program.ops, "compile kernels", len(program.body)):
         if op.name == GROUP:
             planner.add_kernel(op, compile_group(op))
         elif op.name == prim.OUTPUT:
@@ -114,7 +116,8 @@ class _Planner:
             self.buffer_of[op.result()] = self.buffer_of[launch.in_place]
         buffers = [self._use(value) for value in (*op.operands, *op.results)]
         sizes, tasks, work = self._slots_of(launch.sizes), self.slot(launch.tasks), self.slot(launch.work)
-        self.steps.append(KernelStep(launch.label, launch.kernel, buffers, sizes, tasks, work))
+        flops = -1 if (count := count_flops(op)) is None else self.slot(count)
+        self.steps.append(KernelStep(launch.label, launch.kernel, buffers, sizes, tasks, work, flops))
 
     def add_host_step(self, op: Operation) -> None:
         self._known_after |= dict.fromkeys(op.symbols_bound, len(self.steps))

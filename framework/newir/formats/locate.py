@@ -12,6 +12,7 @@ from newir.formats.pir_json import read_pir_json
 from newir.formats.program_desc import deserialize_program
 from newir.formats.weights import holds_weights, read_weights
 from newir_core.utils.errors import ArgumentError, FormatError, MissingFileError, enforce
+from newir_core.utils.progress import tracked
 
 _PROGRAM_SUFFIXES = (".pdmodel", ".json", ".newir")
 _WEIGHTS_SUFFIX = ".pdiparams"
@@ -102,7 +103,7 @@ def read_all_weights(program_file: Path, program: LegacyProgram) -> dict[str, ND
         hint = f"; if {others} holds them, rename it" if others else ""
         raise NoWeightsError(f"the model's weights are missing: it needs {wanted}{hint}")
     weights: dict[str, NDArray[Any]] = {}
-    for variable, file, exists in zip(variables, separate, present, strict=True):
+    for variable, file, exists in tracked(zip(variables, separate, present, strict=True), "read weights", len(present)):
         enforce(exists, MissingFileError, "{} is missing: it holds the weight {!r}", file, variable.name)
         weights |= read_weights(file, [variable])
     return weights

@@ -15,6 +15,7 @@ from newir.formats.legacy import DTYPE_NAMES, VarDesc
 from newir.formats.schema import decode
 from newir_core.ir import as_dtype
 from newir_core.utils.errors import Error, FormatError, enforce
+from newir_core.utils.progress import tracked
 
 _NOT_WEIGHTS = "it is not a Paddle parameter file"
 _OTHER_MODEL = "do these weights belong to another model?"
@@ -31,7 +32,7 @@ def read_weights(path: Path, variables: Sequence[VarDesc]) -> dict[str, NDArray[
     with path.open("rb") as file:
         reader = _Reader(file)
         try:
-            weights = {variable.name: reader.tensor(variable) for variable in variables}
+            weights = {x.name: reader.tensor(x) for x in tracked(variables, "read weights", len(variables))}
             enforce(not reader.left, FormatError, "{} bytes follow the last weight; {}", reader.left, _OTHER_MODEL)
         except Error as error:
             file.seek(0)

@@ -9,6 +9,7 @@ from newir.static.input_spec import InputSpec
 from newir.static.program import data, default_main_program, default_startup_program, program_guard
 from newir.static.saving import load, load_inference_model, save, save_inference_model
 from newir_core.ir import Program
+from newir_core.ir.origin import name_scope
 
 __all__ = [
     "Executor",
@@ -23,6 +24,7 @@ __all__ = [
     "gradients",
     "load",
     "load_inference_model",
+    "name_scope",
     "nn",
     "program_guard",
     "save",

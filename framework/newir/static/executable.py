@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextvars import ContextVar
+from functools import partial
 from math import inf
 from typing import TypeAlias, TypeVar
+from weakref import WeakValueDictionary
 
 from newir.passes import optimize
 from newir.passes.decompose import decompose
@@ -30,6 +32,9 @@ T = TypeVar("T")
 
 # Builds a new pd_op program whose inputs, in order, have the given types.
 Tracer: TypeAlias = Callable[[Sequence[TensorType]], Program]
+Source: TypeAlias = Callable[[], Program]
+# By the id of their specs, so that a profile can show the program behind a plan.
+VARIANTS: WeakValueDictionary[int, "_Variant"] = WeakValueDictionary()
 
 
 def _solve(guards: Iterable[Guard], types: Sequence[TensorType]) -> dict[Expr, Dim]:
@@ -63,7 +68,8 @@ def to_primitives(trace: Tracer, types: Sequence[TensorType]) -> Program:
 class _Variant:
     """Compiled code, and its plan for the parameters as they were last seen."""
 
-    def __init__(self, compiled: Compiled, parameters: Parameters, orders: Orders) -> None:
+    def __init__(self, compiled: Compiled, parameters: Parameters, orders: Orders, source: Source) -> None:
+        self.source, VARIANTS[id(compiled.spec)] = source, self
         self._compiled, self._parameters, self.orders = compiled, parameters, orders
         self._folded = [op.attr("name") for op in compiled.setup.ops if op.name == PARAMETER]
         self._bound: LruCache[Plan] = LruCache(1)
@@ -148,7 +154,7 @@ class Executable:
                 raise
             return None
         orders = leave_channels_last(program) if self._any_layout else []
-        return _Variant(compile_program(program, self._target), self._parameters, orders)
+        return _Variant(compile_program(program, self._target), self._parameters, orders, partial(self._trace, types))
 
     def _types_with(self, sizes: dict[Expr, Dim]) -> list[TensorType]:
         return [type.substitute(sizes) for type in self._types]

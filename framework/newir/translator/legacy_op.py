@@ -40,6 +40,7 @@ class LegacyOp:
         self.type = type
         self._inputs, self._outputs, self._attrs, self._offsets_of = inputs, outputs, attrs, offsets_of
         self._read: set[str] = set()
+        self._consulted: set[str] = set()  # the attributes that were read, and not just ignored
 
     def inputs(self, slot: str) -> list[Value]:
         """The values in a slot; none if the op lacks it."""
@@ -59,6 +60,7 @@ class LegacyOp:
     def attr(self, name: str, default: Any = _REQUIRED) -> Any:
         """An attribute. Old files lack newer ones, so most need a default."""
         self._read.add(name)
+        self._consulted.add(name)
         enforce(name in self._attrs or default is not _REQUIRED, UnsupportedError, "it lacks the attribute {}", name)
         return self._attrs.get(name, default)
 
@@ -114,4 +116,5 @@ class LegacyOp:
         result = transcriber(other)
         self.ignore(*(slot for slot in self._inputs if slots.get(slot, slot) in other._read))
         self.ignore(*(name for name in self._attrs if names.get(name, name) in other._read))
+        self._consulted.update(name for name in self._attrs if names.get(name, name) in other._consulted)
         return result

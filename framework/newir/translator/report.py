@@ -1,9 +1,18 @@
 """What a translation could not do."""
 
+from collections.abc import Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from newir.formats.legacy import OpDesc
 from newir_core.utils.errors import UnsupportedError
+
+
+class Transcription(NamedTuple):
+    """The journal's note on a legacy op: the op as it was saved, and the attributes that its transcriber read."""
+
+    op: OpDesc
+    consulted: Set[str] = frozenset()
 
 
 class Gap(NamedTuple):

@@ -13,7 +13,7 @@ from newir.translator.gradient import find_transcriber
 from newir.translator.importer import Importer
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import OpTranscriber, by_slot
-from newir.translator.report import Gap, Report
+from newir.translator.report import Gap, Report, Transcription
 from newir_core.ir import Operation, Outcome, Program, Rewriter, Value, apply_rules, rewrites
 from newir_core.ir.origin import LegacyOrigin
 from newir_core.ir.rewrite import is_dead
@@ -40,7 +40,7 @@ def translate(legacy: LegacyProgram, weights: Mapping[str, NDArray[Any]] | None 
         described = importer.described.get(op)
         if described is None or not isinstance(op.origin, LegacyOrigin):
             return rewriter.decline()
-        transcriber = find_transcriber(described.type)
+        transcriber, rewriter.note = find_transcriber(described.type), Transcription(described)
         try:
             if transcriber is None:
                 raise UnsupportedError(_NO_TRANSCRIBER)
@@ -86,6 +86,7 @@ class _Translator:
         inputs = {slot: list(islice(operands, len(names))) for slot, names in described.inputs.items()}
         legacy = LegacyOp(described.type, inputs, described.outputs, described.attrs, self._offsets_of)
         outputs = by_slot(transcriber(legacy), list(described.outputs))
+        rewriter.note = Transcription(described, legacy._consulted)
         unread = legacy._unread()
         enforce(not unread, UnsupportedError, "its transcriber does not handle {}", ", ".join(unread))
 

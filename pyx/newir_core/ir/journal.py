@@ -14,12 +14,16 @@ class OpRef(NamedTuple):
 
 
 class Entry(NamedTuple):
+    """`merged_into` is the op that took the subject's place, if the rule added none. A rule may leave a `note`."""
+
     rule: str
     origin: Origin
     subject: OpRef
     removed: tuple[OpRef, ...] = ()
     added: tuple[OpRef, ...] = ()
     declined: str | None = None
+    merged_into: OpRef | None = None
+    note: object = None
 
     def __str__(self) -> str:
         outcome = f"kept, as {self.declined}" if self.declined else ", ".join(op.name for op in self.added)

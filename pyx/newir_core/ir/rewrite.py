@@ -1,10 +1,11 @@
 """The one driver that runs translation, passes and fusion, and journals what each rule did."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from enum import Enum
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 from newir_core.ir.builder import Builder, Scope
 from newir_core.ir.clone import Cloner
@@ -15,6 +16,7 @@ from newir_core.ir.printer import Printer
 from newir_core.ir.verifier import match_symbols
 from newir_core.utils.errors import ArgumentError, IRError, enforce
 from newir_core.utils.profiler import span
+from newir_core.utils.progress import tracked
 
 _MAX_REWRITES_PER_OP = 1000
 
@@ -27,6 +29,17 @@ class Outcome(Enum):
 
 
 RuleBody: TypeAlias = Callable[[Operation, "Rewriter"], Outcome]
+
+
+class Observer(Protocol):
+    """Sees a program between rewrites, which the journal alone cannot show."""
+
+    def after_rewrite(self, program: Program, stage: Stage) -> None: ...
+
+    def after_stage(self, program: Program, stage: Stage) -> None: ...
+
+
+OBSERVER: ContextVar[Observer | None] = ContextVar("newir_observer", default=None)
 
 
 @dataclass(frozen=True)
@@ -56,6 +69,8 @@ class Rewriter:
 
     def __init__(self, op: Operation, rule_name: str, stage: Stage, sweep: bool) -> None:
         self.rule_name = rule_name
+        self.note: object = None  # goes into the journal
+        self._heir: Operation | None = None
         self._op, self._subject, self._stage, self._sweep = op, _refer(op), stage, sweep
         self._created: list[Operation] = []
         self._affected: list[Operation] = []
@@ -89,6 +104,7 @@ class Rewriter:
             old.replace_all_uses_with(new)
             if old.name is not None and new.name is None:
                 new.name = old.name
+            self._heir = new.defining_op
         return self.erase()
 
     def _keep_symbols(self, pairs: list[tuple[Value, Value]]) -> list[tuple[Value, Value]]:
@@ -119,8 +135,11 @@ class Rewriter:
                 op.erase()
         added = [op for op in self._created if not op.erased]
         self._affected[:0] = added
-        entry = Entry(self.rule_name, self._op.origin, self._subject, tuple(removed), tuple(map(_refer, added)))
-        self._stage.entries.append(entry)
+        heir = _refer(self._heir) if self._heir and not (added or self._heir.erased) else None
+        changes = tuple(removed), tuple(map(_refer, added))
+        self._stage.entries.append(
+            Entry(self.rule_name, self._op.origin, self._subject, *changes, merged_into=heir, note=self.note)
+        )
         return Outcome.REWROTE
 
     def decline(self, reason: str | None = None) -> Outcome:
@@ -132,7 +151,7 @@ class Rewriter:
 
     def explain(self, op: Operation, reason: str) -> None:
         """Journal why the rule left `op` alone."""
-        self._stage.entries.append(Entry(self.rule_name, op.origin, _refer(op), declined=reason))
+        self._stage.entries.append(Entry(self.rule_name, op.origin, _refer(op), declined=reason, note=self.note))
 
     def _undo(self) -> None:
         while self._created:
@@ -140,11 +159,12 @@ class Rewriter:
                 op.erase()
 
 
-def _walk(block: Block) -> list[Operation]:
+def walk(block: Block) -> list[Operation]:
+    """The block's ops, each followed by those in its regions."""
     ops = []
     for op in block.ops:
         ops.append(op)
-        ops += [inner for region in op.regions for nested in region.blocks for inner in _walk(nested)]
+        ops += [inner for region in op.regions for nested in region.blocks for inner in walk(nested)]
     return ops
 
 
@@ -167,14 +187,16 @@ def apply_rules(
     )
     stage = Stage(name, len(program.body))
     program.journal.stages.append(stage)
-    ops = _walk(program.body)
+    ops = walk(program.body)
     queue, queued = deque(ops[::-1] if backward else ops), set(ops)
     budget = _MAX_REWRITES_PER_OP * len(ops)
+    observer = OBSERVER.get()
     with span("pass", name):
-        while queue:
-            op = queue.popleft()
+        for op in tracked(_drain(queue), name, len(ops)):
             queued.remove(op)
             rewriter = None if op.erased else _offer(op, rules, stage, sweep)
+            if rewriter is not None and observer is not None:
+                observer.after_rewrite(program, stage)
             if rewriter is not None and repeat:
                 budget -= 1
                 enforce(budget > 0, IRError, "{} does not settle: {} keeps rewriting", name, rewriter.rule_name)
@@ -182,7 +204,14 @@ def apply_rules(
                 queue.extendleft(reversed(fresh))
                 queued.update(fresh)
     stage.ops_after = len(program.body)
+    if observer is not None:
+        observer.after_stage(program, stage)
     return stage
+
+
+def _drain(queue: deque[Operation]) -> Iterator[Operation]:
+    while queue:
+        yield queue.popleft()
 
 
 def _offer(op: Operation, rules: Sequence[Rule], stage: Stage, sweep: bool) -> Rewriter | None:

@@ -54,6 +54,7 @@ class KernelStep(NamedTuple):
     sizes: list[int]
     tasks: int
     work: int
+    flops: int = -1  # for profiles; -1 if they are not counted
 
 
 class DeviceKernel(NamedTuple):

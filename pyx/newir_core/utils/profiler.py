@@ -1,18 +1,27 @@
 """Times spans of work: loading, passes, code generation and kernels."""
 
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any
 
 
-class Event(NamedTuple):
+@dataclass(slots=True)
+class Event:
+    """It is made when the work ends. A step of a plan has a `site`: the plan's spec, its number and the sizes."""
+
     category: str
     name: str
     seconds: float
-    site: object = None
+    site: tuple[Any, int, list[int]] | None = field(default=None, repr=False)
+    end: float = field(default_factory=perf_counter, repr=False)
+
+    @property
+    def start(self) -> float:
+        return self.end - self.seconds
 
 
 class Profile:
@@ -21,7 +30,7 @@ class Profile:
     def __init__(self) -> None:
         self.events: list[Event] = []
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         times = defaultdict(list)
         for event in self.events:
             times[event.category, event.name].append(event.seconds)
@@ -38,19 +47,21 @@ active_profile = ACTIVE.get
 
 @contextmanager
 def profile() -> Iterator[Profile]:
-    """Record what this thread or task does inside the block."""
-    recording = Profile()
+    """Record what this thread or task does inside the block. A profile around it gets the events too."""
+    outer, recording = active_profile(), Profile()
     token = ACTIVE.set(recording)
     try:
         yield recording
     finally:
         ACTIVE.reset(token)
+        if outer is not None:
+            outer.events += recording.events
 
 
 @contextmanager
 def span(category: str, name: str) -> Iterator[None]:
     """Time the block, if a profile is being recorded."""
-    start = time.perf_counter()
+    start = perf_counter()
     yield
     if recording := active_profile():
-        recording.events.append(Event(category, name, time.perf_counter() - start))
+        recording.events.append(Event(category, name, perf_counter() - start))

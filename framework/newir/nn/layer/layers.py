@@ -16,6 +16,7 @@ from newir_core.dispatch.state import effect, watch
 from newir_core.dispatch.tensor import Tensor
 from newir_core.dispatch.tracer import current_trace
 from newir_core.ir import as_dtype
+from newir_core.ir.origin import SCOPE_METHODS
 from newir_core.utils.errors import ArgumentError, UnsupportedError, enforce
 
 __all__ = ["Layer", "Module"]
@@ -148,3 +149,4 @@ class Layer(Stateful, Casting):
 
 
 Module = Layer
+SCOPE_METHODS[Layer.__call__.__code__] = Layer.full_name
