@@ -118,6 +118,12 @@ def test_narrowing_rounds_to_even(name, dtype):
     np.testing.assert_array_equal(run(source, x, 8, "uint16", blocks=1, threads=8), x.astype(dtype).view("uint16"))
 
 
+def test_the_half_types_round_a_double_once():
+    body = "out[0] = __half(1 + 0x1p-11 + 0x1p-40); out[1] = __nv_bfloat16(1 + 0x1p-8 + 0x1p-40); out[2] = __half(n);"
+    source = "#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n" + kernel_of(body)
+    assert run(source, size=3).tolist() == [1 + 2**-10, 1 + 2**-7, 3]
+
+
 def test_fresh_memory_is_poisoned():
     assert np.isnan(run(SCALE, blocks=1)[64:]).all()
     unwritten = kernel_of("__shared__ float s[64]; if (n < 0) s[i] = 0; __syncthreads(); out[i] = s[63 - i];")

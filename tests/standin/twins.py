@@ -10,7 +10,7 @@ from standin.store import HERE, digest, digest_of, gxx, home, published
 OPTIONS = [
     *("-O1", "-march=native", "-w", "-fPIC", "-fvisibility=hidden", "-fno-plt", "-fno-gnu-unique"),
     *("-fno-exceptions", "-fno-rtti", "-fno-asynchronous-unwind-tables", "-fno-threadsafe-statics"),
-    *("-fno-strict-aliasing", "-fwrapv", "-fsigned-char", "-fno-math-errno"),
+    *("-fno-strict-aliasing", "-fwrapv", "-fsigned-char", "-fno-math-errno", "-ffp-contract=off"),
     "-fno-tree-sink",  # a load stays ahead of the guard that should have come first
     "-fsanitize=thread,bounds-strict,alignment,integer-divide-by-zero",
     "-fno-sanitize-recover=all",
