@@ -90,6 +90,14 @@ def test_products_of_two_variables_in_every_order(target):
         check(function, *arrays, unknown=EVERY_AXIS, target=target)
 
 
+@pytest.mark.parametrize("perm", [(0, 2, 1), (2, 0, 1)])
+def test_a_transposed_product_is_one_kernel(perm):
+    def function(x, y):
+        return prim.transpose(prim.matmul(x, y), perm=perm)
+
+    assert len(kernels(function, random(3, 20, 7), random(3, 7, 33))) == 1
+
+
 @each_target
 @pytest.mark.parametrize("dtype", ["float32", "int64", "bool"])
 def test_transposes_at_every_size(target, dtype):

@@ -13,6 +13,7 @@ from newir_core.ir.shapes import product
 _LONG_REDUCTION, _ELEMENTS_PER_PART = 1 << 16, 1 << 12
 _ROWS_PER_PART, _MAX_ROW_PARTS = 128, 1024
 _MAX_PARTS, _PIXELS_PER_PART, _PARTIAL_SUMS = 32, 512, 1 << 17
+_FEWEST_COLUMNS = 16
 _NO_PADDING = {"low": (0, 0), "high": (0, 0)}
 
 
@@ -108,8 +109,20 @@ def choose_kernels(program: Program, machine: Machine) -> None:
         packed = prim.transpose(_split_last_axis(prim.reshape(y, shape=y.dims[-2:]), width), perm=(1, 0, 2))
         return rewriter.replace(prim.packed_matmul(x, packed, columns=y.dims[-1]))
 
+    @rewrites(prim.transpose.ir_name)
+    def multiply_in_transposed_order(op: Operation, rewriter: Rewriter) -> Outcome:
+        """Operands can be read in any order, but a result is stored along its rows."""
+        matmul, perm = producer(op.operand(0), prim.matmul), op.attr("perm")
+        swap = (*range(len(perm) - 2), len(perm) - 1, len(perm) - 2)
+        if matmul is None or perm[-1] != swap[-1] or matmul.result().use_count > 1:
+            return rewriter.decline()
+        if upper_bound(op.result().dims[-1]) < _FEWEST_COLUMNS or not constants.isdisjoint(matmul.operands):
+            return rewriter.decline()
+        swapped = prim.matmul(*(prim.transpose(x, perm=swap) for x in reversed(matmul.operands)))
+        return rewriter.replace(prim.transpose(swapped, perm=tuple(swap[axis] for axis in perm)))
+
     rules = [use_depthwise_kernel, pad_shallow_image, pack_filters, sum_products_with_vector, pack_constant_matrix]
-    rules += [sum_windows_by_channel, sum_filter_gradient_in_parts]
+    rules += [sum_windows_by_channel, sum_filter_gradient_in_parts, multiply_in_transposed_order]
     apply_rules(program, "choose kernels", rules, sweep=True)
     apply_rules(
         program, "split long reductions", [reduce_all_in_parts, reduce_columns_in_parts], repeat=False, sweep=True
