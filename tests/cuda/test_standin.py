@@ -13,9 +13,10 @@ import numpy as np
 import pycuda.driver as cuda
 import pytest
 from cuda.bindings import driver
+from cuda.pathfinder import find_nvidia_header_directory
 
 import standin
-from newir_cinn.targets.cuda.nvrtc import cubin
+from newir_cinn.targets.cuda.nvrtc import compile_source
 
 pytestmark = pytest.mark.standin
 
@@ -59,6 +60,11 @@ def context():
 @pytest.fixture
 def stream(context):
     return cuda.Stream()
+
+
+@functools.cache
+def cubin(source, capability):
+    return compile_source(source, capability, f"-I{find_nvidia_header_directory('cudart')}").cubin
 
 
 def load(source):
