@@ -24,7 +24,7 @@ class Module(NamedTuple):
     """LLVM text, and the sizes that its function wants as arguments."""
 
     text: str
-    sizes: list[Expr]
+    sizes: list[Dim]
 
 
 def emit(kernel: ir.Kernel) -> Module:

@@ -7,6 +7,7 @@ from math import inf
 from newir_cinn.targets.cpu.assembler import Assembler, Operand, constant
 from newir_core.ir import Dim, Expr
 from newir_core.ir.dims import lower_bound, substitute, symbols_of, terms_of, upper_bound
+from newir_core.ir.shapes import product
 
 
 def integer(value: int) -> Operand:
@@ -16,14 +17,15 @@ def integer(value: int) -> Operand:
 class Indices:
     """`fixed` holds what unrolled and vector loops put in place of their index, and `values` the other loop indices.
 
-    A size that depends on no loop becomes an argument of the kernel, so kernels that differ only there are the same.
+    A product of sizes that depends on no loop becomes one argument of the kernel, so kernels that differ only there are
+    the same, as one elementwise op is for every rank.
     """
 
     def __init__(self, out: Assembler) -> None:
         self.out = out
         self.fixed: dict[Expr, Dim] = {}
         self.values: dict[Expr, Operand] = {}
-        self.arguments: dict[Expr, Operand] = {}
+        self.arguments: dict[Dim, Operand] = {}
 
     def resolve(self, dim: Dim) -> Dim:
         return substitute(dim, self.fixed)
@@ -40,7 +42,10 @@ class Indices:
         """Each term with its largest value (inf if it can be negative), the outermost first and the constant last."""
         terms = []
         for atoms, coefficient in terms_of(dim).items():
-            factors = sorted(map(self._atom, atoms), key=lambda factor: (factor.lanes, factor.depth))
+            sizes = [atom for atom in atoms if self.values.keys().isdisjoint(symbols_of(atom))]
+            factors = [self._argument(product(sizes))] if sizes else []
+            factors += (self._atom(atom) for atom in atoms if atom not in sizes)
+            factors.sort(key=lambda factor: (factor.lanes, factor.depth))
             if coefficient != 1 or not factors:
                 factors.insert(0, integer(coefficient))
             largest: float = coefficient if coefficient > 0 else inf
@@ -63,14 +68,15 @@ class Indices:
             pointer = self.out.pure(f"getelementptr {element}, {pointer}, {term}", "ptr", lanes, pointer, term)
         return pointer
 
+    def _argument(self, size: Dim) -> Operand:
+        if size not in self.arguments:
+            address = self.offset(Operand("%sizes", "ptr"), "i64", [integer(len(self.arguments))])
+            self.arguments[size] = self.out.pure(f"load i64, {address}", "i64", 1)
+        return self.arguments[size]
+
     def _atom(self, atom: Expr) -> Operand:
         if atom in self.values:
             return self.values[atom]
-        if self.values.keys().isdisjoint(symbols_of(atom)):
-            if atom not in self.arguments:
-                address = self.offset(Operand("%sizes", "ptr"), "i64", [integer(len(self.arguments))])
-                self.arguments[atom] = self.out.pure(f"load i64, {address}", "i64", 1)
-            return self.arguments[atom]
         if atom.kind == "floordiv":
             return self._floor_divide(*atom.args)
         return reduce(partial(self.out.call, f"s{atom.kind}"), map(self.value, atom.args))
