@@ -1,5 +1,6 @@
 """A Paddle program as it was saved, whichever format it came in."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +9,9 @@ DTYPE_NAMES = {
     **{0: "bool", 1: "int16", 2: "int32", 3: "int64", 4: "float16", 5: "float32", 6: "float64"},
     **{20: "uint8", 21: "int8", 22: "bfloat16", 23: "complex64", 24: "complex128"},
 }
+# Holds the place of a gradient that is not wanted, or not there.
+NO_VARIABLE = "@EMPTY@"
+GRAD = "@GRAD"
 
 
 @dataclass
@@ -19,9 +23,20 @@ class VarDesc:
     shape: tuple[int, ...] = ()
     lod_level: int = 0
     is_weight: bool = False
+    is_feed: bool = False
+    is_array: bool = False
+    is_sparse: bool = False
 
 
-@dataclass
+@dataclass(eq=False)
+class BlockDesc:
+    """The ops under a branch or a loop. They see the variables outside, except for those named `local`."""
+
+    ops: list["OpDesc"]
+    local: frozenset[str]
+
+
+@dataclass(eq=False)
 class OpDesc:
     """`inputs` and `outputs` list the variables in each slot."""
 
@@ -29,6 +44,20 @@ class OpDesc:
     inputs: dict[str, list[str]]
     outputs: dict[str, list[str]]
     attrs: dict[str, Any]
+    blocks: list[BlockDesc] = field(default_factory=list)
+    position: int = 0
+
+
+def names_in(slots: dict[str, list[str]]) -> list[str]:
+    return [name for names in slots.values() for name in names if name != NO_VARIABLE]
+
+
+def walk(ops: Iterable[OpDesc]) -> Iterator[OpDesc]:
+    """Each op, followed by those in its blocks."""
+    for op in ops:
+        yield op
+        for block in op.blocks:
+            yield from walk(block.ops)
 
 
 @dataclass(eq=False, repr=False)
@@ -37,7 +66,15 @@ class LegacyProgram:
 
     variables: dict[str, VarDesc]
     ops: list[OpDesc]
-    nested_ops: list[OpDesc] = field(default_factory=list)  # those in the blocks of control flow
+
+    def __post_init__(self) -> None:
+        for position, op in enumerate([*self.ops, *self.nested_ops]):
+            op.position = position
+
+    @property
+    def nested_ops(self) -> list[OpDesc]:
+        """Those in the blocks of control flow."""
+        return [nested for op in self.ops for block in op.blocks for nested in walk(block.ops)]
 
     @property
     def weights(self) -> list[VarDesc]:
@@ -48,4 +85,10 @@ class LegacyProgram:
         def slots(names: dict[str, list[str]]) -> str:
             return ", ".join(f"{slot}={' '.join(variables)}" for slot, variables in names.items() if variables)
 
-        return "\n".join(f"{slots(op.outputs)} <- {op.type}({slots(op.inputs)})" for op in self.ops)
+        def lines(ops: list[OpDesc], indent: str) -> Iterator[str]:
+            for op in ops:
+                yield f"{indent}{slots(op.outputs)} <- {op.type}({slots(op.inputs)})"
+                for block in op.blocks:
+                    yield from lines(block.ops, indent + "    ")
+
+        return "\n".join(lines(self.ops, ""))

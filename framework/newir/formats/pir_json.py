@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from newir.formats.diagnose import explain_bad_file
-from newir.formats.legacy import LegacyProgram, OpDesc, VarDesc
+from newir.formats.legacy import BlockDesc, LegacyProgram, OpDesc, VarDesc
 from newir_core.utils.errors import Error, FormatError
 
 _DIALECTS = {"0": "builtin", "1": "pd_op", "2": "cf"}
@@ -28,7 +28,7 @@ def read_pir_json(data: bytes) -> LegacyProgram:
         raise
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise FormatError(f"it is JSON, but no Paddle program ({type(error).__name__}: {error})") from None
-    return LegacyProgram(reader.variables, ops, reader.nested_ops)
+    return LegacyProgram(reader.variables, ops)
 
 
 def _kind(node: Any) -> str:
@@ -48,7 +48,6 @@ def _attribute(node: Any) -> Any:
 class _Reader:
     def __init__(self) -> None:
         self.variables: dict[str, VarDesc] = {}
-        self.nested_ops: list[OpDesc] = []
         self._names: dict[int, list[str]] = {0: []}  # a value is a list of variables; 0 is an absent operand
 
     def block(self, block: Any) -> list[OpDesc]:
@@ -88,9 +87,7 @@ class _Reader:
                 self._names[results[0]["%"]] = operands[0]
                 return OpDesc("fetch", {"X": operands[0]}, {}, {"col": int(attrs["col"]), "name": str(attrs["name"])})
             case _:
-                for region in node.get("regions", []):
-                    for block in region["blocks"]:
-                        self.nested_ops += self.block(block)
+                blocks = [BlockDesc(self.block(x), frozenset()) for y in node.get("regions", []) for x in y["blocks"]]
                 outputs = {str(number): self._define(result) for number, result in enumerate(results)}
-                return OpDesc(type, {str(number): names for number, names in enumerate(operands)}, outputs, attrs)
+                return OpDesc(type, {str(n): names for n, names in enumerate(operands)}, outputs, attrs, blocks)
         return None

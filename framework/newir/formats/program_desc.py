@@ -3,11 +3,11 @@
 from typing import Any
 
 from newir.formats.diagnose import explain_bad_file
-from newir.formats.legacy import DTYPE_NAMES, LegacyProgram, OpDesc, VarDesc
-from newir.formats.schema import ATTRIBUTE_FIELDS, DENSE_TENSOR, decode
+from newir.formats.legacy import DTYPE_NAMES, GRAD, NO_VARIABLE, BlockDesc, LegacyProgram, OpDesc, VarDesc
+from newir.formats.schema import ATTRIBUTE_FIELDS, DENSE_TENSOR, SELECTED_ROWS, TENSOR_ARRAY, decode
 from newir_core.utils.errors import DTypeError, FormatError, enforce
 
-_NO_VARIABLE = "@EMPTY@"
+_MAX_NESTING = 64
 _SCALAR_FIELDS = {1: "b", 2: "i", 3: "r"}
 
 
@@ -17,13 +17,22 @@ def deserialize_program(data: bytes) -> LegacyProgram:
     message = decode("ProgramDesc", bytes(data))
     if message is None or not message.blocks or not all(op.type for block in message.blocks for op in block.ops):
         raise FormatError(explain_bad_file(bytes(data[:512]), "it is cut off, or is no Paddle program"))
-    main, *nested = message.blocks
-    variables = [_variable(variable) for block in (*nested, main) for variable in block.vars]
-    return LegacyProgram(
-        {variable.name: variable for variable in variables},
-        [_op(op) for op in main.ops],
-        [_op(op) for block in nested for op in block.ops],
-    )
+    unclaimed = dict(enumerate(message.blocks))
+
+    def claim(number: object, depth: int) -> BlockDesc:
+        is_free = isinstance(number, int) and number in unclaimed
+        enforce(is_free, FormatError, "an op names the block {}, which is missing or is another op's", number)
+        enforce(depth <= _MAX_NESTING, FormatError, "its blocks are nested more than {} deep", _MAX_NESTING)
+        assert isinstance(number, int)
+        block = unclaimed.pop(number)
+        ops = [_op(op) for op in block.ops]
+        for op in ops:
+            if "sub_block" in op.attrs:
+                op.blocks.append(claim(op.attrs.pop("sub_block"), depth + 1))
+        return BlockDesc(ops, frozenset(_text(variable.name) for variable in block.vars))
+
+    variables = [_variable(variable) for block in reversed(message.blocks) for variable in block.vars]
+    return LegacyProgram({variable.name: variable for variable in variables}, claim(0, 0).ops)
 
 
 def _text(raw: bytes) -> str:
@@ -38,11 +47,20 @@ def _variable(message: Any) -> VarDesc:
         tuple(described.tensor.dims),
         described.lod_level,
         is_weight=message.persistable and message.type.type == DENSE_TENSOR,
+        is_feed=message.need_check_feed,
+        is_array=message.type.type == TENSOR_ARRAY,
+        is_sparse=message.type.type == SELECTED_ROWS,
     )
 
 
 def _slots(messages: Any) -> dict[str, list[str]]:
-    return {_text(slot.parameter): [x for x in map(_text, slot.arguments) if x != _NO_VARIABLE] for slot in messages}
+    """A list of gradients keeps its holes, since each stands beside a variable of the forward op."""
+    slots = {}
+    for message in messages:
+        slot, names = _text(message.parameter), list(map(_text, message.arguments))
+        present = [name for name in names if name != NO_VARIABLE]
+        slots[slot] = names if present and GRAD in "".join([slot, *present]) else present
+    return slots
 
 
 def _plain(value: Any) -> Any:

@@ -113,7 +113,7 @@ def load_model(path: str | os.PathLike[str], device: str = "cpu", threads: int |
         except NoWeightsError as error:
             no_weights = str(error)
     try:
-        program, report = translate(legacy, weights)
+        program, report, _ = translate(legacy, weights)
     except (FormatError, UnsupportedError) as error:
         raise type(error)(f"cannot read {file}: {error}") from None
     return LoadedModel(file, program, report, threads, no_weights)

@@ -7,9 +7,9 @@ from newir.device import CPUPlace, check_device
 from newir.formats.legacy import LegacyProgram
 from newir.static.call import Call
 from newir.static.feeds import find_fetches, latest
+from newir.static.legacy_programs import LegacyPrograms
 from newir.static.lod import LoDTensor
 from newir.static.program import default_main_program
-from newir.translator.translate import Translation, translate
 from newir_cinn.targets.cpu.target import find_target
 from newir_core.dispatch.tensor import adopt
 from newir_core.ir import Program
@@ -30,7 +30,7 @@ class Executor:
         check_device(place)
         self._threads, self._target = thread_count(), find_target()
         self._calls: LruCache[Call] = LruCache(_MAX_CACHED)
-        self._translations: LruCache[Translation] = LruCache(_MAX_CACHED)
+        self._legacy = LegacyPrograms()
 
     def run(
         self,
@@ -46,7 +46,7 @@ class Executor:
         """
         feed = {} if feed is None else feed
         enforce(isinstance(feed, Mapping), DTypeError, "the feed must be a dict by name, not {}", type(feed).__name__)
-        new = self._as_new_program(default_main_program() if program is None else program)
+        new = self._as_new_program(default_main_program() if program is None else program, feed)
         fetches = [fetch_list] if isinstance(fetch_list, Operand | str) else fetch_list or ()
         wanted = tuple(latest(new, x) for x in fetches)
         key = new, new.version, frozenset(feed), wanted
@@ -54,7 +54,7 @@ class Executor:
         results = call.run(feed, self._threads)
         return results if return_numpy else [x if isinstance(x, LoDTensor) else adopt(x) for x in results]
 
-    def _as_new_program(self, program: Program | LegacyProgram) -> Program:
+    def _as_new_program(self, program: Program | LegacyProgram, feed: Mapping[str, Any]) -> Program:
         if isinstance(program, Program):
             return program
         enforce(isinstance(program, LegacyProgram), DTypeError, "it runs a Program, not {}", type(program).__name__)
@@ -63,6 +63,4 @@ class Executor:
                 f"this is a legacy program, and {TRANSLATE_LEGACY.name} is off; "
                 "run newir.pir.translate_to_pir(program) instead, or turn the flag on"
             )
-        translation = self._translations.get(program, lambda: translate(program))
-        translation.report.raise_if_incomplete()
-        return translation.program
+        return self._legacy.prepare(program, feed)

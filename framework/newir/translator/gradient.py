@@ -1,37 +1,82 @@
-"""Transcribes any `*_grad` op by differentiating what its forward op becomes."""
+"""Transcribes any `*_grad` op by differentiating what its forward op became."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from newir import _C_ops as ops
 from newir.autograd.transform import backpropagate
+from newir.formats.legacy import GRAD, NO_VARIABLE, OpDesc
+from newir.ops.views import with_shape
 from newir.translator.legacy_op import LegacyOp
+from newir.translator.pairing import forward_types
 from newir.translator.registry import TRANSCRIBERS, OpTranscriber, Outputs, by_slot
-from newir_core.ir import Value, current_builder
-from newir_core.utils.errors import UnsupportedError, enforce
+from newir_core.ir import Operation, Value, current_builder
+from newir_core.ir.shapes import assume_equal, assume_same_dims, product
+from newir_core.utils.errors import ShapeError, UnsupportedError, enforce
 
-_GRAD = "@GRAD"
+
+class Forward(NamedTuple):
+    """A translated op: its values by slot, and the ops that lead from the inputs to the outputs."""
+
+    described: OpDesc
+    inputs: Mapping[str, Sequence[Value]]
+    outputs: Mapping[str, Sequence[Value]]
+    ops: Sequence[Operation]
 
 
 def find_transcriber(type: str) -> OpTranscriber | None:
-    has_forward = type.endswith("_grad") and type.removesuffix("_grad") in TRANSCRIBERS
-    return TRANSCRIBERS.get(type) or (differentiate_forward_op if has_forward else None)
+    if found := TRANSCRIBERS.get(type) or (type.startswith("pd_op.") and TRANSCRIBERS.get(type.removesuffix("_"))):
+        return found
+    return differentiate_forward_op if any(map(TRANSCRIBERS.get, forward_types(type))) else None
+
+
+def distinct(inputs: Mapping[str, Sequence[Value]]) -> dict[str, list[Value]]:
+    """Each place has its own gradient, even if it holds the same variable as another."""
+    counts = Counter(x for values in inputs.values() for x in values if x.dtype.kind in "fc")
+    return {slot: [ops.assign(x) if counts[x] > 1 else x for x in values] for slot, values in inputs.items()}
+
+
+def gradients_of(forward: Forward, seeds: Iterable[tuple[Value, Value]], sources: Sequence[Value]) -> list[Value]:
+    """`seeds` pairs results with their gradients."""
+    summed: dict[Value, Value] = {}
+    for result, grad in seeds:
+        is_one = grad.ndim != result.ndim and assume_equal(product(grad.dims), 1)  # [1] stands for a scalar
+        enforce(is_one or assume_same_dims(grad.dims, result.dims), ShapeError, "{} does not fit {}", grad, result)
+        grad = grad if grad.dims == result.dims else with_shape(grad, result.dims)
+        summed[result] = ops.add(summed[result], grad) if result in summed else grad
+    found = backpropagate(forward.ops, summed, sources)
+    return [ops.full(x.dims, 0, x.dtype) if grad is None else grad for x, grad in zip(sources, found, strict=True)]
+
+
+def _transcribe_forward_op(op: LegacyOp, wanted: Sequence[str], upstream: Sequence[str]) -> Forward:
+    """For a gradient op that stands alone in its program."""
+    type = forward_types(op.type)[0]
+    enforce(all(map(op.inputs, wanted)), UnsupportedError, "the program lacks its forward op, and that op's inputs")
+    op.ignore(*upstream)
+    op._inputs = distinct(op._inputs)
+    outputs = by_slot(op._transcribe_as(type, TRANSCRIBERS[type], {}, {}), upstream)
+    return Forward(op._described, op._inputs, outputs, list(current_builder().created or ()))
 
 
 def differentiate_forward_op(op: LegacyOp) -> Outputs:
-    """The forward ops are built again. Those that the gradient needs merge with the originals later."""
-    type = op.type.removesuffix("_grad")
-    upstream = {slot.removesuffix(_GRAD): op.inputs(slot) for slot in op._inputs if slot.endswith(_GRAD)}
-    wanted = [slot.removesuffix(_GRAD) for slot, names in op._outputs.items() if names]
-    op.ignore(*upstream)
-    inputs = [value for values in op._inputs.values() for value in values]
-    if len(set(inputs)) < len(inputs):  # each slot has its own gradient, even if it holds the same variable
-        op._inputs = {slot: [ops.assign(x) for x in values] for slot, values in op._inputs.items()}
-    enforce(all(op.inputs(slot) for slot in wanted), UnsupportedError, "it does not keep its forward op's inputs")
+    given = {slot.removesuffix(GRAD): op.inputs(slot) for slot in op._inputs if slot.endswith(GRAD)}
+    wanted = {slot.removesuffix(GRAD): names for slot, names in op._outputs.items() if names}
+    forward = op._translator.forward_of(op._described)
+    if forward is None:
+        forward = _transcribe_forward_op(op, list(wanted), list(given))
+    else:
+        op.ignore(*op._attrs)  # they are the forward op's
 
-    results = by_slot(op._transcribe_as(type, TRANSCRIBERS[type], {}, {}), list(upstream))
-    seeds: dict[Value, Value] = {}
-    for slot, gradients in upstream.items():
-        enforce(len(gradients) in (0, len(results.get(slot, []))), UnsupportedError, "it has a gradient for {}", slot)
-        seeds.update(zip(results.get(slot, []), gradients, strict=False))
-    sources = [value for slot in wanted for value in op.inputs(slot)]
-    found = backpropagate(list(current_builder().created or ()), seeds, sources)
-    of = {x: ops.full(x.dims, 0, x.dtype) if grad is None else grad for x, grad in zip(sources, found, strict=True)}
-    return {slot + _GRAD: [of[value] for value in op.inputs(slot)] for slot in wanted}
+    seeds: list[tuple[Value, Value]] = []
+    for slot, grads in given.items():
+        names, results = op._described.inputs[slot + GRAD], forward.outputs.get(slot, ())
+        enforce(not grads or len(names) == len(results), UnsupportedError, "it has a gradient for {}", slot)
+        seeds += zip((x for x, name in zip(results, names, strict=False) if name != NO_VARIABLE), grads, strict=False)
+    sources = {}
+    for slot, names in wanted.items():
+        values = forward.inputs.get(slot, ())
+        enforce(len(values) == len(names), UnsupportedError, "its forward op has no input for {}", slot + GRAD)
+        sources[slot] = [x for x, name in zip(values, names, strict=True) if name != NO_VARIABLE]
+    found = iter(gradients_of(forward, seeds, [x for values in sources.values() for x in values]))
+    return {slot + GRAD: [next(found) for _ in values] for slot, values in sources.items()}

@@ -1,19 +1,25 @@
-"""Brings a legacy program into the IR unchanged, as opaque ops. That makes it SSA, and rules do the rest."""
+"""Brings legacy ops into the IR unchanged, as opaque ops. That makes them SSA, and rules do the rest."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from numpy.typing import NDArray
 
-from newir.formats.legacy import LegacyProgram, OpDesc, VarDesc
+from newir.formats.legacy import GRAD, NO_VARIABLE, LegacyProgram, OpDesc, VarDesc, names_in
 from newir.ops.io import DATA, FETCH, declared_type
+from newir.translator.gradient import find_transcriber
+from newir.translator.pairing import as_gradient_op, find_forward_ops
+from newir.translator.variables import CONTROL_SLOTS, access_of_op, is_idle
 from newir_core.ir import PARAMETER, Builder, Dialect, Operation, Program, TensorType, Value
 from newir_core.ir.origin import LegacyOrigin
 from newir_core.utils.errors import DTypeError, FormatError, UnsupportedError, enforce
 
 LEGACY = Dialect("legacy", open=True)
 _UNPRINTED = ("op_callstack", "op_role", "op_role_var", "op_device")
+# These hand a variable on without looking at it, so it may be one that nothing has defined.
+_FORWARDING = ("assign", "select_input", *CONTROL_SLOTS)
 
 
 def _stated_type(variable: VarDesc) -> TensorType:
@@ -28,33 +34,69 @@ def _stated_type(variable: VarDesc) -> TensorType:
 
 
 class Importer:
-    """`described` maps each opaque op to the description that it came from."""
+    """`described` maps each opaque op to its description, and `forward_ops` those of gradients to their forward ops'.
 
-    def __init__(self, legacy: LegacyProgram, weights: Mapping[str, NDArray[Any]]) -> None:
+    `latest` has each variable's value. For a nested block, it starts with those that come from outside.
+    """
+
+    def __init__(self, legacy: LegacyProgram, weights: Mapping[str, NDArray[Any]], is_nested: bool = False) -> None:
         self.program = Program()
         self.described: dict[Operation, OpDesc] = {}
-        self._legacy, self._weights = legacy, weights
-        self._latest: dict[str, Value] = {}
+        self.forward_ops: dict[OpDesc, OpDesc] = {}
+        self.latest: dict[str, Value] = {}
+        self.written: dict[str, None] = {}
+        self._legacy, self._weights, self._is_nested = legacy, weights, is_nested
+        self._has_all_feeds = is_nested
         self._builder = Builder(self.program.body)
+        self._imported: dict[OpDesc, OpDesc] = {}
 
-    def run(self) -> None:
-        def order(entry: tuple[int, OpDesc]) -> tuple[int, int]:
+    def run(self, ops: Sequence[OpDesc]) -> None:
+        def order(op: OpDesc) -> tuple[int, int]:
             """Feeds come first and fetches last, each by column."""
-            stage = {"feed": 0, "fetch": 2}.get(entry[1].type, 1)
-            column = entry[1].attrs.get("col", 0)
+            stage, column = {"feed": 0, "fetch": 2}.get(op.type, 1), op.attrs.get("col", 0)
             return stage, column if stage != 1 and isinstance(column, int) else 0
 
-        for position, op in sorted(enumerate(self._legacy.ops), key=order):
-            self._builder = Builder(self.program.body, origin=LegacyOrigin(op.type, position))
+        ops = [as_gradient_op(op) for op in sorted(ops, key=order) if not (self._is_nested and is_idle(op))]
+        pairs = find_forward_ops(ops)
+        for op in ops:
+            self._builder = Builder(self.program.body, origin=LegacyOrigin(op.type, op.position))
             if op.type == "feed":
+                self._has_all_feeds = True
                 self._add_source(DATA, self._only(op, op.outputs, "Out"))
             elif op.type == "fetch":
                 name = self._only(op, op.inputs, "X")
-                self._builder.create(FETCH, [self._read(name)], {"name": op.attrs.get("name", name)})
+                self._builder.create(FETCH, [self._read(name, op)], {"name": op.attrs.get("name", name)})
+            elif op in pairs and find_transcriber(op.type):
+                self.forward_ops[self._add_op(self._as_paired(op))] = self._imported[pairs[op]]
             else:
-                self._add_op(op)
-        for name, value in self._latest.items():
-            value.name = name
+                self._imported[op] = self._add_op(self._with_hidden_variables(op))
+        if not self._is_nested:
+            for name, value in self.latest.items():
+                value.name = name
+
+    def _as_paired(self, op: OpDesc) -> OpDesc:
+        """It gets all but the gradients from its forward op. A block's gradient also lists some that nobody makes."""
+        inputs = {slot: names for slot, names in op.inputs.items() if slot.endswith(GRAD)}
+        if not op.blocks:
+            return replace(op, inputs=inputs)
+        inputs = {
+            slot: [NO_VARIABLE if GRAD in name and name not in self.latest else name for name in names]
+            for slot, names in inputs.items()
+        }
+        kept = {f"{slot} names": names for slot, names in op.inputs.items()}
+        return replace(op, inputs=inputs, attrs=op.attrs | kept)
+
+    def _with_hidden_variables(self, op: OpDesc) -> OpDesc:
+        """The op with all that it reads and writes in its slots."""
+        if op.type == "write_to_array":
+            return replace(op, inputs=op.inputs | {"Array": names_in(op.outputs)})
+        if op.type not in CONTROL_SLOTS:
+            return op
+        read, written = access_of_op(op)
+        overwritten = [x for x in written if x in self.latest or self.variable(x).is_weight or self.variable(x).is_feed]
+        inputs = {slot: op.inputs.get(slot, []) for slot in CONTROL_SLOTS[op.type]}
+        outer = list(dict.fromkeys([*read, *overwritten]))
+        return replace(op, inputs=inputs | {"Outer": outer}, outputs={"Out": written})
 
     def _only(self, op: OpDesc, slots: Mapping[str, list[str]], slot: str) -> str:
         enforce(len(slots.get(slot, ())) == 1, FormatError, "a {} op does not name one variable", op.type)
@@ -66,28 +108,36 @@ class Importer:
         if op_name == PARAMETER and name in self._weights:
             self.program.parameters.adopt(name, self._weights[name])
             type = type.with_dims(self._weights[name].shape)
-        self._latest[name] = self._builder.create(op_name, (), {"name": name}, [type]).result()
-        return self._latest[name]
+        self.latest[name] = self._builder.create(op_name, (), {"name": name}, [type]).result()
+        return self.latest[name]
 
-    def _read(self, name: str) -> Value:
-        """A variable that nothing has written is a weight, or else something to feed."""
-        if name in self._latest:
-            return self._latest[name]
-        return self._add_source(PARAMETER if self._variable(name).is_weight else DATA, name)
+    def _read(self, name: str, reader: OpDesc) -> Value:
+        """A variable that nothing has written is a weight, an empty array, undefined, or else something to feed."""
+        if name in self.latest:
+            return self.latest[name]
+        variable = self.variable(name)
+        is_undefined = self._has_all_feeds and reader.type in _FORWARDING and not variable.is_weight
+        if variable.is_array or is_undefined:
+            type = "create_array" if variable.is_array else "undefined_variable"
+            self._add_op(OpDesc(type, {}, {"Out": [name]}, {}, position=reader.position))
+            return self.latest[name]
+        enforce(not self._is_nested, UnsupportedError, "its block reads {!r} before anything writes it", name)
+        return self._add_source(PARAMETER if variable.is_weight else DATA, name)
 
-    def _variable(self, name: str) -> VarDesc:
+    def variable(self, name: str) -> VarDesc:
         return self._legacy.variables.get(name) or VarDesc(name)
 
     def _result_type(self, name: str) -> TensorType:
         """It matters only if the op stays untranslated, so anything will do for what newir has no type for."""
         with suppress(UnsupportedError):
-            return _stated_type(self._variable(name))
+            return _stated_type(self.variable(name))
         return declared_type((), "float32")
 
-    def _add_op(self, op: OpDesc) -> None:
-        operands = [self._read(name) for names in op.inputs.values() for name in names]
-        written = [name for names in op.outputs.values() for name in names]
-        attrs = {name: value for name, value in op.attrs.items() if name not in _UNPRINTED}
+    def _add_op(self, op: OpDesc) -> OpDesc:
+        operands, written = [self._read(name, op) for name in names_in(op.inputs)], names_in(op.outputs)
+        attrs = {name: value for name, value in op.attrs.items() if name not in _UNPRINTED and name.isidentifier()}
         created = self._builder.create(f"{LEGACY.name}.{op.type}", operands, attrs, map(self._result_type, written))
         self.described[created] = op
-        self._latest.update(zip(written, created.results, strict=True))
+        self.latest.update(zip(written, created.results, strict=True))
+        self.written |= dict.fromkeys(written)
+        return op

@@ -2,15 +2,19 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
+from newir.ops.sizes import read_sizes
 from newir_cinn.prim.movement import scalar
 from newir_core.ir import Expr, Operation, Value
 from newir_core.ir.dims import maximum, minimum
 from newir_core.ir.shapes import product
 
+# The elements of an input or a weight, if they may be built in.
+Sources: TypeAlias = Callable[[Operation], list[Any] | None]
+
 _MAX_ELEMENTS, _MAX_STEPS = 64, 256
-_SAME_ELEMENTS = {"assign", "reshape", "flatten", "squeeze", "unsqueeze", "cast", "concat", "stack"}
+_SAME_ELEMENTS = {"assign", "reshape", "flatten", "squeeze", "unsqueeze", "cast", "concat", "stack", "stop_gradient"}
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "add": operator.add,
     "subtract": operator.sub,
@@ -32,17 +36,47 @@ def _positive(divisor: Any) -> int:
     return divisor
 
 
-def known_numbers(value: Value) -> list[Any] | None:
+def known_numbers(value: Value, sources: Sources = lambda op: None) -> list[Any] | None:
     """The elements of `value` as numbers or symbolic sizes, or None if they depend on data."""
+    return _work_out(value, sources, lambda value: None)
+
+
+def numbers_or_sizes(value: Value) -> list[Any] | None:
+    """Like `known_numbers`, but integers that depend on data are read as sizes.
+
+    They are read where they arise, so that `i` and `i + 1` are still known to differ by one.
+    """
+
+    def read(value: Value) -> list[Any] | None:
+        if value.dtype.kind not in "iu":
+            return None
+        earlier = [user.results for user in value.users if user.name == read_sizes.ir_name]
+        return [x.dims[1] for x in (earlier[0] if earlier else read_sizes(value))]
+
+    return _work_out(value, lambda op: None, read)
+
+
+def _work_out(value: Value, sources: Sources, read: Callable[[Value], list[Any] | None]) -> list[Any] | None:
     steps = iter(range(_MAX_STEPS))
 
-    def evaluate(value: Value) -> list[Any]:
+    def evaluate(value: Value, may_read: bool = True) -> list[Any]:
         op, count = value.defining_op, product(value.dims)
-        if op is None or count not in range(_MAX_ELEMENTS + 1) or value.ndim > 1 or next(steps, None) is None:
+        if op is None or count not in range(_MAX_ELEMENTS + 1):
             raise _UnknownError
-        numbers = _evaluate(op, value, evaluate)
-        if value.dtype.kind not in "if" and any(isinstance(number, Expr) for number in numbers):
-            raise _UnknownError
+        try:
+            if value.ndim > 1 or next(steps, None) is None:
+                raise _UnknownError
+            numbers = None if op.operands else sources(op)
+            if numbers is None:
+                # What a slice leaves out need not be a size.
+                goes_on = may_read and op.name.removeprefix("pd_op.") not in ("slice", "subscript")
+                numbers = _evaluate(op, value, lambda operand: evaluate(operand, goes_on))
+            if value.dtype.kind not in "if" and any(isinstance(number, Expr) for number in numbers):
+                raise _UnknownError
+        except _UnknownError:
+            if not may_read or (sizes := read(value) if count else None) is None:
+                raise
+            return sizes
         return [number if isinstance(number, Expr) else scalar(number, value.dtype).item() for number in numbers]
 
     try:

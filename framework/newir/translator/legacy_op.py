@@ -1,11 +1,15 @@
 """What a transcriber sees of a legacy op."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from newir.translator.known_values import known_numbers
+from newir.formats.legacy import OpDesc
 from newir_core.ir import Dim, Value
 from newir_core.utils.errors import UnsupportedError, enforce
+
+if TYPE_CHECKING:
+    from newir.translator.block_translator import BlockTranslator
 
 T = TypeVar("T")
 
@@ -21,6 +25,8 @@ _HARMLESS = frozenset(
     with_quant_attr out_threshold skip_quant quantization_type bit_length activation_bits weight_bits
     """.split()
 )
+# Settings that decide a rank or an order of axes, so that no symbolic size can stand for them.
+_STRUCTURAL = frozenset({"axis", "axes", "dim", "dims", "strides", "steps"})
 
 
 class LegacyOp:
@@ -29,16 +35,9 @@ class LegacyOp:
     It notes what is read. An input or a setting that no transcriber read is reported as a gap, not dropped.
     """
 
-    def __init__(
-        self,
-        type: str,
-        inputs: Mapping[str, Sequence[Value]],
-        outputs: Mapping[str, Sequence[str]],
-        attrs: Mapping[str, Any],
-        offsets_of: Callable[[Value], Value],
-    ) -> None:
-        self.type = type
-        self._inputs, self._outputs, self._attrs, self._offsets_of = inputs, outputs, attrs, offsets_of
+    def __init__(self, described: OpDesc, inputs: Mapping[str, Sequence[Value]], translator: "BlockTranslator") -> None:
+        self.type, self._outputs, self._attrs = described.type, described.outputs, described.attrs
+        self._described, self._inputs, self._translator = described, inputs, translator
         self._read: set[str] = set()
         self._consulted: set[str] = set()  # the attributes that were read, and not just ignored
 
@@ -67,14 +66,14 @@ class LegacyOp:
     def numbers(self, name: str, *slots: str, default: Any = _REQUIRED) -> list[Any]:
         """A setting that is given as tensors in the first of `slots` that has any, or else as an attribute.
 
-        The tensors must follow from constants and shapes. An unknown size comes back as a symbolic one.
+        An unknown size comes back as a symbolic one, and so does an integer that is computed from data.
         """
         self.ignore(name, *slots)
         for slot in (*slots, name):
             if tensors := self.inputs(slot):
                 numbers: list[float | Dim] = []
                 for tensor in tensors:
-                    known = known_numbers(tensor)
+                    known = self._translator.numbers_of(tensor, as_sizes=name not in _STRUCTURAL)
                     enforce(known is not None, UnsupportedError, "its input {} depends on data", slot)
                     numbers += known or []
                 return numbers
@@ -94,7 +93,15 @@ class LegacyOp:
 
     def sequence_offsets(self, x: Value) -> Value:
         """The finest level of x's LoD."""
-        return self._offsets_of(x)
+        return self._translator.offsets_of(x)
+
+    def output_count(self, slot: str) -> int:
+        """How many variables an output slot has; 0 if the program does not want it."""
+        return len(self._outputs.get(slot, ()))
+
+    def random_key(self) -> Value:
+        """A key for one draw. It is a new one in each run and each turn of a loop, and follows `newir.seed`."""
+        return self._translator.random_key()
 
     def ignore(self, *names: str) -> None:
         """Declare that these inputs and attributes cannot change the result."""
@@ -112,7 +119,7 @@ class LegacyOp:
         """Hand the op to another type's transcriber, with some slots and attributes renamed."""
         inputs = {slots.get(slot, slot): values for slot, values in self._inputs.items()}
         attrs = {names.get(name, name): value for name, value in self._attrs.items()}
-        other = LegacyOp(type, inputs, self._outputs, attrs, self._offsets_of)
+        other = LegacyOp(replace(self._described, type=type, attrs=attrs), inputs, self._translator)
         result = transcriber(other)
         self.ignore(*(slot for slot in self._inputs if slots.get(slot, slot) in other._read))
         self.ignore(*(name for name in self._attrs if names.get(name, name) in other._read))

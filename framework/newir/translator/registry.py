@@ -21,6 +21,8 @@ class OpTranscriber(Protocol):
 T = TypeVar("T", bound=OpTranscriber)
 
 TRANSCRIBERS: dict[str, OpTranscriber] = {}
+# For ops that are given a tensor array. Some types, such as `assign`, have a transcriber in each table.
+ARRAY_TRANSCRIBERS: dict[str, OpTranscriber] = {}
 _MAIN_SLOTS = ("Out", "Y", "Output", "0")
 
 

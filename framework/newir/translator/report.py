@@ -1,5 +1,6 @@
 """What a translation could not do."""
 
+import re
 from collections.abc import Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -19,6 +20,20 @@ class Gap(NamedTuple):
     type: str
     position: int
     reason: str
+    call_stack: str = ""  # the Python calls that made the op, if the file has kept them
+
+    @property
+    def made_at(self) -> str:
+        """The innermost call that is not Paddle's own."""
+        frames = [" ".join(frame.split()) for frame in re.split(r"(?m)^(?=\s*File )", self.call_stack) if frame.strip()]
+        own = [frame for frame in frames if not re.search(r"-packages[\\/]+paddle[\\/]", frame)]
+        return (own or frames or [""])[-1]
+
+    @classmethod
+    def of(cls, op: OpDesc, reason: str) -> "Gap":
+        stack = op.attrs.get("op_callstack") or []
+        text = "\n".join(str(line).rstrip() for line in (stack if isinstance(stack, list) else [stack]))
+        return cls(op.type, op.position, reason, text.encode(errors="replace").decode())
 
 
 @dataclass(repr=False)
@@ -38,9 +53,11 @@ class Report:
     def __repr__(self) -> str:
         lines = []
         for type, positions in self.unsupported.items():
-            reasons = "; ".join(dict.fromkeys(gap.reason for gap in self.gaps if gap.type == type))
+            gaps = [gap for gap in self.gaps if gap.type == type]
+            reasons = "; ".join(dict.fromkeys(gap.reason for gap in gaps))
             places = ", ".join(map(str, positions[:8])) + (", ..." if len(positions) > 8 else "")
             lines.append(f"  {type} ({len(positions)}, at {places}): {reasons}")
+            lines += [f"    made at {place}" for place in dict.fromkeys(gap.made_at for gap in gaps[:3]) if place]
         return "\n".join(["these ops were not translated:", *lines]) if lines else "every op was translated"
 
     def raise_if_incomplete(self) -> None:

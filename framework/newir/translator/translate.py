@@ -1,62 +1,68 @@
-"""Translates a legacy program: import it, then let the driver offer each op to its transcriber."""
+"""Translates a legacy program: imports it, transcribes its ops, and stores the variables that outlive a run."""
 
 from collections.abc import Mapping
-from itertools import islice
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
-from newir import _C_ops as ops
-from newir.formats.legacy import LegacyProgram, OpDesc
-from newir.ops.io import DATA, SEQUENCE_OFFSETS, feeds_with_rows_of, sequence_offsets
-from newir.translator.gradient import find_transcriber
+from newir import _generator
+from newir.formats.legacy import LegacyProgram
+from newir.ops.creation import assign
+from newir.ops.io import DATA, FETCH
+from newir.translator.arrays import is_array
+from newir.translator.block_translator import BlockTranslator
 from newir.translator.importer import Importer
-from newir.translator.legacy_op import LegacyOp
-from newir.translator.registry import OpTranscriber, by_slot
-from newir.translator.report import Gap, Report, Transcription
-from newir_core.ir import Operation, Outcome, Program, Rewriter, Value, apply_rules, rewrites
+from newir.translator.report import Gap, Report
+from newir_core.ir import PARAMETER, STORE, Builder, Operation, Program, Value, current_builder, tensor_type
 from newir_core.ir.origin import LegacyOrigin
-from newir_core.ir.rewrite import is_dead
-from newir_core.utils.errors import DTypeError, Error, UnsupportedError, enforce
+from newir_core.ir.types import int64
+from newir_core.utils.errors import DTypeError, enforce
 from newir_core.utils.profiler import span
 
-_NO_TRANSCRIBER = "there is no transcriber for it"
+_RANDOM_STATE = "random_state"
 
 
 class Translation(NamedTuple):
+    """`built_in` has the feeds and weights that became attributes, so that the program is right only for them."""
+
     program: Program
     report: Report
+    built_in: dict[str, NDArray[Any]]
 
 
-def translate(legacy: LegacyProgram, weights: Mapping[str, NDArray[Any]] | None = None) -> Translation:
-    """Ops that cannot be translated stay in the program as `legacy.*` ops, and the report lists them."""
-    importer, report = Importer(legacy, weights or {}), Report()
+def translate(
+    legacy: LegacyProgram, weights: Mapping[str, NDArray[Any]] | None = None, given: Mapping[str, Any] | None = None
+) -> Translation:
+    """Ops that cannot be translated stay in the program as `legacy.*` ops, and the report lists them.
+
+    An op's axes or sizes may be an input or a weight. They are built in if `weights` or `given` has them.
+    """
+    importer = Importer(legacy, weights or {})
+    program, built_in = importer.program, dict[str, NDArray[Any]]()
     with span("load", "import"):
-        importer.run()
-    translator = _Translator(importer.program)
+        importer.run(legacy.ops)
 
-    @rewrites()
-    def transcribe(op: Operation, rewriter: Rewriter) -> Outcome:
-        described = importer.described.get(op)
-        if described is None or not isinstance(op.origin, LegacyOrigin):
-            return rewriter.decline()
-        transcriber, rewriter.note = find_transcriber(described.type), Transcription(described)
-        try:
-            if transcriber is None:
-                raise UnsupportedError(_NO_TRANSCRIBER)
-            rewriter.rule_name = getattr(transcriber, "__name__", "table")
-            results = translator.transcribe(op, described, transcriber, rewriter)
-        except (Error, TypeError, ValueError, LookupError, ArithmeticError) as error:
-            reason = str(error).partition("\n")[0] if isinstance(error, Error) else f"its transcriber raised {error!r}"
-            report.gaps.append(Gap(described.type, op.origin.position, reason))
-            return rewriter.decline(reason)
-        return rewriter.replace(*results)
+    def numbers_in(op: Operation) -> list[Any] | None:
+        name = op.attr("name") if op.name in (DATA, PARAMETER) else None
+        if name is None or (op.name == PARAMETER and name in importer.written):
+            return None
+        array = np.array((given or weights or {}).get(name))
+        if array.dtype.kind not in "biuf" or array.shape != op.result().dims:
+            return None
+        built_in[name] = array
+        return list(array.ravel().tolist())
 
-    apply_rules(importer.program, "translate", [transcribe], repeat=False)
-    for position, nested in enumerate(legacy.nested_ops, len(legacy.ops)):
-        if find_transcriber(nested.type) is None:
-            report.gaps.append(Gap(nested.type, position, _NO_TRANSCRIBER))
-    return Translation(importer.program, report)
+    def random_state() -> Value:
+        program.parameters.follow(_RANDOM_STATE, _generator._default._state)
+        return current_builder().create(PARAMETER, (), {"name": _RANDOM_STATE}, [tensor_type((), int64)]).result()
+
+    translator = BlockTranslator(legacy, importer, numbers_in, random_state)
+    translator.run()
+    _add_stores(translator)
+    _drop_arrays(translator)
+    gaps = sorted({gap.position: gap for gap in reversed(translator.gaps)}.values(), key=lambda gap: gap.position)
+    return Translation(program, Report(gaps), built_in)
 
 
 def translate_to_pir(program: LegacyProgram) -> Program:
@@ -67,53 +73,30 @@ def translate_to_pir(program: LegacyProgram) -> Program:
     return translation.program
 
 
-class _Translator:
-    def __init__(self, program: Program) -> None:
-        self._feeds = [op.result() for op in program.ops if op.name == DATA]
-
-    def _offsets_of(self, x: Value) -> Value:
-        feeds = feeds_with_rows_of(x, self._feeds)
-        enforce(feeds, UnsupportedError, "its input's LoD is not that of a feed")
-        feed = feeds[0]
-        existing = [user.result() for user in feed.users if user.name == SEQUENCE_OFFSETS]
-        return existing[0] if existing else sequence_offsets(feed)
-
-    def transcribe(
-        self, op: Operation, described: OpDesc, transcriber: OpTranscriber, rewriter: Rewriter
-    ) -> list[Value | None]:
-        """A value for each of the op's results, or None for one that is not computed and not used."""
-        operands, old_results = iter(op.operands), iter(op.results)
-        inputs = {slot: list(islice(operands, len(names))) for slot, names in described.inputs.items()}
-        legacy = LegacyOp(described.type, inputs, described.outputs, described.attrs, self._offsets_of)
-        outputs = by_slot(transcriber(legacy), list(described.outputs))
-        rewriter.note = Transcription(described, legacy._consulted)
-        unread = legacy._unread()
-        enforce(not unread, UnsupportedError, "its transcriber does not handle {}", ", ".join(unread))
-
-        results: list[Value | None] = []
-        for slot, names in described.outputs.items():
-            values = outputs.get(slot)
-            fits = values is None or not names or len(values) == len(names)
-            enforce(fits, UnsupportedError, "its output {} has {} tensors", slot, len(names))
-            for number, old in enumerate(islice(old_results, len(names))):
-                new = values[number] if values else _unchanged_input(described, inputs, names[number])
-                enforce(new is not None or not old.use_count, UnsupportedError, "its output {} is used", slot)
-                results.append(None if new is None else _own_value(new, old, results))
-        for created in reversed(rewriter.builder.created or ()):
-            if is_dead(created) and set(results).isdisjoint(created.results):
-                created.erase()
-        return results
+def _original(value: Value) -> Value:
+    while value.defining_op and value.defining_op.name == assign.ir_name:
+        value = value.defining_op.operand(0)
+    return value
 
 
-def _unchanged_input(described: OpDesc, inputs: Mapping[str, list[Value]], name: str) -> Value | None:
-    """An output that the transcriber leaves out and that is also an input, such as a running mean, keeps its value."""
-    pairs = (pair for slot, names in described.inputs.items() for pair in zip(names, inputs[slot], strict=True))
-    return next((value for input_name, value in pairs if input_name == name), None)
+def _add_stores(translator: BlockTranslator) -> None:
+    """A saved model, which has fetches, runs alone. So it need not keep what it writes and never reads."""
+    importer = translator.importer
+    program = importer.program
+    read = {op.attr("name"): op.result() for op in program.ops if op.name == PARAMETER}
+    runs_alone = any(op.name == FETCH for op in program.ops)
+    stored = {name: value for name, value in translator.final.items() if importer.variable(name).is_weight}
+    for name, value in (stored | {_RANDOM_STATE: translator.key}).items():
+        if value is None or value.defining_op is None or _original(value) is read.get(name):
+            continue
+        if not runs_alone or (name in read and read[name].use_count):
+            Builder(program.body, origin=value.defining_op.origin).create(STORE, [value], {"name": name})
 
 
-def _own_value(new: Value, old: Value, taken: list[Value | None]) -> Value:
-    """`new`, in a form that can carry the old variable's name."""
-    if new.ndim == 0 and old.dims == (1,):
-        new = ops.reshape(new, [1])  # before Paddle 2.5 there were no 0-d tensors, and later ops count on that
-    is_free = new.name in (None, old.name) and new not in set(taken)
-    return new if is_free or old.name is None else ops.assign(new)
+def _drop_arrays(translator: BlockTranslator) -> None:
+    """Only translation knows of arrays. What is left of one is the tensors that hold it."""
+    for op in reversed(translator.importer.program.ops):
+        if op.results and is_array(op.result()) and not op.result().use_count:
+            op.erase()
+        elif op.name == FETCH and is_array(op.operand(0)) and isinstance(op.origin, LegacyOrigin):
+            translator.gaps.append(Gap("fetch", op.origin.position, "it is given a tensor array"))

@@ -1,0 +1,68 @@
+"""Tensor arrays during translation. A variable that is one holds a handle, whose op names the tensors behind it.
+
+An array is a list of values as long as every write is at a known place. Otherwise it is packed (see `ops.arrays`).
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from newir import _C_ops as ops
+from newir_core.ir import Dialect, Dim, DType, OpDefinition, Value, current_builder, tensor_type
+from newir_core.ir.types import bool_, int64
+from newir_core.utils.errors import UnsupportedError, enforce
+
+_ARRAY = Dialect("array")
+_LIST = _ARRAY.define("list", OpDefinition("An array of its operands.", result_count=1))
+_PACKED = _ARRAY.define("packed", OpDefinition("An array in two tensors.", operand_count=2, result_count=1))
+_HANDLE = tensor_type((0,), bool_)
+
+
+class Packed(NamedTuple):
+    """`dims` are the sizes that all elements have, and None where they may differ."""
+
+    data: Value
+    table: Value
+    dims: tuple[Dim | None, ...]
+
+
+def is_array(x: Value) -> bool:
+    return x.type is _HANDLE and x.defining_op is not None and x.defining_op.name in (_LIST, _PACKED)
+
+
+def as_handle(array: Packed | Sequence[Value]) -> Value:
+    if isinstance(array, Packed):
+        return current_builder().create(_PACKED, array[:2], {"dims": array.dims}, [_HANDLE]).result()
+    return current_builder().create(_LIST, array, {}, [_HANDLE]).result()
+
+
+def contents(handle: Value) -> Packed | list[Value]:
+    op = handle.defining_op
+    if op is None or not is_array(handle):
+        raise UnsupportedError(f"it needs a tensor array, not a {handle.type}")
+    return list(op.operands) if op.name == _LIST else Packed(op.operand(0), op.operand(1), tuple(op.attr("dims")))
+
+
+def shared_dims(first: Sequence[Dim | None], *others: Sequence[Dim | None]) -> tuple[Dim | None, ...]:
+    enforce(all(len(dims) == len(first) for dims in others), UnsupportedError, "it mixes tensors of different ranks")
+    return tuple(dim if all(dims[axis] == dim for dims in others) else None for axis, dim in enumerate(first))
+
+
+def empty(dtype: DType, dims: Sequence[Dim | None]) -> Packed:
+    return Packed(ops.full([0], 0, dtype), ops.full([0, 1 + len(dims)], 0, int64), tuple(dims))
+
+
+def written(array: Packed, index: Value, x: Value) -> Packed:
+    enforce(array.data.dtype is x.dtype, UnsupportedError, "it mixes {} with {}", array.data.dtype, x.dtype)
+    dims = shared_dims(array.dims, x.dims)
+    parts: Any = ops.array_write(array.data, array.table, index, x)
+    return Packed(parts[0], parts[1], dims)
+
+
+def packed(array: Packed | list[Value], dtype: DType, dims: Sequence[Dim | None]) -> Packed:
+    """The dtype and the sizes are for an array that is empty."""
+    if isinstance(array, Packed):
+        return array
+    result = empty(array[0].dtype, array[0].dims) if array else empty(dtype, dims)
+    for number, x in enumerate(array):
+        result = written(result, ops.full([], number, int64), x)
+    return result

@@ -1,0 +1,178 @@
+"""Translates one block of legacy ops: the driver offers each opaque op to its transcriber."""
+
+from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from newir import _C_ops as ops
+from newir.formats.legacy import GRAD, LegacyProgram, OpDesc, names_in, walk
+from newir.ops.io import DATA, SEQUENCE_OFFSETS, feeds_with_rows_of, sequence_offsets
+from newir.translator.arrays import is_array
+from newir.translator.gradient import Forward, distinct, find_transcriber
+from newir.translator.importer import Importer
+from newir.translator.known_values import Sources, known_numbers, numbers_or_sizes
+from newir.translator.legacy_op import LegacyOp
+from newir.translator.pairing import without_grad
+from newir.translator.registry import ARRAY_TRANSCRIBERS, OpTranscriber, by_slot
+from newir.translator.report import Gap, Transcription
+from newir.translator.variables import CONTROL_SLOTS
+from newir_core.ir import Operation, Outcome, Rewriter, Value, apply_rules, rewrites
+from newir_core.ir.rewrite import is_dead
+from newir_core.utils.errors import Error, UnsupportedError, enforce
+
+_NO_TRANSCRIBER = "there is no transcriber for it"
+
+
+class NestedGapsError(UnsupportedError):
+    """An op's block has gaps. They are reported in its place."""
+
+    def __init__(self, gaps: Sequence[Gap]) -> None:
+        super().__init__("its block has ops that were not translated")
+        self.gaps = gaps
+
+
+class BlockTranslator:
+    """`sources` gives the numbers in an input or a weight, if they may be built in. `first_key` makes the random state.
+
+    In a block that has a gradient block, only the variables in `flowing` pass a gradient on.
+    """
+
+    def __init__(
+        self,
+        legacy: LegacyProgram,
+        importer: Importer,
+        sources: Sources,
+        first_key: Callable[[], Value],
+        flowing: Set[str] | None = None,
+    ) -> None:
+        self.legacy, self.importer, self.sources = legacy, importer, sources
+        self.gaps: list[Gap] = []
+        self.key: Value | None = None
+        self.final: dict[str, Value | None] = {}  # what the ops have last written to each variable
+        self._first_key, self._flowing = first_key, flowing
+        self._feeds: list[Value] = []
+        self._gradient_ops: dict[OpDesc, OpDesc] = {}
+        self._forwards: dict[OpDesc, Forward] = {}
+
+    def run(self) -> None:
+        self._feeds = [op.result() for op in self.importer.program.ops if op.name == DATA]
+        self._gradient_ops = {forward: op for op, forward in self.importer.forward_ops.items()}
+
+        @rewrites()
+        def transcribe(op: Operation, rewriter: Rewriter) -> Outcome:
+            described, key = self.importer.described.get(op), self.key
+            if described is None:
+                return rewriter.decline()
+            rewriter.note = Transcription(described)
+            try:
+                results = self._transcribe(op, described, rewriter)
+            except (Error, TypeError, ValueError, LookupError, ArithmeticError) as error:
+                reason = str(error).split("\n")[0] if isinstance(error, Error) else f"its transcriber raised {error!r}"
+                self.key = key
+                self.gaps += error.gaps if isinstance(error, NestedGapsError) else _gaps_of(described, reason)
+                self.final.update(zip(names_in(described.outputs), op.results, strict=True))
+                return rewriter.decline(reason)
+            self.final.update(zip(names_in(described.outputs), results, strict=True))
+            return rewriter.replace(*results)
+
+        apply_rules(self.importer.program, "translate", [transcribe], repeat=False)
+
+    def offsets_of(self, x: Value) -> Value:
+        feeds = feeds_with_rows_of(x, self._feeds)
+        enforce(feeds, UnsupportedError, "its input's LoD is not that of a feed")
+        feed = feeds[0]
+        existing = [user.result() for user in feed.users if user.name == SEQUENCE_OFFSETS]
+        return existing[0] if existing else sequence_offsets(feed)
+
+    def numbers_of(self, x: Value, as_sizes: bool) -> list[Any] | None:
+        known = known_numbers(x, self.sources)
+        return numbers_or_sizes(x) if known is None and as_sizes else known
+
+    def random_key(self) -> Value:
+        key: Value = ops.advance_key(self._first_key() if self.key is None else self.key)
+        self.key = key
+        return key
+
+    def forward_of(self, op: OpDesc) -> Forward | None:
+        """What the forward op of a gradient op became, or None if the program has none."""
+        if (forward := self.importer.forward_ops.get(op)) is None:
+            return None
+        enforce(forward in self._forwards, UnsupportedError, "its forward op was not translated")
+        return self._forwards[forward]
+
+    def flowing_in(self, op: OpDesc) -> Set[str] | None:
+        """The variables in the op's blocks that its gradient op has gradients for."""
+        if op not in self._gradient_ops:
+            return self._flowing
+        nested = walk(self._gradient_ops[op].blocks[0].ops if self._gradient_ops[op].blocks else ())
+        return {without_grad(name) for x in nested for name in names_in(x.inputs) + names_in(x.outputs) if GRAD in name}
+
+    def _transcribe(self, op: Operation, described: OpDesc, rewriter: Rewriter) -> list[Value | None]:
+        """A value for each of the op's results, or None for one that is not computed and not used."""
+        transcriber = _transcriber_for(described.type, any(map(is_array, op.operands)))
+        rewriter.rule_name = getattr(transcriber, "__name__", "table")
+        operands, old_results = iter(op.operands), iter(op.results)
+        inputs = {slot: list(islice(operands, len(names_in({slot: x})))) for slot, x in described.inputs.items()}
+        inputs = distinct(inputs) if described in self._gradient_ops and not described.blocks else inputs
+        legacy = LegacyOp(described, inputs, self)
+        if forward := self.forward_of(described):
+            legacy._inputs = {**forward.outputs, **forward.inputs, **inputs}
+            legacy._attrs = forward.described.attrs | described.attrs
+            legacy.ignore(*forward.outputs, *forward.inputs, *forward.described.attrs)
+        outputs = by_slot(transcriber(legacy), list(described.outputs))
+        rewriter.note = Transcription(described, legacy._consulted)
+        unread = legacy._unread()
+        enforce(not unread, UnsupportedError, "its transcriber does not handle {}", ", ".join(unread))
+
+        results: list[Value | None] = []
+        for slot in described.outputs:
+            names, values = names_in({slot: described.outputs[slot]}), outputs.get(slot)
+            fits = values is None or not names or len(values) == len(names)
+            enforce(fits, UnsupportedError, "its output {} has {} tensors", slot, len(names))
+            for number, (name, old) in enumerate(zip(names, old_results, strict=False)):
+                new = values[number] if values else _unchanged_input(described, inputs, name)
+                enforce(new is not None or not old.use_count, UnsupportedError, "its output {} is used", slot)
+                if new is not None and self._flowing is not None and name not in self._flowing:
+                    new = ops.stop_gradient(new) if new.dtype.kind == "f" and not described.blocks else new
+                results.append(None if new is None else _own_value(new, old, results))
+        created, kept = rewriter.builder.created or [], {*results, self.key}
+        if described in self._gradient_ops:
+            self._forwards[described] = Forward(described, inputs, outputs, [x for x in created if not x.erased])
+        else:
+            for added in reversed(created):
+                if not added.erased and is_dead(added) and kept.isdisjoint(added.results):
+                    added.erase()
+        return results
+
+
+def _transcriber_for(type: str, has_array: bool) -> OpTranscriber:
+    transcriber = (has_array and ARRAY_TRANSCRIBERS.get(type)) or find_transcriber(type)
+    if transcriber is None:
+        raise UnsupportedError(_NO_TRANSCRIBER)
+    takes_arrays = type in ARRAY_TRANSCRIBERS or type.removesuffix("_grad") in CONTROL_SLOTS
+    enforce(takes_arrays or not has_array, UnsupportedError, "it is given a tensor array")
+    return transcriber
+
+
+def _gaps_of(op: OpDesc, reason: str) -> list[Gap]:
+    """With those of its nested ops that can be told without translating them."""
+    unknown = [x for x in islice(walk([op]), 1, None) if find_transcriber(x.type) is None]
+    saved = replace(op, type="select_output") if op.type == "select_input_grad" else op
+    return [Gap.of(saved, reason), *(Gap.of(x, _NO_TRANSCRIBER) for x in unknown)]
+
+
+def _unchanged_input(described: OpDesc, inputs: Mapping[str, list[Value]], name: str) -> Value | None:
+    """An output that the transcriber leaves out and that is also an input, such as a running mean, keeps its value."""
+    values = (value for values in inputs.values() for value in values)
+    return next((x for own, x in zip(names_in(described.inputs), values, strict=True) if own == name), None)
+
+
+def _own_value(new: Value, old: Value, taken: list[Value | None]) -> Value:
+    """`new`, in a form that can carry the old variable's name."""
+    if is_array(new):
+        return new
+    if new.ndim == 0 and old.dims == (1,):
+        new = ops.reshape(new, [1])  # before Paddle 2.5 there were no 0-d tensors, and later ops count on that
+    is_free = new.name in (None, old.name) and new not in set(taken)
+    return new if is_free or old.name is None else ops.assign(new)
