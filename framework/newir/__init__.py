@@ -25,7 +25,7 @@ from newir._notebook import load_ipython_extension
 from newir._public import get_default_dtype, set_default_dtype
 from newir._reader import batch
 from newir.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
-from newir.device import *
+from newir.device import CPUPlace, CUDAPlace, get_device, is_compiled_with_cuda, set_device
 from newir.formats.checkpoint import load, save
 from newir.hapi import Model, flops, summary
 from newir.inference.model import load_model
@@ -51,6 +51,7 @@ from newir_core.ir.types import (
 from newir_core.ir.types import bool_ as bool
 from newir_core.utils.errors import (
     ArgumentError,
+    DeviceError,
     DTypeError,
     Error,
     FormatError,
@@ -58,6 +59,7 @@ from newir_core.utils.errors import (
     IRError,
     MissingFileError,
     ModeError,
+    OutOfMemoryError,
     OutOfRangeError,
     ParseError,
     ShapeError,

@@ -6,18 +6,20 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from newir.device.places import target_for
 from newir.ops.io import DATA, FETCH
 from newir.ops.manipulation import transpose
 from newir.ops.record import Record
 from newir.static.executable import Executable
 from newir_cinn.prim.movement import inverse_permutation
-from newir_cinn.targets.cpu.target import find_target
+from newir_core.dispatch.device_launch import DeviceLaunch
 from newir_core.dispatch.launch import Launch
 from newir_core.dispatch.layout import Layout
 from newir_core.ir import Builder, Dim, Expr, Program, TensorType, Value, symbol, tensor_type
 from newir_core.ir.attributes import key_of, substitute_in
 from newir_core.ir.parameters import Parameters
 from newir_core.ir.types import bool_
+from newir_core.runtime.cuda.device import Device
 from newir_core.utils.lru import LruCache
 
 _MAX_PLANS = 4096
@@ -40,11 +42,13 @@ class TensorPlan:
         types: Sequence[TensorType],
         layouts: Sequence[Layout],
         parameters: Parameters,
+        device: Device | None,
         size_count: int = 0,
     ) -> None:
         self._body, self._orders = body, [(0, 1)] * size_count + [layout.order or () for layout in layouts]
         stored = [type.with_dims(type.dims[n] for n in order) for type, order in zip(types, self._orders, strict=True)]
-        self._executable = Executable(self._trace, stored, parameters, find_target(), any_layout=True)
+        self._executable = Executable(self._trace, stored, parameters, target_for(device), device, any_layout=True)
+        self._kind = Launch if device is None else DeviceLaunch
 
     def _trace(self, types: Sequence[TensorType]) -> Program:
         program, operands = Program(), []
@@ -62,7 +66,7 @@ class TensorPlan:
         size_arrays = [np.empty((0, size), bool) for size in sizes]
         shapes = [np.broadcast_to(np.empty((), x.type.dtype), x.type.shape).transpose(x.order) for x in layouts]
         launcher, orders = self._executable.launcher([*size_arrays, *shapes])
-        return Launch(launcher, size_arrays, layouts, orders)
+        return self._kind(launcher, size_arrays, layouts, orders)
 
 
 _plans: LruCache[TensorPlan] = LruCache(_MAX_PLANS)
@@ -83,7 +87,7 @@ def _without_sizes(setting: Any, sizes: list[int]) -> Any:
     return _size_symbol(len(sizes) - 1)
 
 
-def compile_op(op: Record, attrs: Mapping[str, Any], layouts: Sequence[Layout]) -> Launch:
+def compile_op(op: Record, attrs: Mapping[str, Any], layouts: Sequence[Layout], device: Device | None) -> Launch:
     sizes: list[int] = []
     general = {name: _without_sizes(x, sizes) if name in op.sized else x for name, x in attrs.items()}
     fixed = op.fixed_positions(len(layouts), attrs)
@@ -102,7 +106,7 @@ def compile_op(op: Record, attrs: Mapping[str, Any], layouts: Sequence[Layout]) 
         types = [tensor_type((0, symbol()), bool_) for _ in sizes]
         for layout, shape in zip(layouts, shapes, strict=True):
             types.append(layout.type.with_dims(symbol() if size is None else size for size in shape))
-        return TensorPlan(body, types, layouts, Parameters(), count)
+        return TensorPlan(body, types, layouts, Parameters(), device, count)
 
-    key = op, key_of(list(general.items())), *shapes, *((x.type.dtype.name, x.order) for x in layouts)
+    key = op, device, key_of(list(general.items())), *shapes, *((x.type.dtype.name, x.order) for x in layouts)
     return _plans.get(key, make_plan).launch(layouts, sizes)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from threading import Lock
 from typing import Any, SupportsIndex
 
-from newir.device import check_device
+from newir.device.places import device_for
 from newir.ops.creation import full
 from newir.ops.random import advance_key
 from newir_core.dispatch.state import eagerly, update
@@ -30,9 +30,9 @@ class Generator:
     """A stream of random keys. A new one starts from a seed that the operating system gives."""
 
     def __init__(self, device: object = None) -> None:
-        check_device(device)
+        device_for(device)  # one stream serves every device
         self._seed = int.from_bytes(os.urandom(7), "little")
-        self._state = scalar(self._seed, int64)
+        self._state = scalar(self._seed, int64, is_placeless=True)
         self._state._name = "random_state"
 
     def manual_seed(self, seed: SupportsIndex) -> "Generator":
@@ -78,20 +78,20 @@ def seed(seed: SupportsIndex) -> Generator:
 
 def get_rng_state(device: object = None) -> list[int]:
     """The state of the generator, in a list with one entry for each device."""
-    check_device(device)
+    device_for(device)  # one stream serves every device
     return [_default.get_state()]
 
 
 def set_rng_state(state_list: Sequence[int], device: object = None) -> None:
     """Repeat the draws that followed `get_rng_state`."""
-    check_device(device)
+    device_for(device)  # one stream serves every device
     is_one_state = isinstance(state_list, list | tuple) and len(state_list) == 1
     enforce(is_one_state, ArgumentError, "it needs the list that get_rng_state gave, not {!r}", state_list)
     _default.set_state(state_list[0])
 
 
 def get_cuda_rng_state() -> list[int]:
-    """The states of the GPUs' generators. No GPU has one of its own."""
+    """The states of the GPUs' generators. None has one of its own: `get_rng_state` covers them."""
     return []
 
 

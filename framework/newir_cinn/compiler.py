@@ -18,7 +18,7 @@ from newir_cinn.passes.constants import hoist_constants
 from newir_cinn.passes.layout import stay_channels_last
 from newir_cinn.passes.siblings import gather_siblings
 from newir_cinn.passes.tiles import choose_kernels, write_pieces_in_place
-from newir_cinn.planner import Launch, call_host, make_plan, spec_from_json
+from newir_cinn.planner import Launch, call_host, call_host_from_device, make_plan, spec_from_json
 from newir_cinn.prim.interpreter import interpret
 from newir_cinn.targets.cpu import native
 from newir_cinn.targets.cpu.emitter import emit
@@ -27,6 +27,8 @@ from newir_core.ir import Operation, Program, apply_rules, parse
 from newir_core.ir.cleanup import eliminate_common_subexpressions, eliminate_dead_code
 from newir_core.ir.printer import Printer
 from newir_core.ir.shapes import Guard, collect_guards, product
+from newir_core.runtime.cuda.device import Device
+from newir_core.runtime.cuda.plan import DevicePlan
 from newir_core.runtime.plan import Plan, aligned_bytes
 from newir_core.runtime.spec import KernelStep, PlanSpec
 from newir_core.utils.errors import IRError, enforce
@@ -73,10 +75,13 @@ class Compiled:
     setup: Program
     kernels: Mapping[str, native.NativeKernel]
 
-    def bind(self, parameters: Mapping[str, prim.Array]) -> Plan:
-        """Fold and pack these parameters."""
+    def bind(self, parameters: Mapping[str, prim.Array], device: Device | None = None) -> Plan | DevicePlan:
+        """Fold and pack these parameters on the host, for the CPU or for a GPU."""
         with span("compile", "fold and pack weights"):
-            return Plan(self.spec, self.kernels, _in_one_block(interpret(self.setup, [], parameters)), call_host)
+            constants = interpret(self.setup, [], parameters)
+            if device is not None:
+                return DevicePlan(self.spec, self.kernels, constants, call_host_from_device, device)
+            return Plan(self.spec, self.kernels, _in_one_block(constants), call_host)
 
 
 def _in_one_block(arrays: Sequence[prim.Array]) -> list[prim.Array]:

@@ -12,6 +12,7 @@ from newir_core.ir import PARAMETER, Dim, DType, Expr, Operation, Program, Value
 from newir_core.ir.dims import symbols_of, terms_of
 from newir_core.ir.shapes import Guard
 from newir_core.runtime.spec import Buffer, Check, HostStep, KernelStep, PlanSpec, SizeOp, Storage, View
+from newir_core.utils.profiler import span
 from newir_core.utils.progress import tracked
 
 _SIZE_OPS = {"floordiv": SizeOp.FLOOR_DIVIDE, "min": SizeOp.MINIMUM, "max": SizeOp.MAXIMUM}
@@ -158,6 +159,13 @@ def _decode(setting: Any, slots: Sequence[int]) -> Any:
 def call_host(step: HostStep, operands: list[prim.Array], slots: Sequence[int]) -> Sequence[prim.Array]:
     attrs = {name: _decode(setting, slots) for name, setting in step.attrs.items()}
     return run_reference(f"prim.{step.primitive}", operands, attrs)
+
+
+def call_host_from_device(step: HostStep, operands: list[Any], slots: Sequence[int]) -> Sequence[Any]:
+    if not prim.PRIMITIVES[f"prim.{step.primitive}"].stays_on_device:
+        operands = [array.to_host() for array in operands]
+    with span("host", step.label):
+        return call_host(step, operands, slots)
 
 
 def spec_from_json(fields: list[Any]) -> PlanSpec:

@@ -65,7 +65,7 @@ def test_a_range_in_a_program_may_end_at_data():
         (lambda: paddle.arange(0, 5, 0), paddle.ArgumentError),
         (lambda: paddle.arange(float("inf")), paddle.ArgumentError),
         (lambda: paddle.zeros([-1]), paddle.ShapeError),
-        (lambda: paddle.zeros([1], device="gpu"), paddle.UnsupportedError),
+        (lambda: paddle.zeros([1], device="xpu"), paddle.UnsupportedError),
         (lambda: paddle.finfo("int32"), paddle.DTypeError),
     ],
 )

@@ -3,10 +3,10 @@ import weakref
 
 import numpy as np
 import pytest
-from support import assert_close, random
 
 import newir
 from newir.autograd import PyLayer, hessian, jacobian
+from support import assert_close, random
 
 
 def leaf(*shape, seed=0):
@@ -157,3 +157,15 @@ def test_a_tape_holds_no_cycle():
         assert [reference() for reference in alive] == [None, None]
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("compiled", [lambda f: f, newir.jit.to_static])
+def test_a_gradient_that_is_held_follows_its_tensor_as_in_paddle(compiled):
+    x = leaf(2)
+    backward, clear = compiled(lambda: (x * 3).backward()), compiled(x.clear_grad)
+    backward()
+    held, seen = x.grad, []
+    for step in (backward, clear, backward):
+        step()
+        seen.append(held.tolist())
+    assert seen == [[6, 6], [0, 0], [3, 3]]

@@ -98,7 +98,7 @@ def test_a_missing_model_names_the_path(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"no model at .*nothing"):
         newir.load_model(tmp_path / "nothing")
     save(tmp_path / "inner", "separate")
-    with pytest.raises(newir.MissingFileError, match=r"holds no __model__.*try .*inner"):
+    with pytest.raises(newir.MissingFileError, match=r"holds no .newir, __model__.*try .*inner"):
         newir.load_model(tmp_path)
 
 
@@ -181,5 +181,5 @@ def test_a_damaged_program_opens_or_raises_our_error(tmp_path, layout):
 
 
 def test_another_device_is_refused(tmp_path):
-    with pytest.raises(newir.UnsupportedError, match="only on the CPU"):
-        newir.load_model(save(tmp_path, "separate"), device="cuda")
+    with pytest.raises(newir.UnsupportedError, match="a device is"):
+        newir.load_model(save(tmp_path, "separate"), device="xpu")

@@ -101,7 +101,7 @@ def test_to_tensor_picks_paddles_dtype(data, dtype):
             "index 3 is out of range for a size of 3",
         ),
         (lambda x: newir._C_ops.mean(x, axes=[0]), TypeError, "'axes' is unknown"),
-        (lambda x: newir.to_tensor(X, place="gpu"), NotImplementedError, "only on the CPU"),
+        (lambda x: newir.to_tensor(X, place="xpu"), NotImplementedError, "a device is"),
     ],
 )
 def test_mistakes_get_a_clear_error(call, error, message):

@@ -1,13 +1,17 @@
 import copy
+import os
 import pickle
+import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis.extra.numpy import basic_indices
-from support import assert_close, random
 
 import newir
+from support import assert_close, random
 
 ARRAY = random(3, 4, 2)
 MASK = ARRAY > 0
@@ -120,7 +124,16 @@ def test_the_repr_shows_type_and_elements():
     )
 
 
-@pytest.mark.parametrize("call", [lambda: newir.ones_like([1, 2]), lambda: newir.t(input=None), lambda: newir.exp("text")])
+@pytest.mark.parametrize(
+    "call", [lambda: newir.ones_like([1, 2]), lambda: newir.t(input=None), lambda: newir.exp("text")]
+)
 def test_a_function_that_needs_a_tensor_says_so(call):
     with pytest.raises(newir.DTypeError, match="tensor"):
         call()
+
+
+def test_asking_for_a_gpu_that_cannot_be_had_says_what_is_missing():
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    source = "import newir; newir.ones([1]).cuda()"
+    result = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True, env=environment)
+    assert re.search("DeviceError: .*(needs PyCUDA|needs NVIDIA's driver|no usable device)", result.stderr)

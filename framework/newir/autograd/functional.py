@@ -10,6 +10,7 @@ from newir.ops.creation import full
 from newir.ops.manipulation import reshape, stack
 from newir_core.dispatch import tape
 from newir_core.dispatch.state import handle, present
+from newir_core.dispatch.tensor import beside
 from newir_core.dispatch.tracer import GradMode
 from newir_core.ir.dims import require_known
 from newir_core.utils.errors import ArgumentError, ShapeError, UnsupportedError, enforce
@@ -80,7 +81,8 @@ class Hessian(Jacobian):
 
 def _gradient_or_zeros(y: Operand, x: Operand) -> Operand:
     (found,) = grad(y, x, create_graph=True, allow_unused=True)
-    return full(x.dims, 0, x.dtype) if found is None else found
+    with beside(x):
+        return full(x.dims, 0, x.dtype) if found is None else found
 
 
 def _for_each(kind: type[Jacobian], ys: Any, xs: Any, batch_axis: int | None) -> Any:

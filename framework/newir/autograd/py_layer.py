@@ -8,7 +8,7 @@ from newir.autograd.tensor_state import as_list
 from newir.ops.creation import full
 from newir_core.dispatch.state import handle, present
 from newir_core.dispatch.tape import Node, Saved
-from newir_core.dispatch.tensor import Tensor, copy_of
+from newir_core.dispatch.tensor import Tensor, beside, copy_of
 from newir_core.dispatch.tracer import GradMode, current_trace, is_grad_enabled
 from newir_core.ir.shapes import assume_same_dims
 from newir_core.utils.errors import GradientError, ShapeError, UnsupportedError, enforce
@@ -77,6 +77,10 @@ class _Backward(Node):
         return fill(self._outline)
 
     def gradients(self, grads: list[Tensor | None], needs: tuple[bool, ...]) -> list[Tensor | None]:
+        with beside(*grads):
+            return self._gradients(grads, needs)
+
+    def _gradients(self, grads: list[Tensor | None], needs: tuple[bool, ...]) -> list[Tensor | None]:
         context, name = self._context, self._layer.__name__
         given = iter(
             present(grad) if grad is not None else full(type.dims, 0, type.dtype) if context._fills_zeros else None

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from typing import Any
+from weakref import ref
 
 from newir._public import Operand, attribute, method
 from newir.ops.creation import full
 from newir_core.dispatch import tape
 from newir_core.dispatch.state import handle, present, update
 from newir_core.dispatch.tape import Leaf
-from newir_core.dispatch.tensor import Tensor, copy_of
+from newir_core.dispatch.tensor import Tensor, beside, copy_of
 from newir_core.dispatch.trace import Input
 from newir_core.dispatch.tracer import GradMode, current_trace
+from newir_core.ir.operand import METHODS
 from newir_core.ir.shapes import assume_same_dims
 from newir_core.utils.errors import ArgumentError, GradientError, ShapeError, UnsupportedError, enforce
 
@@ -19,6 +21,14 @@ def leaf_of(x: Tensor) -> Leaf:
     if x._leaf is None:
         x._leaf = Leaf()
     return x._leaf
+
+
+def _filled(like: Tensor, number: int) -> Tensor:
+    with beside(like):
+        return handle(full(like.dims, number, like.dtype))
+
+
+METHODS["_zeros_like"] = lambda x: _filled(x, 0)
 
 
 def _is_eager(x: Operand) -> bool:
@@ -69,19 +79,22 @@ def _get_grad(x: Operand) -> Any:
             trace.watch(source, "has_zero_gradient")
             leaf.is_zero = source.has_zero_gradient
     if leaf.grad is None and leaf.is_zero:
-        leaf.grad, leaf.is_zero = handle(full(x.dims, 0, x.dtype)), False
+        held = leaf.shown and leaf.shown()
+        leaf.grad, leaf.is_zero = _filled(tensor, 0) if held is None else held, False
+    if leaf.grad is not None and not (trace and trace.gives_values):
+        leaf.shown = ref(leaf.grad)
     return None if leaf.grad is None else present(leaf.grad)
 
 
 def _set_grad(x: Operand, grad: Operand | None) -> None:
-    tensor, new = handle(x), None if grad is None else handle(grad)
+    tensor, new = handle(x), None if grad is None else copy_of(handle(grad))
     if new is not None:
         fits = new.dtype is x.dtype and assume_same_dims(new.dims, x.dims)
         enforce(fits, ShapeError, "the gradient of a {} cannot be a {}", x.type, new.type)
     if source := _outside(tensor):
         source.owns_gradient = True
     leaf = leaf_of(tensor)
-    leaf.grad, leaf.is_zero = new, False
+    leaf.grad, leaf.is_zero, leaf.shown = new, False, None
 
 
 def _get_data(x: Operand) -> Any:
@@ -138,7 +151,8 @@ def clear_gradient(x: Operand, set_to_zero: bool = True) -> None:
             trace.watch(source, "has_gradient")
             trace.watch(source, "has_zero_gradient")
             leaf.is_zero = source.has_gradient or source.has_zero_gradient
-    leaf.grad, leaf.is_zero = None, set_to_zero and (leaf.is_zero or leaf.grad is not None)
+    is_zero, leaf.grad = set_to_zero and (leaf.is_zero or leaf.grad is not None), None
+    leaf.assign(None, is_zero)
 
 
 @method
@@ -209,7 +223,7 @@ def seeds_for(outputs: Sequence[Tensor], given: Sequence[Operand | None] | None)
     """Ones, where no gradient is given."""
     given = [None] * len(outputs) if given is None else given
     enforce(len(given) == len(outputs), ArgumentError, "{} gradients came for {} outputs", len(given), len(outputs))
-    seeds = [handle(full(y.dims, 1, y.dtype) if grad is None else grad) for y, grad in zip(outputs, given, strict=True)]
+    seeds = [_filled(y, 1) if grad is None else handle(grad) for y, grad in zip(outputs, given, strict=True)]
     for y, seed in zip(outputs, seeds, strict=True):
         fits = seed.dtype is y.dtype and assume_same_dims(seed.dims, y.dims)
         enforce(fits, ShapeError, "the gradient of a {} cannot be a {}", y.type, seed.type)

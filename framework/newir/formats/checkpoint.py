@@ -19,7 +19,8 @@ from newir.formats.atomic import replacing
 from newir.formats.diagnose import explain_bad_file
 from newir.formats.safe_pickle import PLAIN_KINDS, PLAIN_TYPES, map_leaves, read_pickle
 from newir.formats.safetensors_file import decode_safetensors, encode_safetensors, holds_safetensors
-from newir_core.dispatch.tensor import Tensor, adopt
+from newir_core.dispatch.placement import current_device
+from newir_core.dispatch.tensor import Tensor, adopt, moved
 from newir_core.ir.types import DTYPES_BY_SHORT_NAME
 from newir_core.utils.errors import (
     ArgumentError,
@@ -181,7 +182,7 @@ def _as_tensor(array: NDArray[Any], name: str | None) -> Any:
     array = array.view(ml_dtypes.bfloat16) if array.dtype == np.uint16 else array
     if array.dtype not in _TENSOR_DTYPES:
         return array
-    tensor = adopt(array)
+    tensor = moved(adopt(array), current_device())
     if name is not None:
         tensor.name = name
     return tensor

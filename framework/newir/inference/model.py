@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from newir._notebook import display_bundle
-from newir.device import check_device
+from newir.device.places import device_for, target_for
 from newir.formats.locate import NoWeightsError, find_program, read_all_weights, read_program
 from newir.formats.program_file import SUFFIX, read_program_file
 from newir.ops.io import DATA, FETCH
@@ -14,9 +14,9 @@ from newir.static.call import Call
 from newir.static.feeds import find_fetches
 from newir.translator.report import Report
 from newir.translator.translate import translate
-from newir_cinn.targets.cpu.target import find_target
 from newir_core.ir import PARAMETER, DType, Program
 from newir_core.ir.dialect import OPAQUE, definition_of
+from newir_core.runtime.cuda.device import Device
 from newir_core.runtime.pool import thread_count
 from newir_core.utils.errors import ArgumentError, DTypeError, FormatError, MissingFileError, UnsupportedError, enforce
 from newir_core.utils.lru import LruCache
@@ -36,9 +36,12 @@ class TensorSpec(NamedTuple):
 class LoadedModel:
     """What `load_model` returns. It compiles on the first run, and again if its program is edited."""
 
-    def __init__(self, path: Path, program: Program, report: Report, threads: int, no_weights: str | None) -> None:
+    def __init__(
+        self, path: Path, program: Program, report: Report, threads: int, device: Device | None, no_weights: str | None
+    ) -> None:
         self.program, self.report = program, report
-        self._path, self._threads, self._no_weights, self._target = path, threads, no_weights, find_target()
+        self._path, self._threads, self._no_weights, self._target = path, threads, no_weights, target_for(device)
+        self._device = device
         self._results: Any = None  # how a saved function nested its outputs
         self._calls: LruCache[Call] = LruCache(_MAX_FEED_SETS)
 
@@ -81,7 +84,7 @@ class LoadedModel:
         self._check_complete(feed)
         fetches = find_fetches(self.program, ())
         enforce(fetches, FormatError, "{} has no outputs; it was not saved for inference", self._path)
-        return Call(self.program, sorted(feed), fetches, self._target)
+        return Call(self.program, sorted(feed), fetches, self._target, self._device)
 
     def __repr__(self) -> str:
         lines = [f"{self._path}: {len(self.program.body)} ops"]
@@ -93,18 +96,17 @@ class LoadedModel:
         return display_bundle(self.program, repr(self))
 
 
-def load_model(path: str | os.PathLike[str], device: str = "cpu", threads: int | None = None) -> LoadedModel:
+def load_model(path: str | os.PathLike[str], device: object = "cpu", threads: int | None = None) -> LoadedModel:
     """Open a model that newir or Paddle 1, 2 or 3 saved for inference, given its folder, prefix or one of its files.
 
     A model without weights, or with ops that cannot be translated, still opens. Running it says what it lacks.
     """
-    check_device(device)
-    threads, weights, no_weights = thread_count(threads), {}, None
+    place, threads, weights, no_weights = device_for(device), thread_count(threads), {}, None
     file = find_program(Path(path).expanduser())
     with span("load", "read files"):
         if file.suffix.lower() == SUFFIX:
             program, results = read_program_file(file)
-            model = LoadedModel(file, program, Report(), threads, None)
+            model = LoadedModel(file, program, Report(), threads, place, None)
             model._results = results
             return model
         legacy = read_program(file)
@@ -116,4 +118,4 @@ def load_model(path: str | os.PathLike[str], device: str = "cpu", threads: int |
         program, report, _ = translate(legacy, weights)
     except (FormatError, UnsupportedError) as error:
         raise type(error)(f"cannot read {file}: {error}") from None
-    return LoadedModel(file, program, report, threads, no_weights)
+    return LoadedModel(file, program, report, threads, place, no_weights)

@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from newir.io.datasets import IterableDataset, TensorDataset
 from newir.io.samplers import in_batches
 from newir.tensor.conversion import elements
+from newir.tensor.moving import on
 from newir_core.dispatch.state import eagerly
-from newir_core.dispatch.tensor import Tensor, adopt
+from newir_core.dispatch.tensor import Tensor, adopt, moved
+from newir_core.runtime.cuda.device import Device
 from newir_core.utils.errors import DTypeError, ShapeError, enforce
 
 
@@ -53,14 +55,16 @@ def _enforce_alike(what: str, found: set[Any]) -> None:
     enforce(len(found) == 1, ShapeError, message, what, found)
 
 
-def with_tensors(batch: Any, copy: bool) -> Any:
+def with_tensors(batch: Any, copy: bool, device: Device | None) -> Any:
     """The batch with a tensor for each array of numbers, and a list for each tuple."""
     if isinstance(batch, np.ndarray) and batch.dtype.kind not in "OSU":
-        return Tensor(batch) if copy else adopt(batch)
+        return moved(Tensor(batch) if copy and device is None else adopt(batch), device)
+    if isinstance(batch, Tensor):
+        return on(batch, device) if device else batch
     if isinstance(batch, Mapping):
-        return {key: with_tensors(field, copy) for key, field in batch.items()}
+        return {key: with_tensors(field, copy, device) for key, field in batch.items()}
     if isinstance(batch, list | tuple):
-        return [with_tensors(field, copy) for field in batch]
+        return [with_tensors(field, copy, device) for field in batch]
     return batch
 
 

@@ -6,7 +6,7 @@ from itertools import repeat
 from typing import Any
 
 from newir._checks import count, number
-from newir.device import check_device
+from newir.device.places import device_for, place_of
 from newir.io.batches import Reader, Stream, with_tensors
 from newir.io.datasets import IterableDataset, NoLengthError
 from newir.io.samplers import BatchSampler, RandomSampler, SequenceSampler
@@ -37,8 +37,9 @@ class DataLoader:
         worker_init_fn: Callable[[int], None] | None = None,
         persistent_workers: bool = False,
     ) -> None:
-        for place in places if isinstance(places, list | tuple) else [places]:
-            check_device(place)
+        named = places if isinstance(places, list | tuple) else [places]
+        enforce(len(named) == 1, ArgumentError, "a loader feeds one device, not {}", places)
+        self._place = None if named[0] is None else place_of(device_for(named[0]))
         self.dataset, self.feed_list, self.places, self.return_list = dataset, feed_list, places, return_list
         self.collate_fn, self.worker_init_fn, self.drop_last = collate_fn, worker_init_fn, drop_last
         self.use_buffer_reader, self.use_shared_memory = use_buffer_reader, use_shared_memory
@@ -137,7 +138,8 @@ class _Epoch:
         return len(self._loader)
 
     def __next__(self) -> Any:
-        batch, feeds = with_tensors(next(self._batches), self._copy), self._loader.feed_list
+        batch = with_tensors(next(self._batches), self._copy, device_for(self._loader._place))
+        feeds = self._loader.feed_list
         if self._loader.return_list or not feeds:
             return batch
         fields = list(batch.values()) if isinstance(batch, dict) else batch if isinstance(batch, list) else [batch]

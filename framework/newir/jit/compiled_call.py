@@ -159,8 +159,7 @@ class CompiledCall:
         for number, source, place in self._gradients:
             x, grad = tensors[number], None if place is None else tensors[place]
             if source.owns_gradient:
-                leaf = leaf_of(x)
-                leaf.grad, leaf.is_zero = grad, source.end.is_zero
+                leaf_of(x).assign(grad, source.end.is_zero)
             elif grad is not None and source.shadow._leaf is source.end:
                 with GradMode(False):
                     leaf_of(x).accumulate(grad)

@@ -13,11 +13,12 @@ from newir_core.dispatch import tape
 from newir_core.dispatch.launch import Launch, Runner
 from newir_core.dispatch.layout import Layout
 from newir_core.dispatch.tape import Leaf, Node
-from newir_core.dispatch.tensor import Tensor, copy_of, traced
+from newir_core.dispatch.tensor import Tensor, beside, copy_of, traced
 from newir_core.dispatch.trace import Trace
 from newir_core.dispatch.tracer import is_grad_enabled
 from newir_core.ir import PARAMETER, Builder, Operation, Scope, Value
 from newir_core.ir.clone import copy_part, ops_needed_for, readable_type
+from newir_core.runtime.cuda.device import Device
 from newir_core.utils.errors import GradientError
 
 _is_costly_by_name: dict[str, bool] = {}
@@ -66,22 +67,23 @@ class Piece:
         self._version, self._runner = trace.program.parameters.version_of(self._folded), Runner(self._launch)
         self._gradients: dict[Hashable, tuple[Piece, list[bool]]] = {}
 
-    def _launch(self, layouts: Sequence[Layout]) -> Launch:
-        orders, given = tuple(layout.order for layout in layouts), [self.sources[n].value for n in self._fed]
+    def _launch(self, layouts: Sequence[Layout], device: Device | None = None) -> Launch:
+        key, given = (device, *(layout.order for layout in layouts)), [self.sources[n].value for n in self._fed]
 
         def body(builder: Builder, operands: list[Value]) -> Sequence[Value]:
             return copy_part(builder.block, self._ops, given, operands, self._results)
 
-        if orders not in self._plans:
+        if key not in self._plans:
             types = [readable_type(value.type) for value in given]
-            self._plans[orders] = TensorPlan(body, types, layouts, self.trace.program.parameters)
-        return self._plans[orders].launch(layouts)
+            self._plans[key] = TensorPlan(body, types, layouts, self.trace.program.parameters, device)
+        return self._plans[key].launch(layouts)
 
     def run(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         """The outputs and then the kept values, for a tensor in the place of each source."""
         if self._folded and self._version != (version := self.trace.program.parameters.version_of(self._folded)):
             self._version, self._runner = version, Runner(self._launch)
-        return self._runner.run([tensors[n] for n in self._fed])
+        with beside(*tensors):
+            return self._runner.run([tensors[n] for n in self._fed])
 
     def run_on_tape(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         """The outputs, with a node on the eager tape behind those that have a gradient."""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from newir._nest import Outline, flatten
+from newir.device import get_device
 from newir.formats.program_file import SavedProgram, write_program_file
 from newir.inference.model import load_model
 from newir.jit.static_function import StaticFunction
@@ -94,4 +95,4 @@ def load(path: str | os.PathLike[str]) -> TranslatedLayer:
     """A layer for a model that newir or Paddle saved. `path` is whatever `load_model` takes."""
     model = load_model(path)
     model._check_complete()
-    return TranslatedLayer(model.program, model._results)
+    return TranslatedLayer(model.program, model._results).to(get_device())

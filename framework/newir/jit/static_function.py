@@ -17,9 +17,10 @@ from newir.nn.layer.layers import Layer
 from newir.ops.io import declared_type
 from newir.static.input_spec import InputSpec
 from newir.tensor.conversion import to_tensor
-from newir_core.dispatch.tensor import Tensor
+from newir_core.dispatch.placement import OnDevice, current_device
+from newir_core.dispatch.tensor import Tensor, beside, device_among
 from newir_core.dispatch.trace import leak_error
-from newir_core.dispatch.tracer import current_tracer, is_grad_enabled
+from newir_core.dispatch.tracer import CASTING, current_tracer, is_grad_enabled
 from newir_core.ir import Program, TensorType, Value
 from newir_core.ir.attributes import key_of
 from newir_core.utils.errors import ArgumentError, DTypeError, ModeError, UnsupportedError, enforce
@@ -138,7 +139,8 @@ class StaticFunction:
         positions: dict[Tensor, int] = {}
         for position, x in enumerate(leaves):
             if isinstance(x, np.ndarray):
-                x = leaves[position] = to_tensor(x)
+                with beside(*leaves):
+                    x = leaves[position] = to_tensor(x)
             if isinstance(x, Value) or (isinstance(x, Tensor) and x._storage.trace is not None):
                 raise leak_error(x)
             if isinstance(x, Tensor):
@@ -151,7 +153,8 @@ class StaticFunction:
     def _find(self, arguments: _Arguments) -> CompiledCall:
         leaves, outline, positions, specs = arguments
         general = {} if self._needs_sizes else {n: spec for n, spec in specs.items() if _fits(spec, leaves[n])}
-        key = [outline, is_grad_enabled(), default_dtype()]
+        device = device_among(positions, current_device())
+        key = [outline, is_grad_enabled(), default_dtype(), CASTING.get(), device]
         for position, x in enumerate(leaves):
             first = positions.get(x) if isinstance(x, Tensor) else None
             if first == position:
@@ -167,7 +170,8 @@ class StaticFunction:
                 n: declared_type(general[n].shape, x.dtype) if n in general else x.type for x, n in positions.items()
             }
             try:
-                call = self._trace(arguments, types)
+                with OnDevice(device):
+                    call = self._trace(arguments, types)
             except Exception:
                 if not any(type.symbols for type in types.values()):
                     raise

@@ -12,6 +12,7 @@ from newir._public import dtype_or_default, method
 from newir.autograd import no_grad
 from newir.nn.initializer.base import GLOBAL_INITIALIZERS, Initializer
 from newir.nn.initializer.random import XavierUniform
+from newir_core.dispatch.placement import current_device
 from newir_core.dispatch.state import eagerly
 from newir_core.dispatch.tensor import Parameter, adopt
 from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
@@ -99,6 +100,7 @@ def new_parameter(
     name = attr.name or unique_name(f"{scope}.{'b' if is_bias else 'w'}")
     with eagerly():
         parameter = Parameter(adopt(np.zeros(sizes, element.dtype)), name=name, trainable=attr.trainable)
+        parameter._move(current_device())
     if initializer or not is_bias:
         vars(parameter)["_initializer"] = initializer or XavierUniform()
     if not _is_lazy.get():

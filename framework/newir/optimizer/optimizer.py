@@ -22,7 +22,7 @@ from newir.optimizer.state import (
     write_all,
 )
 from newir_core.dispatch.state import captured_parameters, eagerly, live_number, update
-from newir_core.dispatch.tensor import Tensor
+from newir_core.dispatch.tensor import Tensor, beside
 from newir_core.dispatch.tracer import GradMode, current_trace
 from newir_core.ir import DType
 from newir_core.utils.errors import ArgumentError, DTypeError, ModeError, UnsupportedError, enforce
@@ -143,6 +143,10 @@ class Optimizer:
         return results if memory.accumulators else (results,)
 
     def _apply(self, pairs: Pairs, group: Group) -> None:
+        with beside(*pairs[:1]):
+            self._update(pairs, group)
+
+    def _update(self, pairs: Pairs, group: Group) -> None:
         clip = self._grad_clip if group["grad_clip"] is self._defaults["grad_clip"] else group["grad_clip"]
         rates: dict[tuple[float, str], Any] = {}
         for param, grad in pairs if clip is None else clip(pairs):

@@ -58,6 +58,8 @@ class Memory:
         with eagerly():
             master = adopt(np.array(param, dtype)) if multi_precision and dtype is not param.dtype else None
         memory = Memory(param, slots, dtype, master, [adopt(array) for array in arrays])
+        for tensor in [*memory.accumulators, *([] if master is None else [master])]:
+            tensor._move(param._device)
         for slot, accumulator in zip(slots, memory.accumulators, strict=True):
             accumulator.name = f"{param.name}_{slot.name}_0"  # as programs show it
         return memory

@@ -20,6 +20,8 @@ from newir_core.ir.dialect import OPAQUE, definition_of
 from newir_core.ir.dims import symbols_of
 from newir_core.ir.shapes import assume_equal
 from newir_core.ir.verifier import match_symbols
+from newir_core.runtime.cuda.array import on_host
+from newir_core.runtime.cuda.device import Device
 from newir_core.utils.errors import ArgumentError, ShapeError, UnsupportedError, enforce
 
 
@@ -29,7 +31,14 @@ class Call:
     It also computes what the program stores. Parameters that change with each run are inputs, and are not folded.
     """
 
-    def __init__(self, program: Program, feed_names: Iterable[str], fetches: Sequence[Value], target: Target) -> None:
+    def __init__(
+        self,
+        program: Program,
+        feed_names: Iterable[str],
+        fetches: Sequence[Value],
+        target: Target,
+        device: Device | None = None,
+    ) -> None:
         program.verify()
         feeds = find_feeds(program, feed_names)
         # A fed value with the rows of an input brings that input's offsets along.
@@ -54,7 +63,7 @@ class Call:
         self._lod_sources = [[feeds[feed] for feed in feeds_with_rows_of(value, feeds)] for value in fetches]
         self._inputs = [*feeds, *offsets, *self._state]
         self.types = [readable_type(value.type) for value in self._inputs]
-        self._executable = Executable(self.trace, self.types, program.parameters, target)
+        self._executable = Executable(self.trace, self.types, program.parameters, target, device)
 
     def trace(self, types: Sequence[TensorType]) -> Program:
         """A program of its own, with inputs of these types."""
@@ -85,8 +94,9 @@ class Call:
                 holds, ShapeError, "the program has built in that {} is a {}, but here it is a {}", value, before, now
             )
 
-    def run(self, feed: Mapping[str, Any], threads: int) -> list[Any]:
-        return self._finish(self._executable.run(self._arrays(feed), threads), feed)
+    def run(self, feed: Mapping[str, Any], threads: int, to_host: bool = True) -> list[Any]:
+        """Without `to_host`, a GPU's results that have no LoD stay there, and the host does not wait for them."""
+        return self._finish(self._executable.run(self._arrays(feed), threads), feed, to_host)
 
     def run_reference(self, feed: Mapping[str, Any]) -> list[Any]:
         return self._finish(self._executable.run_reference(self._arrays(feed)), feed)
@@ -101,16 +111,28 @@ class Call:
             with eagerly():
                 for prelude in self._program._trace.preludes if self._program._trace else ():
                     prelude()
-            arrays += [parameter_value(x.defining_op, self._program.parameters) for x in self._state if x.defining_op]
+            arrays += map(self._current, self._state)
         return arrays
 
-    def _finish(self, results: list[Any], feed: Mapping[str, Any]) -> list[Any]:
+    def _current(self, parameter: Value) -> Any:
+        op, parameters = parameter.defining_op, self._program.parameters
+        assert op is not None
+        tensor = parameters.tensors.get(op.attr("name"))
+        return (
+            tensor._elements()
+            if tensor is not None and tensor.type is parameter.type
+            else parameter_value(op, parameters)
+        )
+
+    def _finish(self, results: list[Any], feed: Mapping[str, Any], to_host: bool = True) -> list[Any]:
+        parameters = self._program.parameters
         for name in reversed(self._stored):
-            self._program.parameters.adopt(name, results.pop())
+            parameters.adopt(name, results.pop() if name in parameters.tensors else on_host(results.pop()))
+        results = [on_host(x) for x in results] if to_host else results
         for number, names in enumerate(self._lod_sources):
             for source in (feed[name] for name in names):
-                if isinstance(source, LoDTensor) and source.lod and source.lod[-1][-1] == len(results[number]):
-                    results[number] = LoDTensor(results[number], source.lod)
+                if isinstance(source, LoDTensor) and source.lod and source.lod[-1][-1] == results[number].shape[0]:
+                    results[number] = LoDTensor(on_host(results[number]), source.lod)
                     break
         return results
 

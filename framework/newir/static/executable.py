@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextvars import ContextVar
 from functools import partial
 from math import inf
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
 
 from newir.passes import optimize
@@ -19,7 +19,9 @@ from newir_core.ir import PARAMETER, Dim, Expr, Program, TensorType
 from newir_core.ir.dims import substitute, symbols_of
 from newir_core.ir.parameters import Parameters
 from newir_core.ir.shapes import Guard, collect_guards
-from newir_core.runtime.launcher import Launcher
+from newir_core.runtime.cuda.array import on_host
+from newir_core.runtime.cuda.device import Device
+from newir_core.runtime.cuda.plan import DevicePlan
 from newir_core.runtime.plan import Plan
 from newir_core.utils.errors import Error, ShapeError
 from newir_core.utils.lru import LruCache
@@ -68,18 +70,20 @@ def to_primitives(trace: Tracer, types: Sequence[TensorType]) -> Program:
 class _Variant:
     """Compiled code, and its plan for the parameters as they were last seen."""
 
-    def __init__(self, compiled: Compiled, parameters: Parameters, orders: Orders, source: Source) -> None:
+    def __init__(
+        self, compiled: Compiled, parameters: Parameters, device: Device | None, orders: Orders, source: Source
+    ) -> None:
         self.source, VARIANTS[id(compiled.spec)] = source, self
-        self._compiled, self._parameters, self.orders = compiled, parameters, orders
+        self._compiled, self._parameters, self._device, self.orders = compiled, parameters, device, orders
         self._folded = [op.attr("name") for op in compiled.setup.ops if op.name == PARAMETER]
-        self._bound: LruCache[Plan] = LruCache(1)
+        self._bound: LruCache[Plan | DevicePlan] = LruCache(1)
 
     @property
-    def plan(self) -> Plan:
+    def plan(self) -> Any:
         version = self._parameters.version_of(self._folded)
-        return self._bound.get(version, lambda: self._compiled.bind(self._parameters))
+        return self._bound.get(version, lambda: self._compiled.bind(self._parameters, self._device))
 
-    def launcher(self, arrays: list[Array]) -> tuple[Launcher, Orders] | None:
+    def launcher(self, arrays: list[Array]) -> tuple[Any, Orders] | None:
         launcher = self.plan.launcher(arrays)
         return launcher and (launcher, self.orders)
 
@@ -93,17 +97,19 @@ class Executable:
         types: Sequence[TensorType],
         parameters: Parameters,
         target: Target,
+        device: Device | None = None,
         any_layout: bool = False,
     ) -> None:
         self._trace, self._types, self._parameters, self._target = trace, types, parameters, target
-        self._any_layout = any_layout
+        self._device, self._any_layout = device, any_layout
         self._variants: LruCache[_Variant | None] = LruCache(_MAX_SPECIAL_CASES)
 
     def run(self, arrays: list[Array], threads: int) -> list[Array]:
-        """The arrays must have the inputs' dtypes and ranks."""
+        """The arrays must have the inputs' dtypes and ranks. A GPU also takes its own arrays, and gives those."""
+        arrays = arrays if self._device else [on_host(array) for array in arrays]
         return self._first_fit(arrays, lambda variant: variant.plan.run(arrays, threads))
 
-    def launcher(self, arrays: list[Array]) -> tuple[Launcher, Orders]:
+    def launcher(self, arrays: list[Array]) -> tuple[Any, Orders]:
         """For inputs with the shapes of these. The orders say how each output's axes lie in memory."""
         return self._first_fit(arrays, lambda variant: variant.launcher(arrays))
 
@@ -129,7 +135,7 @@ class Executable:
         decompose(program)
         token = ON_REFERENCE.set(True)
         try:
-            return [array.copy() for array in interpret(program, arrays, self._parameters)]
+            return [array.copy() for array in interpret(program, list(map(on_host, arrays)), self._parameters)]
         finally:
             ON_REFERENCE.reset(token)
 
@@ -154,7 +160,8 @@ class Executable:
                 raise
             return None
         orders = leave_channels_last(program) if self._any_layout else []
-        return _Variant(compile_program(program, self._target), self._parameters, orders, partial(self._trace, types))
+        compiled = compile_program(program, self._target)
+        return _Variant(compiled, self._parameters, self._device, orders, partial(self._trace, types))
 
     def _types_with(self, sizes: dict[Expr, Dim]) -> list[TensorType]:
         return [type.substitute(sizes) for type in self._types]

@@ -3,14 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from newir.device import CPUPlace, check_device
+from newir.device.places import Place, device_for, target_for
 from newir.formats.legacy import LegacyProgram
 from newir.static.call import Call
 from newir.static.feeds import find_fetches, latest
 from newir.static.legacy_programs import LegacyPrograms
 from newir.static.lod import LoDTensor
 from newir.static.program import default_main_program
-from newir_cinn.targets.cpu.target import find_target
 from newir_core.dispatch.tensor import adopt
 from newir_core.ir import Program
 from newir_core.ir.operand import Operand
@@ -26,9 +25,9 @@ _MAX_CACHED = 32
 class Executor:
     """Compiles a program once for each set of feeds and fetches, and runs it."""
 
-    def __init__(self, place: CPUPlace | str | None = None) -> None:
-        check_device(place)
-        self._threads, self._target = thread_count(), find_target()
+    def __init__(self, place: Place | str | None = None) -> None:
+        self._device = device_for(place)
+        self._threads, self._target = thread_count(), target_for(self._device)
         self._calls: LruCache[Call] = LruCache(_MAX_CACHED)
         self._legacy = LegacyPrograms()
 
@@ -50,8 +49,10 @@ class Executor:
         fetches = [fetch_list] if isinstance(fetch_list, Operand | str) else fetch_list or ()
         wanted = tuple(latest(new, x) for x in fetches)
         key = new, new.version, frozenset(feed), wanted
-        call = self._calls.get(key, lambda: Call(new, sorted(feed), find_fetches(new, wanted), self._target))
-        results = call.run(feed, self._threads)
+        call = self._calls.get(
+            key, lambda: Call(new, sorted(feed), find_fetches(new, wanted), self._target, self._device)
+        )
+        results = call.run(feed, self._threads, to_host=return_numpy)
         return results if return_numpy else [x if isinstance(x, LoDTensor) else adopt(x) for x in results]
 
     def _as_new_program(self, program: Program | LegacyProgram, feed: Mapping[str, Any]) -> Program:

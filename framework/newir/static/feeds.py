@@ -74,9 +74,11 @@ def find_feeds(program: Program, names: Iterable[str]) -> dict[Value, str]:
 
 
 def checked_array(name: str, given: Any, type: TensorType) -> Array:
+    """The elements of a tensor on a GPU stay there."""
     dtype = type.dtype.dtype
     try:
-        array = given._read() if isinstance(given, Tensor) and not given._storage.trace else np.asarray(given)
+        is_usable = isinstance(given, Tensor) and not given._storage.trace and given.dtype is type.dtype
+        array: Any = given._elements() if is_usable else np.asarray(given)
     except ValueError as error:
         raise ShapeError(f"the feed {name!r} is not a rectangular array: {error}") from None
     if array.dtype != dtype:
@@ -88,7 +90,7 @@ def checked_array(name: str, given: Any, type: TensorType) -> Array:
         enforce(
             dtype.kind == "f" or (array == original).all(), DTypeError, "the feed {!r} does not fit {}", name, dtype
         )
-    if array.ndim != type.ndim or any(
+    if len(array.shape) != type.ndim or any(
         dim != size and dim != -1 for dim, size in zip(type.shape, array.shape, strict=True)
     ):
         raise ShapeError(f"the feed {name!r} must have shape {type.shape}, not {list(array.shape)}")

@@ -1,7 +1,7 @@
 """Paddle's tensor functions, by family. They only put their arguments in order, and work in every mode."""
 
 from newir._public import names_of
-from newir.tensor import indexing, methods
+from newir.tensor import indexing, methods, moving
 from newir.tensor.attribute import *
 from newir.tensor.constructors import *
 from newir.tensor.conversion import *

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from newir._public import Operand, method
-from newir.device import check_device
+from newir.device.places import device_for
 from newir.tensor.conversion import from_numpy, to_tensor
 from newir.tensor.creation import placed, zeros
+from newir.tensor.moving import on
 from newir_core.dispatch.tensor import Tensor
 from newir_core.ir import as_dtype
 from newir_core.utils.errors import ArgumentError, enforce
@@ -88,11 +89,13 @@ class Size(list[int]):
 
 def from_dlpack(dlpack: Any, *, device: object = None, copy: bool | None = None) -> Tensor:
     """A tensor from another library's, through DLPack. It shares the memory if it can, unless `copy` is true."""
-    check_device(device)
     array = np.from_dlpack(dlpack) if hasattr(dlpack, "__dlpack__") else _opened(dlpack)
     is_shareable = array.flags.carray
     enforce(is_shareable or copy is not False, ArgumentError, "only contiguous, writable memory can be shared")
-    return from_numpy(array) if is_shareable and not copy else to_tensor(array)
+    x = from_numpy(array) if is_shareable and not copy else to_tensor(array, place="cpu")
+    target = None if device is None else device_for(device)
+    enforce(target is None or copy is not False, ArgumentError, "a GPU cannot share the CPU's memory")
+    return on(x, target)
 
 
 def _opened(capsule: object) -> NDArray[Any]:

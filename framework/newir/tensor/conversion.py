@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from newir._public import Operand, default_dtype, method
-from newir.device import check_device
+from newir.device.places import device_for
 from newir.ops.creation import assign, assign_value, full
 from newir.ops.elementwise import cast
 from newir.ops.manipulation import stack
+from newir.tensor.moving import on
 from newir.translator.known_values import known_numbers
 from newir_core.dispatch.state import handle, present
-from newir_core.dispatch.tensor import Parameter, Tensor, adopt, copy_of, scalar, traced
+from newir_core.dispatch.tensor import Parameter, Tensor, adopt, beside, copy_of, moved, scalar, traced
 from newir_core.dispatch.trace import Trace, leak_error
 from newir_core.dispatch.tracer import GradMode, current_trace, eagerly
 from newir_core.dispatch.unknown_size import SizeNeededError, UnknownSize
@@ -34,15 +35,15 @@ _MAX_LISTED = 16  # a larger constant is a parameter of its program, not an attr
 
 def to_tensor(data: Any, dtype: object = None, place: object = None, stop_gradient: bool = True) -> Any:
     """A tensor with a copy of `data`. Python's floats get the default dtype. In a program, it is a constant."""
-    check_device(place)
-    wanted = None if dtype is None else as_dtype(dtype)
+    device, wanted = device_for(place), None if dtype is None else as_dtype(dtype)
     if _holds_operands(data):
-        with GradMode(False):
+        with GradMode(False), beside(data):
             result = _assembled(data, wanted)
+            result = result if place is None else on(result, device)
+    elif trace := current_trace():
+        result = on(_as_constant(trace, _from_data(data, wanted)), device)
     else:
-        result = _from_data(data, wanted)
-        if trace := current_trace():
-            result = _as_constant(trace, result)
+        result = moved(_from_data(data, wanted), device)
     if not stop_gradient:
         result.stop_gradient = False
     return result

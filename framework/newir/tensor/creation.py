@@ -8,11 +8,12 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 
 from newir._public import Operand, default_dtype, dtype_or_default, listed, public
-from newir.device import check_device
+from newir.device.places import device_for
 from newir.ops import creation, manipulation
 from newir.ops.elementwise import cast
 from newir.tensor._arguments import known_size, operand, single, spread
 from newir.tensor.conversion import to_tensor
+from newir.tensor.moving import on
 from newir_core.dispatch.state import replace
 from newir_core.ir import DType, Expr, as_dtype
 from newir_core.ir.dims import maximum
@@ -49,8 +50,8 @@ class _Placement(TypedDict, total=False):
 
 def placed(x: Operand, device: object = None, requires_grad: bool = False, pin_memory: bool = False) -> Operand:
     if device is not None:
-        check_device(device)
-    enforce(not pin_memory, UnsupportedError, "pinned memory is for a GPU, so pin_memory must be false")
+        x = on(x, device_for(device))
+    enforce(not pin_memory, UnsupportedError, "copies to a GPU are always pinned, so pin_memory must be false")
     if requires_grad:
         x.stop_gradient = False
     return x

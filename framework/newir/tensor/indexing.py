@@ -25,13 +25,13 @@ class _Selection(NamedTuple):
     picks: dict[int, Operand]
 
 
-def _normalized(item: Any) -> Any:
+def _normalized(item: Any, x: Operand) -> Any:
     if type(item) is int or item is None or item is Ellipsis or isinstance(item, slice | Expr):
         return item
     if isinstance(item, np.integer | UnknownSize):
         return listed(item)[0]
     if isinstance(item, bool | np.bool_ | list | tuple | range | np.ndarray):
-        item = to_tensor(item, "int64" if isinstance(item, list | tuple | range) and not len(item) else None)
+        item = to_tensor(item, "int64" if isinstance(item, list | tuple | range) and not len(item) else None, x.place)
     is_index = isinstance(item, Operand) and item.dtype.kind in "biu"
     enforce(is_index, DTypeError, "an index is made of integers, slices, masks, None and ..., not {!r}", item)
     return item.item() if item.ndim == 0 and item.dtype.kind != "b" and current_tracer() else item
@@ -74,7 +74,7 @@ def _bound(given: Any) -> Any:
 
 
 def _select(x: Operand, index: Any) -> _Selection:
-    items = [_normalized(item) for item in (index if isinstance(index, tuple) else (index,))]
+    items = [_normalized(item, x) for item in (index if isinstance(index, tuple) else (index,))]
     spare = x.ndim - sum(map(_axes_taken, items))
     enforce(spare >= 0, OutOfRangeError, "a {} has too few dimensions for {} indices", x.type, x.ndim - spare)
     ellipses = [place for place, item in enumerate(items) if item is Ellipsis] or [len(items)]
@@ -148,7 +148,7 @@ def _with_rank(value: Operand, rank: int) -> Any:
 @method
 def _set_item(x: Operand, index: Any, value: Any) -> None:
     selection = view, picks = _select(x, index)
-    value = value.astype(x.dtype) if isinstance(value, Operand) else to_tensor(value, x.dtype)
+    value = value.astype(x.dtype) if isinstance(value, Operand) else to_tensor(value, x.dtype, x.place)
     if not picks:
         value = _with_rank(value, view.ndim)
         update(view, value if value.dims == view.dims else ops.expand(value, view.dims))

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from newir._public import Operand, attribute, method
-from newir.device import CPUPlace, check_device
+from newir.device.places import Place, device_for
 from newir.ops import manipulation
 from newir.ops.creation import assign
 from newir.ops.elementwise import cast
 from newir.tensor.conversion import to_tensor
+from newir.tensor.moving import device_of, on
 from newir_core.dispatch.state import handle, update
 from newir_core.dispatch.tensor import Tensor
 from newir_core.dispatch.tracer import GradMode, current_trace, eagerly
@@ -59,10 +60,6 @@ attribute("name", _get_name, lambda x, name: setattr(x, "_name", name))
 attribute(
     "persistable", lambda x: _stored(x)._is_persistable, lambda x, flag: setattr(_stored(x), "_is_persistable", flag)
 )
-attribute("place", lambda x: CPUPlace())
-attribute("device", lambda x: CPUPlace())
-attribute("is_cpu", lambda x: True)
-attribute("is_cuda", lambda x: False)
 attribute("itemsize", lambda x: x.dtype.itemsize)
 attribute("nbytes", lambda x: x.size * x.dtype.itemsize)
 attribute("inplace_version", lambda x: _stored(x)._version)
@@ -123,35 +120,23 @@ def type_as(x: Operand, other: Operand) -> Any:
 def to(
     x: Operand, *targets: Any, blocking: bool = True, non_blocking: bool = False, copy: bool = False, **named: Any
 ) -> Any:
-    """x on a device, in a dtype, or like another tensor. A copy on the CPU is always done when this returns."""
+    """x on a device, in a dtype, or like another tensor. A copy is ordered with all other work, blocking or not."""
     enforce(
         named.keys() <= {"device", "dtype", "other"}, DTypeError, "it takes a device, dtype or other: {}", list(named)
     )
     result = x
     for target in (*targets, *named.values()):
         if isinstance(target, Operand):
-            result = astype(result, target.dtype)
-        elif isinstance(target, CPUPlace) or (
+            result = astype(on(result, device_of(target)), target.dtype)
+        elif isinstance(target, Place) or (
             isinstance(target, str) and target.startswith(("cpu", "gpu", "cuda", "xpu"))
         ):
-            check_device(target)
+            result = on(result, device_for(target))
         elif isinstance(target, DType | str | np.dtype | type):
             result = astype(result, target)
         else:
             enforce(target is None or isinstance(target, bool), DTypeError, "{!r} is no device or dtype", target)
     return assign(x) if copy and result is x else result
-
-
-@method
-def cpu(x: Operand) -> Operand:
-    """x on the CPU."""
-    return x
-
-
-@method
-def cuda(x: Operand, device_id: int | None = None, blocking: bool = True) -> Any:
-    """x on a GPU."""
-    return to(x, "gpu" if device_id is None else f"gpu:{device_id}")
 
 
 @method
@@ -180,7 +165,8 @@ def set_value(x: Operand, value: Any) -> None:
     if trace is not None and trace.gives_values and is_real:
         with eagerly():
             return set_value(x, value)
-    new = value if isinstance(value, Operand) else to_tensor(value, None if hasattr(value, "dtype") else x.dtype)
+    dtype = None if hasattr(value, "dtype") else x.dtype
+    new = value if isinstance(value, Operand) else to_tensor(value, dtype, x.place)
     with GradMode(False):
         update(x, new)
 
@@ -188,6 +174,6 @@ def set_value(x: Operand, value: Any) -> None:
 @method
 def copy_(x: Operand, src: Operand, blocking: bool = True) -> Operand:
     """Overwrite x with `src`, which is broadcast and converted."""
-    new = astype(src, x.dtype)
+    new = astype(on(src, device_of(x)), x.dtype)
     update(x, new if assume_same_dims(new.dims, x.dims) else manipulation.expand(new, x.dims))
     return x

@@ -40,6 +40,7 @@ class Primitive:
     reference: Callable[..., Any]
     source_index: Callable[[Operation, Dims], Dims]
     gradient: GradientRule | None = None
+    stays_on_device = False  # whether its reference takes a GPU's arrays, and runs its work there
 
     def __init__(self, name: str, kind: Kind, type_rule: Callable[..., Any], on_reference: Sequence[DType]) -> None:
         self.name, self.kind, self._type_rule = name, kind, type_rule

@@ -7,7 +7,7 @@ from newir_core.dispatch.launch cimport Launch, Runner, layouts_of, remember
 from newir_core.dispatch.layout cimport Layout, contiguous, view_of
 from newir_core.dispatch.storage cimport array_for_number, dtype_for_number
 from newir_core.dispatch.tape cimport OpNode, save
-from newir_core.dispatch.tensor cimport Tensor, edge_of, freshen, from_array, link_view, tensor_of, traced
+from newir_core.dispatch.tensor cimport Tensor, edge_of, freshen, from_array, link_view, packed, tensor_of, traced
 from newir_core.dispatch.tracer cimport Tracer, active_scope, builder_of, is_grad_enabled
 from newir_core.ir.attributes cimport attribute
 from newir_core.ir.builder cimport Builder, Scope
@@ -110,6 +110,8 @@ cdef class BoundOp(Runner):
                 if is_number(operand):
                     continue
                 operands[position] = operand = converted(operand)
+                if isinstance(operand, Tensor):  # it was an array, which goes where the others are
+                    (<Tensor>operand)._storage.is_placeless = not self.is_view
                 if isinstance(operand, (Value, Expr)):
                     raise leak_error(operand)
             elif (<Tensor>operand)._storage.trace is not None:
@@ -175,7 +177,7 @@ cdef class BoundOp(Runner):
             link_view(result, parent, self, place[0])
             result.alias.has_gradient = is_grad_enabled()
         elif result._storage is parent._storage:
-            result._become(from_array(result.array()))
+            result._become(packed(result))
 
     cdef put_on_tape(self, list operands, list results, Launch launch):
         cdef Tensor result
@@ -214,5 +216,5 @@ cdef class BoundOp(Runner):
         return [found.pop() if need else None for need in needs]
 
 
-def compile_op(op, attrs, layouts):
-    return tracer.compile(op, attrs, layouts)
+def compile_op(op, attrs, layouts, device=None):
+    return tracer.compile(op, attrs, layouts, device)

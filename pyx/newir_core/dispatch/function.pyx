@@ -1,7 +1,9 @@
 """What all of Paddle's functions have in common: `name`, `out`, and other spellings of keywords."""
 
 from newir_core.dispatch.op cimport Op
+from newir_core.dispatch.placement cimport any_gpu_is_used
 
+from newir_core.dispatch.tensor import beside
 from newir_core.ir.operand import METHODS, Operand
 from newir_core.utils.errors import DTypeError
 
@@ -31,6 +33,9 @@ cdef class Function:
 
     def __call__(self, *args, **kwargs):
         try:
+            if self.op is None and any_gpu_is_used():
+                with beside(*args, *kwargs.values()):  # the tensors that it makes on the way must go there too
+                    return self.call_with_extras(args, kwargs)
             if kwargs or 0 <= self.positional < len(args):
                 return self.call_with_extras(args, kwargs)
             return self.function(*args) if self.op is None else self.op.call(args, None)
@@ -53,7 +58,11 @@ cdef class Function:
         for alias in [key for key in kwargs if key not in self.names]:
             if alias in self.aliases and self.aliases[alias] not in kwargs:
                 kwargs[self.aliases[alias]] = kwargs.pop(alias)
-        result = self.function(*args, **kwargs)
+        if kwargs.get("device") is None:
+            result = self.function(*args, **kwargs)
+        else:
+            with METHODS["_on_device"](kwargs["device"]):
+                result = self.function(*args, **kwargs)
         return result if name is None and out is None else METHODS["_deliver"](result, name, out)
 
     def __get__(self, instance, _owner):

@@ -1,3 +1,4 @@
+from newir_core.dispatch.layout cimport Layout
 from newir_core.runtime.launcher cimport Launcher
 
 
@@ -13,12 +14,14 @@ cdef class Launch:
 
 cdef class Runner:
     cdef object compile
-    cdef dict launches
+    cdef dict launches, on_devices
     cdef Launch last, last_but_one
 
     cdef Launch launch_for(self, list operands)
+    cdef Launch find_launch(self, list operands)
     cpdef list run(self, list operands)
 
 
 cdef int remember(dict cache, key, entry) except -1
+cdef Layout laid_out(tuple shape, dtype, order)
 cdef list layouts_of(list operands)

@@ -12,16 +12,20 @@ from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.string cimport memcpy
 
 from newir_core.dispatch.layout cimport Layout, contiguous, dense
+from newir_core.dispatch.placement cimport any_gpu_is_used, current_device
 from newir_core.dispatch.storage cimport array_for_number, dtype_for_number, storage_of, write_number
-from newir_core.dispatch.tensor cimport Tensor, adopt, freshen, from_array, tensor_of
+from newir_core.dispatch.tensor cimport Tensor, adopt, device_of, freshen, moved, packed, tensor_of
 from newir_core.dispatch.tracer cimport Tracer
 from newir_core.ir.types cimport as_dtype, tensor_type
 from newir_core.runtime.launcher cimport Launcher
 from newir_core.runtime.memory cimport Memory, allocate
 
+from functools import partial
+
 import numpy as np
 
 from newir_core.dispatch.tracer import EAGER_TRACER
+from newir_core.utils.errors import DeviceError
 from newir_core.utils.profiler import ACTIVE
 
 cnp.import_array()
@@ -144,14 +148,50 @@ cdef inline bint is_for(Launch launch, list operands) except -1:
     return True
 
 
+cdef device_for(list operands):
+    """The one device of the tensors among them. Those that are placeless are replaced by copies there."""
+    cdef Tensor tensor, first = None
+    cdef Py_ssize_t number
+    for operand in operands:
+        if isinstance(operand, Tensor) and not (<Tensor>operand)._storage.is_placeless:
+            if first is None:
+                first = operand
+            elif device_of(<Tensor>operand) is not device_of(first):
+                a, b = [device_of(x) or "cpu" for x in (first, operand)]
+                raise DeviceError(
+                    f"its tensors are on two devices, a {first.type} on {a} and a {operand.type} on {b}; "
+                    f"move one with .to('{b}') or .to('{a}')"
+                )
+    device = current_device() if first is None else device_of(first)
+    for number in range(len(operands)):
+        if isinstance(operands[number], Tensor) and device_of(<Tensor>operands[number]) is not device:
+            tensor = operands[number]
+            if device_of(tensor) is None and tensor._layout.size <= WIDEST_NUMBER:
+                memory = device.number(tensor._storage.memory.data[:tensor._layout.size])
+                operands[number] = tensor_of(storage_of(memory, tensor._layout.size), tensor._layout, 0)
+            else:
+                operands[number] = moved(tensor, device)
+    return device
+
+
 cdef class Runner:
-    """Keeps a launch for each set of layouts that it meets. `compile` makes one."""
+    """Keeps a launch for each device and set of layouts that it meets. `compile(layouts, device=None)` makes one."""
 
     def __init__(self, compile):
         self.compile, self.launches = compile, {}
 
     cdef Launch launch_for(self, list operands):
         """An operand with gaps between its elements is replaced, in the list, by a copy without."""
+        device = device_for(operands) if any_gpu_is_used() else None
+        if device is None:
+            return self.find_launch(operands)
+        if self.on_devices is None:
+            self.on_devices = {}
+        if device not in self.on_devices:
+            self.on_devices[device] = Runner(partial(self.compile, device=device))
+        return (<Runner>self.on_devices[device]).find_launch(operands)
+
+    cdef Launch find_launch(self, list operands):
         if is_for(self.last, operands):
             return self.last
         if is_for(self.last_but_one, operands):
@@ -164,7 +204,7 @@ cdef class Runner:
             if isinstance(part, Tensor):
                 tensor = <Tensor>part
                 if tensor._layout.order is None:
-                    operands[number] = tensor = from_array(tensor.array())
+                    operands[number] = tensor = packed(tensor)
                     tensor._edge, tensor._is_stopped = (<Tensor>part)._edge, (<Tensor>part)._is_stopped
                 part = tensor._layout
             else:
@@ -174,7 +214,7 @@ cdef class Runner:
         cdef Launch launch = self.launches.get(key)
         if launch is None:
             launch = self.compile(layouts_of(operands))
-            for number, part in enumerate(operands):
+            for number, part in enumerate(operands if launch.launcher is not None else ()):
                 if isinstance(part, Layout) and number + len(launch.size_arrays) in launch.launcher.inputs_read:
                     raise AssertionError(f"the plan reads operand {number}, which was not kept")
             launch.key = key

@@ -15,5 +15,6 @@ cdef class Op:
     cdef dict __dict__
 
     cdef call(self, tuple args, dict kwargs)
+    cdef list cast(self, list operands)
     cdef tuple bind(self, tuple args, dict kwargs)
     cdef BoundOp sort_arguments(self, tuple arguments, list operands)

@@ -1,20 +1,23 @@
 """An op as a function: it sorts its arguments into operands and attributes."""
 
+from cpython.contextvars cimport get_value
+
 from newir_core.dispatch.bound cimport BoundOp
 from newir_core.dispatch.launch cimport remember
 from newir_core.dispatch.tensor cimport Tensor
-from newir_core.dispatch.tracer cimport active_scope
+from newir_core.dispatch.tracer cimport active_scope, current_trace
 from newir_core.ir.attributes cimport key_of
 from newir_core.ir.graph cimport Value
 from newir_core.ir.types cimport as_dtype
 
 from newir_core.dispatch import bound
+from newir_core.dispatch.tracer import CASTING
 from newir_core.utils.errors import DTypeError, Error, ModeError
 
 cpdef enum Role:
     OPERAND, OPTIONAL_OPERAND, OPERAND_LIST, ATTRIBUTE, DTYPE_ATTRIBUTE
 
-cdef object REQUIRED = object()
+cdef object REQUIRED = object(), casting = CASTING
 OPS = bound.OPS
 
 
@@ -48,6 +51,7 @@ cdef class Op:
     cdef call(self, tuple args, dict kwargs):
         cdef list operands, results
         cdef Tensor result
+        cdef BoundOp chosen
         try:
             if not self.has_eager and active_scope().tracer is not None:
                 raise ModeError(
@@ -57,16 +61,26 @@ cdef class Op:
             if kwargs or len(args) != len(self.roles):
                 args = self.bind(args, kwargs)
             if self.plain is not None:
-                results = self.plain.apply(list(args))
+                operands, chosen = list(args), self.plain
             else:
                 operands = []
-                results = self.sort_arguments(args, operands).apply(operands)
+                chosen = self.sort_arguments(args, operands)
+            results = chosen.apply(operands if get_value(casting) is None else self.cast(operands))
         except Error as error:
             error.op_name = self.name
             raise
         if results and isinstance(results[0], Tensor) and (<Tensor>results[0])._storage.trace is not None:
             results = [result._storage.trace.present(result) for result in results]
         return results if self.returns_list else results[0] if len(results) == 1 else tuple(results)
+
+    cdef list cast(self, list operands):
+        if active_scope().tracer is None and current_trace() is None:  # a body or a rewrite rule is calling
+            return operands
+        cast, token = casting.get(), casting.set(None)
+        try:
+            return list(cast(self.name, operands))
+        finally:
+            casting.reset(token)
 
     cdef tuple bind(self, tuple args, dict kwargs):
         if len(args) > len(self.parameters):

@@ -85,8 +85,8 @@ def live_number(getter, dtype):
     """A 0-d operand with the getter's value. A program reads it again for each run."""
     trace = current_trace()
     if trace is None:
-        return scalar(getter(), as_dtype(dtype))
-    return trace.present(trace.live(lambda: scalar(getter(), as_dtype(dtype))))
+        return scalar(getter(), as_dtype(dtype), True)
+    return trace.present(trace.live(lambda: scalar(getter(), as_dtype(dtype), True)))
 
 
 def effect(callback):

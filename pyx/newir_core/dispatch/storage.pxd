@@ -10,12 +10,14 @@ cdef class Storage:
     cdef Py_ssize_t size
     cdef readonly Py_ssize_t version
     cdef readonly bint is_lent
+    cdef public bint is_placeless
     cdef readonly object trace, value
 
     cdef cnp.ndarray array(self, Layout layout, Py_ssize_t offset)
     cdef int make_exclusive(self) except -1
 
 
+cdef Memory allocate_on(device, Py_ssize_t size)
 cdef Storage storage_of(Memory memory, Py_ssize_t size)
 cdef Storage traced_storage(trace, value)
 cdef DType dtype_for_number(number, list dtypes)

@@ -4,5 +4,6 @@ from newir_core.ir.graph import Value
 class Storage:
     version: int
     is_lent: bool
+    is_placeless: bool
     trace: Trace | None
     value: Value

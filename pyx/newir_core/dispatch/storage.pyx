@@ -28,7 +28,8 @@ cdef class Storage:
     """`version` counts the writes. In a trace, `value` stands for the elements.
 
     Storages share memory until one is written, so a copy is free and a whole write is a swap. One that `is_lent`
-    does neither, because another library holds its address.
+    does neither, because another library holds its address. One that `is_placeless` is a number of newir's own, such as
+    a learning rate, which goes to whichever device needs it.
     """
 
     cdef cnp.ndarray array(self, Layout layout, Py_ssize_t offset):
@@ -38,10 +39,17 @@ cdef class Storage:
     cdef int make_exclusive(self) except -1:
         cdef Memory copy
         if not self.is_lent and Py_REFCNT(<void*>self.memory) > 1:
-            copy = allocate(self.size)
-            memcpy(copy.data, self.memory.data, self.size)
+            copy = allocate_on(self.memory.device, self.size)
+            if copy.device is None:
+                memcpy(copy.data, self.memory.data, self.size)
+            else:
+                copy.device.copy(<size_t>copy.data, <size_t>self.memory.data, self.size)
             self.memory = copy
         return 0
+
+
+cdef Memory allocate_on(device, Py_ssize_t size):
+    return allocate(size) if device is None else device.allocate(size)
 
 
 cdef Storage storage_of(Memory memory, Py_ssize_t size):

@@ -19,7 +19,9 @@ class Node:
 class Leaf(Node):
     grad: Tensor | None
     is_zero: bool
+    shown: Callable[[], Tensor | None] | None
     def accumulate(self, grad: Tensor) -> None: ...
+    def assign(self, grad: Tensor | None, is_zero: bool) -> None: ...
 
 class Saved:
     def __init__(self, operands: list[Tensor]) -> None: ...

@@ -7,7 +7,7 @@ cimport cython
 from cpython.contextvars cimport get_value
 
 from newir_core.dispatch.layout cimport contiguous
-from newir_core.dispatch.tensor cimport Tensor, copy_of, edge_of, twin_of
+from newir_core.dispatch.tensor cimport Tensor, copy_of, edge_of, overwrite, twin_of
 from newir_core.dispatch.tracer cimport current_trace, is_grad_enabled
 
 from contextvars import ContextVar
@@ -61,9 +61,24 @@ cdef class Leaf(Node):
 
     cdef public Tensor grad
     cdef public bint is_zero
+    cdef public object shown
 
     cpdef accumulate(self, Tensor grad):
-        self.grad, self.is_zero = copy_of(grad) if self.grad is None else add(self.grad, grad), False
+        self.assign(copy_of(grad) if self.grad is None else add(self.grad, grad), False)
+
+    cpdef assign(self, Tensor grad, bint is_zero):
+        """As in Paddle, a user who holds the tensor that was `shown` sees it change, unless that is on a tape."""
+        cdef Tensor held = None if self.shown is None else self.shown()
+        if held is not None and (grad is not None or is_zero):
+            new = METHODS["_zeros_like"](held) if grad is None else grad
+            if edge_of(held) is None and edge_of(new) is None and held._layout.type is new.type:
+                overwrite(held, new)
+                grad = None if grad is None else held
+            else:
+                self.shown = None
+        else:
+            self.shown = None
+        self.grad, self.is_zero = grad, is_zero
 
 
 @cython.final

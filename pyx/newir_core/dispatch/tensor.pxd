@@ -31,12 +31,16 @@ cdef class Tensor(Operand):
     cdef int refresh(self) except -1
     cdef bint fills_storage(self) noexcept
     cdef cnp.ndarray array(self)
+    cdef size_t address(self)
 
 
 cdef Tensor tensor_of(Storage storage, Layout layout, Py_ssize_t offset)
 cdef Tensor twin_of(Tensor x)
 cpdef Tensor copy_of(Tensor x)
-cpdef Tensor adopt(cnp.ndarray array)
+cpdef Tensor adopt(array)
+cpdef Tensor moved(Tensor x, device)
+cdef Tensor packed(Tensor x)
+cpdef device_among(arguments, default)
 cpdef Tensor traced(trace, value, Tensor known=*)
 cdef Tensor from_array(cnp.ndarray array)
 cdef int link_view(Tensor view, Tensor parent, step, Layout layout) except -1
@@ -45,6 +49,10 @@ cdef int overwrite(Tensor x, Tensor new) except -1
 
 cdef inline tuple edge_of(Tensor x):
     return None if x._is_stopped else x._edge
+
+
+cdef inline device_of(Tensor x):
+    return None if x._storage.memory is None else x._storage.memory.device
 
 
 cdef inline int freshen(Tensor x) except -1:

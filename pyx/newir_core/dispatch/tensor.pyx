@@ -4,7 +4,8 @@ cimport cython
 cimport numpy as cnp
 
 from newir_core.dispatch.layout cimport Layout, contiguous
-from newir_core.dispatch.storage cimport Storage, storage_of, traced_storage, write_number
+from newir_core.dispatch.placement cimport any_gpu_is_used, current_device
+from newir_core.dispatch.storage cimport Storage, allocate_on, storage_of, traced_storage, write_number
 from newir_core.ir.builder cimport Scope
 from newir_core.ir.operand cimport Operand
 from newir_core.ir.types cimport DType, as_dtype, tensor_type
@@ -12,10 +13,25 @@ from newir_core.runtime.memory cimport allocate, borrow
 
 import numpy as np
 
+from newir_core.dispatch.placement import OnDevice
 from newir_core.dispatch.tracer import GradMode, eagerly
 from newir_core.ir.operand import METHODS, allow_new_methods
+from newir_core.runtime.cuda.array import DeviceArray
+from newir_core.utils.errors import DeviceError
 
 cnp.import_array()
+
+
+@cython.final
+cdef class Anywhere:
+    def __enter__(self):
+        pass
+
+    def __exit__(self, _kind, _error, _traceback):
+        pass
+
+
+cdef Anywhere ANYWHERE = Anywhere()
 
 
 @cython.final
@@ -82,6 +98,11 @@ cdef class Tensor(Operand):
         return self._storage.value
 
     @property
+    def _device(self):
+        """A traced tensor is wherever its program runs."""
+        return device_of(self) if self._storage.trace is None else current_device()
+
+    @property
     def _is_contiguous(self):
         return self.alias is None or self.alias.layout.is_contiguous
 
@@ -99,7 +120,11 @@ cdef class Tensor(Operand):
         return self._layout.order is not None and self._layout.size == self._storage.size and not self._storage.is_lent
 
     cdef cnp.ndarray array(self):
+        """On the CPU."""
         return self._storage.array(self._layout, self.offset)
+
+    cdef size_t address(self):
+        return <size_t>self._storage.memory.data + self.offset
 
     cdef int refresh(self) except -1:
         """Bring a view, and those that it came from, up to date with a write to their root."""
@@ -126,20 +151,39 @@ cdef class Tensor(Operand):
         return 0
 
     def _read(self):
-        """The elements, not copied and not to be written. None if only a run of its program gives them."""
+        """The elements, not to be written, and on the CPU not copied. None if only a run of its program gives them."""
         freshen(self)
         if self._storage.memory is None:
             return None
-        cdef cnp.ndarray array = self.array()
+        cdef cnp.ndarray array = self.array() if device_of(self) is None else self._elements().to_host()
         cnp.PyArray_CLEARFLAGS(array, cnp.NPY_ARRAY_WRITEABLE)
         return array
 
-    def _lend(self):
-        """The elements, for another library to read and write from now on."""
+    def _elements(self):
+        """Like `_read`, but those on a GPU stay there."""
+        if device_of(self) is None:
+            return self._read()
+        freshen(self)
+        cdef Tensor x = self if self._layout.is_contiguous else packed(self)
+        return DeviceArray(x._storage.memory, x.address(), x.dims, x.dtype.dtype)
+
+    def _lend_address(self):
+        """Another library may read and write the elements from now on."""
         freshen(self)
         self._storage.make_exclusive()
         self._storage.is_lent = True
+        return self.address()
+
+    def _lend(self):
+        if device_of(self) is not None:
+            raise DeviceError(f"a tensor on {device_of(self)} cannot share its memory with the CPU; call .cpu() first")
+        self._lend_address()
         return self.array()
+
+    def _move(self, device):
+        """Go to another device, and leave any views behind."""
+        if device_of(self) is not device:
+            self._become(moved(self, device))
 
     def _adopt(self, array):
         with eagerly(), GradMode(False):
@@ -238,7 +282,8 @@ cpdef Tensor copy_of(Tensor x):
     elif x.fills_storage():
         copy = tensor_of(storage_of(x._storage.memory, x._storage.size), x._layout, 0)
     else:
-        copy = from_array(x.array())
+        copy = packed(x)
+    copy._storage.is_placeless = x._storage.is_placeless
     copy._edge = edge_of(x)
     return copy
 
@@ -254,17 +299,66 @@ cdef Tensor from_array(cnp.ndarray array):
     return tensor
 
 
-cpdef Tensor adopt(cnp.ndarray array):
-    """A tensor over an array that nobody else will write to."""
-    if not cnp.PyArray_ISCARRAY(array):
+cdef int copy_elements(Tensor target, Tensor source) except -1:
+    """Between two on one device. On a GPU they must not overlap."""
+    cdef Layout layout = target._layout
+    device = device_of(target)
+    if device is None:
+        cnp.PyArray_CopyInto(target.array(), source.array())
+    elif layout is source._layout and layout.order is not None:
+        device.copy(target.address(), source.address(), layout.size)
+    else:
+        to, strides, itemsize = layout.strides, source._layout.strides, layout.type.dtype.itemsize
+        device.copy_strided(target.address(), to, source.address(), strides, layout.type.dims, itemsize)
+    return 0
+
+
+cdef Tensor packed(Tensor x):
+    """A contiguous copy."""
+    cdef Layout layout = contiguous(x._layout.type)
+    cdef Tensor copy = tensor_of(storage_of(allocate_on(device_of(x), layout.size), layout.size), layout, 0)
+    copy_elements(copy, x)
+    return copy
+
+
+cpdef Tensor moved(Tensor x, device):
+    """x itself if it is on that device, and else a copy there, which is on no tape."""
+    if device_of(x) is device or x._storage.trace is not None:
+        return x
+    return adopt(x._read() if device is None else device.upload(x._read()))
+
+
+cpdef device_among(arguments, default):
+    """The device of the first tensor among the arguments, or first in a list among them."""
+    for argument in arguments:
+        if type(argument) in (list, tuple) and argument:
+            argument = argument[0]
+        if isinstance(argument, Tensor) and not (<Tensor>argument)._storage.is_placeless:
+            return argument._device
+    return default
+
+
+def beside(*arguments):
+    """Inside the block, new tensors go where the first tensor among these is."""
+    return OnDevice(device_among(arguments, current_device())) if any_gpu_is_used() else ANYWHERE
+
+
+cpdef Tensor adopt(array):
+    """A tensor over a NumPy or device array that nobody else will write to."""
+    cdef Layout layout
+    if type(array) is DeviceArray:
+        layout = contiguous(tensor_type(array.shape, as_dtype(array.dtype)))
+        return tensor_of(storage_of(array.memory, layout.size), layout, 0)
+    if not cnp.PyArray_ISCARRAY(<cnp.ndarray?>array):
         return from_array(array)
-    cdef Layout layout = layout_for(array)
+    layout = layout_for(array)
     return tensor_of(storage_of(borrow(array), layout.size), layout, 0)
 
 
-def scalar(number, DType dtype not None):
-    """A 0-d tensor."""
+def scalar(number, DType dtype not None, bint is_placeless=False):
+    """A 0-d tensor on the CPU."""
     cdef Storage storage = storage_of(allocate(dtype.itemsize), dtype.itemsize)
+    storage.is_placeless = is_placeless
     write_number(storage.memory.data, number, dtype)
     return tensor_of(storage, contiguous(tensor_type((), dtype)), 0)
 
@@ -291,10 +385,12 @@ cdef int overwrite(Tensor x, Tensor new) except -1:
     if storage.trace is not None:
         storage.value, storage.memory = new._storage.value, None
         storage.trace.wrote(storage)
-    elif x._layout is new._layout and x.fills_storage() and new.fills_storage():
-        storage.memory = new._storage.memory
     else:
-        storage.make_exclusive()
-        cnp.PyArray_CopyInto(x.array(), new.array())
+        new = new if storage.is_placeless and new.fills_storage() else moved(new, device_of(x))
+        if x._layout is new._layout and x.fills_storage() and new.fills_storage():
+            storage.memory = new._storage.memory
+        else:
+            storage.make_exclusive()
+            copy_elements(x, packed(new) if new._storage.memory is storage.memory else new)
     storage.version += 1
     return 0

@@ -31,6 +31,8 @@ cdef object thread_default = threading.local()
 cdef bint any_thread_switched = False  # until then, an op call need not read the thread's default
 cdef object grad_enabled = ContextVar("newir_grad_enabled", default=True)
 GRAD_ENABLED = grad_enabled
+# None, or a function of an op's name and operands that casts them, for mixed precision.
+CASTING = ContextVar("newir_casting", default=None)
 
 
 cdef Scope active_scope():

@@ -65,7 +65,14 @@ cdef void free_kept_blocks() noexcept:
 @cython.freelist(16)
 @cython.auto_pickle(False)
 cdef class Memory:
-    """A block of ours, or one that `lender` owns. Whoever reads or writes it holds a reference."""
+    """A block of ours, or one that `lender` owns. Whoever reads or writes it holds a reference.
+
+    `device` is None for the host's memory.
+    """
+
+    @property
+    def address(self):
+        return <size_t>self.data
 
     def __dealloc__(self):
         global kept_bytes
@@ -94,6 +101,12 @@ cdef Memory allocate(Py_ssize_t size):
     elif capacity >= HUGE_BLOCK:
         prefer_huge_pages(block, capacity)
     memory.data, memory.size_class = <char*>block, size_class
+    return memory
+
+
+cpdef Memory on_device(device, size_t address, lender):
+    cdef Memory memory = Memory.__new__(Memory)
+    memory.data, memory.device, memory.lender = <char*>address, device, lender
     return memory
 
 

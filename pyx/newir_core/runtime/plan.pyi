@@ -4,12 +4,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from newir_core.runtime.launcher import Launcher
+from newir_core.runtime.sizing import Sizing
 from newir_core.runtime.spec import HostStep, PlanSpec
 
 def aligned_bytes(size: int) -> NDArray[np.uint8]: ...
 
-class Plan:
-    spec: PlanSpec
+class Plan(Sizing):
     def __init__(
         self,
         spec: PlanSpec,
@@ -17,4 +18,5 @@ class Plan:
         constants: Sequence[NDArray[Any]],
         call_host: Callable[[HostStep, list[NDArray[Any]], Sequence[int]], Sequence[NDArray[Any]]],
     ) -> None: ...
+    def launcher(self, inputs: list[NDArray[Any]]) -> Launcher | None: ...
     def run(self, inputs: list[NDArray[Any]], threads: int) -> list[NDArray[Any]] | None: ...

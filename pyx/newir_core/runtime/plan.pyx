@@ -1,5 +1,5 @@
 # cython: boundscheck=False, wraparound=False
-"""Runs a plan. For a new shape it only evaluates sizes, checks guards and places buffers in the arena."""
+"""Runs a plan on the CPU."""
 
 cimport cython
 cimport numpy as cnp
@@ -7,6 +7,7 @@ from libc.stdint cimport int64_t, uintptr_t
 
 from newir_core.runtime.memory cimport allocate, array_over
 from newir_core.runtime.pool cimport PARALLEL_WORK, Kernel, launch, start_workers
+from newir_core.runtime.sizing cimport BufferInfo, Frame, Sizing, integers
 
 from time import perf_counter
 
@@ -19,15 +20,8 @@ from newir_core.utils.profiler import Event, active_profile
 
 cnp.import_array()
 
-cdef extern from *:
-    bint __builtin_mul_overflow(int64_t, int64_t, int64_t*)
-    bint __builtin_add_overflow(int64_t, int64_t, int64_t*)
-
 cdef enum:
-    ALIGNMENT = 64
-
-cdef enum:  # as in spec.SizeOp
-    SYMBOL, CONSTANT, ADD, MULTIPLY, FLOOR_DIVIDE, MINIMUM, MAXIMUM
+    CACHE_LINE = 64
 
 cdef enum:  # the head of a kernel's record in `Plan.launches`; its buffers and sizes follow
     ADDRESS, TASKS, WORK, BUFFER_COUNT, SIZE_COUNT, HEAD
@@ -38,49 +32,8 @@ def aligned_bytes(Py_ssize_t size):
     return array_over(allocate(size), 0, np.dtype(np.uint8), (size,), None)
 
 
-cdef int64_t[::1] integers(values):
-    return np.array([*values, 0], np.int64)  # the spare one keeps it addressable when it is empty
-
-
-@cython.final
-cdef class Frame:
-    """The memory of one run. Concurrent runs each take their own."""
-
-    cdef int64_t[::1] slots, addresses, offsets, arguments
-    cdef cnp.ndarray arena
-    cdef bint placed
-
-
-@cython.final
-cdef class BufferInfo:
-    cdef int64_t[::1] dims
-    cdef Py_ssize_t number, rank, first_step, last_step, itemsize
-    cdef cnp.dtype dtype
-
-    def __cinit__(self, number, buffer):
-        self.number, self.dims, self.rank = number, integers(buffer.dims), len(buffer.dims)
-        self.first_step, self.last_step = buffer.first_step, buffer.last_step
-        self.dtype = np.dtype(buffer.dtype)
-        self.itemsize = self.dtype.itemsize
-
-    cdef tuple shape(self, Frame frame):
-        return tuple([frame.slots[self.dims[axis]] for axis in range(self.rank)])
-
-    cdef int64_t size(self, Frame frame) except -1:
-        cdef int64_t size = self.itemsize
-        for axis in range(self.rank):
-            if __builtin_mul_overflow(size, frame.slots[self.dims[axis]], &size) or size >> 56:
-                raise ShapeError(f"a tensor of shape {list(self.shape(frame))} is too large")
-        return size
-
-    cdef cnp.ndarray new_array(self, Frame frame):
-        return array_over(allocate(self.size(frame)), 0, self.dtype, self.shape(frame), None)
-
-    cdef bint matches(self, Frame frame, cnp.ndarray array):
-        for axis in range(self.rank):
-            if frame.slots[self.dims[axis]] != cnp.PyArray_DIM(array, axis):
-                return False
-        return True
+cdef inline int64_t* shape_of(cnp.ndarray array):
+    return <int64_t*>cnp.PyArray_DIMS(array)
 
 
 @cython.final
@@ -93,21 +46,19 @@ cdef class Segment:
 
 
 @cython.final
-cdef class Plan:
+cdef class Plan(Sizing):
     """`kernels` maps each kernel's key to an object with an `address`, and `call_host` runs a host step."""
 
-    cdef readonly object spec, kernels
-    cdef int64_t[::1] code, launches, launch_starts
-    cdef Py_ssize_t slot_count, widest_launch
-    cdef list buffers, inputs, in_arena, checks, segments, arrays, outputs, idle_frames
+    cdef readonly object kernels
+    cdef int64_t[::1] launches, launch_starts
+    cdef Py_ssize_t widest_launch
+    cdef list inputs, checks, segments, arrays, outputs, idle_frames
     cdef object call_host
 
     def __init__(self, spec, kernels, constants, call_host):
-        self.spec, self.kernels, self.call_host, self.idle_frames = spec, kernels, call_host, []
-        self.code = integers([number for instruction in spec.sizes for number in instruction])
-        self.slot_count = len(spec.sizes)
-        self.buffers = [BufferInfo(number, buffer) for number, buffer in enumerate(spec.buffers)]
-        self.inputs, self.in_arena = self.stored_in(Storage.INPUT), self.stored_in(Storage.ARENA)
+        Sizing.__init__(self, spec, CACHE_LINE)
+        self.kernels, self.call_host, self.idle_frames = kernels, call_host, []
+        self.inputs = self.stored_in(Storage.INPUT)
         self.arrays = [None] * len(self.buffers)
         self.arrays[len(self.inputs):len(self.inputs) + len(constants)] = constants
         self.checks = [check for check in spec.checks if check.step < 0]
@@ -119,9 +70,6 @@ cdef class Plan:
             taken.add(view.buffer)
         self.encode_launches()
         self.split_into_segments()
-
-    cdef list stored_in(self, storage):
-        return [info for info, buffer in zip(self.buffers, self.spec.buffers) if buffer.storage == storage]
 
     cdef encode_launches(self):
         records, starts = [], []
@@ -147,69 +95,16 @@ cdef class Plan:
             begin = end + 1
 
     cdef Frame new_frame(self):
-        cdef Frame frame = Frame()
-        frame.slots, frame.arguments = integers([0] * self.slot_count), integers([0] * self.widest_launch)
-        frame.offsets = integers([0] * len(self.buffers))
+        cdef Frame frame = self.blank_frame()
+        frame.arguments = integers([0] * self.widest_launch)
         frame.addresses = integers([0 if array is None else array.ctypes.data for array in self.arrays])
         frame.arena = aligned_bytes(0)
         return frame
 
     cdef bint bind(self, Frame frame, BufferInfo info, cnp.ndarray array):
         """Read the symbols in a buffer's shape off its array. Returns whether any changed."""
-        cdef bint changed = False
-        cdef int64_t slot
         frame.addresses[info.number] = <uintptr_t>cnp.PyArray_DATA(array)
-        for axis in range(info.rank):
-            slot = info.dims[axis]
-            if self.code[3 * slot] == SYMBOL and frame.slots[slot] != cnp.PyArray_DIM(array, axis):
-                frame.slots[slot], changed = cnp.PyArray_DIM(array, axis), True
-        return changed
-
-    cdef evaluate_sizes(self, Frame frame):
-        cdef int64_t* slots = &frame.slots[0]
-        cdef int64_t operation, a, b
-        cdef Py_ssize_t slot
-        cdef bint overflow = False
-        for slot in range(self.slot_count):
-            operation, a, b = self.code[3 * slot], self.code[3 * slot + 1], self.code[3 * slot + 2]
-            if operation == CONSTANT:
-                slots[slot] = a
-            elif operation == ADD:
-                overflow |= __builtin_add_overflow(slots[a], slots[b], &slots[slot])
-            elif operation == MULTIPLY:
-                overflow |= __builtin_mul_overflow(slots[a], slots[b], &slots[slot])
-            elif operation == FLOOR_DIVIDE:
-                slots[slot] = slots[a] // slots[b] if slots[b] else 0
-            elif operation == MINIMUM:
-                slots[slot] = min(slots[a], slots[b])
-            elif operation == MAXIMUM:
-                slots[slot] = max(slots[a], slots[b])
-        if overflow:
-            raise ShapeError("a size does not fit in 64 bits")
-
-    cdef failed_check(self, Frame frame, list checks):
-        for check in checks:
-            left, right = frame.slots[<Py_ssize_t>check.left], frame.slots[<Py_ssize_t>check.right]
-            if left < right or (left > right and check.relation == "=="):
-                return f"{left} {check.relation} {right}"
-
-    cdef int64_t lay_out_arena(self, Frame frame) except -1:
-        """First fit, in the order of the steps, which keeps reusing the memory that is warm. Returns the extent."""
-        cdef BufferInfo info
-        cdef int64_t offset, size, extent = 0
-        cdef Py_ssize_t position
-        cdef list live = []  # (start, end, last step), by start
-        for info in self.in_arena:
-            live = [entry for entry in live if entry[2] >= info.first_step]
-            size = (info.size(frame) + ALIGNMENT - 1) // ALIGNMENT * ALIGNMENT
-            offset = position = 0
-            for start, end, _ in live:
-                if start - offset >= size:
-                    break
-                offset, position = end, position + 1
-            live.insert(position, (offset, offset + size, info.last_step))
-            frame.offsets[info.number], extent = offset, max(extent, offset + size)
-        return extent
+        return self.read_symbols(frame, info, shape_of(array))
 
     cdef place_buffers(self, Frame frame):
         cdef BufferInfo info
@@ -231,7 +126,7 @@ cdef class Plan:
         if not frame.placed:
             self.evaluate_sizes(frame)
         for info in self.inputs:
-            if not info.matches(frame, arrays[info.number]):
+            if not info.matches(frame, shape_of(arrays[info.number])):
                 return False
         return frame.placed or not self.failed_check(frame, self.checks)
 
@@ -301,7 +196,7 @@ cdef class Plan:
                 raise ShapeError(f"{step.primitive} returned {arrays[number].ndim} dimensions, not {info.rank}")
             if self.bind(frame, info, arrays[number]):
                 self.evaluate_sizes(frame)
-            if not info.matches(frame, arrays[number]):
+            if not info.matches(frame, shape_of(arrays[number])):
                 raise ShapeError(f"{step.primitive} returned shape {arrays[number].shape}, not {info.shape(frame)}")
         failed = self.failed_check(frame, segment.checks)
         if failed:
@@ -326,7 +221,8 @@ cdef class Plan:
                 frame.placed = True
             for segment in self.segments:
                 for info in segment.fresh:
-                    arrays[info.number] = info.new_array(frame)
+                    memory = allocate(info.size(frame))
+                    arrays[info.number] = array_over(memory, 0, info.dtype, info.shape(frame), None)
                     frame.addresses[info.number] = <uintptr_t>cnp.PyArray_DATA(arrays[info.number])
                 if recording is None:
                     with nogil:

@@ -41,6 +41,14 @@ class UnsupportedError(Error, NotImplementedError):
     """The request is valid in Paddle, but newir does not cover it."""
 
 
+class DeviceError(Error, RuntimeError):
+    """A GPU cannot be used, or tensors lie on different devices."""
+
+
+class OutOfMemoryError(DeviceError, MemoryError):
+    """A GPU has no room for a tensor."""
+
+
 class IRError(Error, ValueError):
     """A program breaks a rule of the IR."""
 

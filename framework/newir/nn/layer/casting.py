@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from newir.autograd import no_grad
-from newir.device import check_device
+from newir.device.places import device_for
 from newir.nn.layer.members import Members
 from newir_core.dispatch.state import eagerly
 from newir_core.dispatch.tensor import Parameter, Tensor
@@ -41,8 +41,13 @@ class Casting(Members):
         blocking: bool | None = None,
         non_blocking: bool | None = None,
     ) -> Self:
-        """Move the layer to a device, and cast its floating-point tensors in place. Copies on the CPU always block."""
-        check_device(device)
+        """Move the layer to a device, and cast its floating-point tensors in place. Copies never need a wait."""
+        if device is not None:
+            target = device_for(device)
+            for tensor in (*self.parameters(), *self.buffers()):
+                tensor._move(target)
+                if tensor._leaf is not None and tensor._leaf.grad is not None:
+                    tensor._leaf.grad._move(target)
         return self if dtype is None else self._cast(dtype, "fc")
 
     def cpu(self) -> Self:

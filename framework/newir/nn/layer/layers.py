@@ -7,13 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from newir.device import check_device
+from newir.device.places import device_for
 from newir.nn.layer.casting import Casting
 from newir.nn.layer.hooks import Hook, HookRemoveHelper, Hooks, call_with_hooks
 from newir.nn.layer.state import Stateful
 from newir.nn.parameter import Attr, new_parameter, unique_name
+from newir_core.dispatch.placement import OnDevice
 from newir_core.dispatch.state import effect, watch
-from newir_core.dispatch.tensor import Tensor
+from newir_core.dispatch.tensor import Tensor, beside
 from newir_core.dispatch.tracer import current_trace
 from newir_core.ir import as_dtype
 from newir_core.ir.origin import SCOPE_METHODS
@@ -41,9 +42,10 @@ class Layer(Stateful, Casting):
 
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
         watch(self, "_revision")
-        if self._forward_pre_hooks or self._forward_post_hooks:
-            return call_with_hooks(self, inputs, kwargs)
-        return self.forward(*inputs, **kwargs)
+        with beside(*inputs):  # the states and masks that it makes go where its input is
+            if self._forward_pre_hooks or self._forward_post_hooks:
+                return call_with_hooks(self, inputs, kwargs)
+            return self.forward(*inputs, **kwargs)
 
     def _forward(self, *inputs: Any, **kwargs: Any) -> Any:
         """What the layer computes. Subclasses define it."""
@@ -65,8 +67,8 @@ class Layer(Stateful, Casting):
         device: object = None,
     ) -> Any:
         """A new parameter, or None if `attr` is False. Assign it to an attribute to make it part of the layer."""
-        check_device(device)
-        return new_parameter(self._full_name, shape, attr, dtype, is_bias, default_initializer)
+        with OnDevice(device_for(device)):
+            return new_parameter(self._full_name, shape, attr, dtype, is_bias, default_initializer)
 
     def create_tensor(self, name: str | None = None, persistable: bool | None = None, dtype: object = None) -> Tensor:
         """An empty tensor that is named after this layer."""

@@ -1,0 +1,2 @@
+cdef bint any_gpu_is_used() noexcept
+cpdef current_device()

@@ -1,0 +1,1 @@
+"""Runs plans on NVIDIA GPUs, through PyCUDA. Nothing here touches CUDA until a GPU is asked for."""

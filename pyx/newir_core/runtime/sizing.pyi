@@ -1,0 +1,6 @@
+from newir_core.runtime.spec import PlanSpec
+
+class Sizing:
+    spec: PlanSpec
+    def __init__(self, spec: PlanSpec, alignment: int) -> None: ...
+    def measure(self, shapes: dict[int, tuple[int, ...]], step: int) -> tuple[list[int], list[int], int] | None: ...
