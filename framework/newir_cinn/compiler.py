@@ -5,28 +5,27 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache as once
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import newir_core
 from newir_cinn import cache, prim
 from newir_cinn.fusion import GROUP, fuse
 from newir_cinn.loops.group import Group
-from newir_cinn.loops.schedules import schedule
 from newir_cinn.passes import simplify
 from newir_cinn.passes.alarms import check_indices_in_kernel
 from newir_cinn.passes.constants import hoist_constants
 from newir_cinn.passes.layout import stay_channels_last
 from newir_cinn.passes.siblings import gather_siblings
-from newir_cinn.passes.tiles import choose_kernels, write_pieces_in_place
+from newir_cinn.passes.tiles import write_pieces_in_place
 from newir_cinn.planner import Launch, call_host, call_host_from_device, make_plan, spec_from_json
 from newir_cinn.prim.interpreter import interpret
-from newir_cinn.targets.cpu import native
-from newir_cinn.targets.cpu.emitter import emit
+from newir_cinn.targets.backend import Backend, backend_for
 from newir_cinn.targets.cpu.target import Target
+from newir_cinn.targets.cuda.target import CudaTarget
 from newir_core.ir import Operation, Program, apply_rules, parse
 from newir_core.ir.cleanup import eliminate_common_subexpressions, eliminate_dead_code
 from newir_core.ir.printer import Printer
-from newir_core.ir.shapes import Guard, collect_guards, product
+from newir_core.ir.shapes import Guard, collect_guards
 from newir_core.runtime.cuda.device import Device
 from newir_core.runtime.cuda.plan import DevicePlan
 from newir_core.runtime.plan import Plan, aligned_bytes
@@ -46,8 +45,14 @@ class Lowered(NamedTuple):
     guards: list[Guard]
 
 
-def lower(program: Program, target: Target) -> Lowered:
+def lower(program: Program, target: Target | CudaTarget) -> Lowered:
     """Optimise and fuse `program`, in place."""
+    backend = backend_for(target)
+    with backend.dtype_scope():
+        return _lower(program, backend)
+
+
+def _lower(program: Program, backend: Backend) -> Lowered:
     for op in program.ops:
         # Their safety rests on how the passes make them, which no type rule checks.
         enforce(op.name not in _MADE_BY_PASSES, IRError, "{} is the compiler's own, and cannot be given to it", op.name)
@@ -56,12 +61,13 @@ def lower(program: Program, target: Target) -> Lowered:
     rules = [*simplify.RULES, stay_channels_last]
     apply_rules(program, "channels last", rules, sweep=True)
     eliminate_common_subexpressions(program)
-    choose_kernels(program, target.machine)
+    backend.choose_kernels(program)
     apply_rules(program, "simplify", [*simplify.RULES, simplify.transpose_by_reshaping], sweep=True)
     eliminate_dead_code(program)
     setup = hoist_constants(program)
     apply_rules(program, "check indices in kernels", [check_indices_in_kernel], repeat=False)
     apply_rules(program, "concatenate in place", [write_pieces_in_place], repeat=False)
+    backend.choose_library_calls(program)
     gather_siblings(program)
     fuse(program)
     return Lowered(setup, list(guards))
@@ -73,7 +79,7 @@ class Compiled:
 
     spec: PlanSpec
     setup: Program
-    kernels: Mapping[str, native.NativeKernel]
+    kernels: Mapping[str, Any]
 
     def bind(self, parameters: Mapping[str, prim.Array], device: Device | None = None) -> Plan | DevicePlan:
         """Fold and pack these parameters on the host, for the CPU or for a GPU."""
@@ -94,40 +100,32 @@ def _in_one_block(arrays: Sequence[prim.Array]) -> list[prim.Array]:
     return copies
 
 
-def compile_program(program: Program, target: Target) -> Compiled:
+def compile_program(program: Program, target: Target | CudaTarget) -> Compiled:
     """Compile a program of primitives, which is used up."""
-    target.check_runs_here()
-    key = cache.key_for("plan", _compiler_version(), _target_key(target), str(program))
-    if compiled := _read_plan(key):
+    backend = backend_for(target)
+    key = cache.key_for("plan", _compiler_version(), backend.key(), str(program))
+    if compiled := _read_plan(key, backend):
         return compiled
-    setup, guards = lower(program, target)
-    generator = _KernelGenerator(target)
-    spec = make_plan(program, guards, generator.launch_for)
+    with backend.dtype_scope():
+        setup, guards = _lower(program, backend)
+        spec = make_plan(program, guards, _KernelGenerator(backend).launch_for)
     cache.write(key, json.dumps([spec, str(setup)]).encode())
-    return Compiled(spec, setup, generator.kernels)
+    return Compiled(spec, setup, backend.load(_kernel_keys(spec)) or {})
 
 
-def _read_plan(key: str) -> Compiled | None:
+def _read_plan(key: str, backend: Backend) -> Compiled | None:
     entry = cache.read(key)
     if entry is None:
         return None
     with span("compile", "read from the cache"):
         fields, setup = json.loads(entry)
         spec = spec_from_json(fields)
-        found = {step.kernel: _find_kernel(step.kernel) for step in spec.steps if isinstance(step, KernelStep)}
-        kernels = {key: kernel for key, kernel in found.items() if kernel}
-        return Compiled(spec, parse(setup), kernels) if len(kernels) == len(found) else None
+        kernels = backend.load(_kernel_keys(spec))
+        return None if kernels is None else Compiled(spec, parse(setup), kernels)
 
 
-def _find_kernel(key: str) -> native.NativeKernel | None:
-    if kernel := native.find_loaded(key):
-        return kernel
-    code = cache.read(key)
-    return None if code is None else native.load(key, code)
-
-
-def _target_key(target: Target) -> str:
-    return f"{native.LLVM_VERSION} {target.triple} {target.cpu} {target.features} {target.machine}"
+def _kernel_keys(spec: PlanSpec) -> list[str]:
+    return list(dict.fromkeys(step.kernel for step in spec.steps if isinstance(step, KernelStep)))
 
 
 @once
@@ -139,27 +137,15 @@ def _compiler_version() -> str:
 
 
 class _KernelGenerator:
-    def __init__(self, target: Target) -> None:
-        self._target = target
+    """Generates equal groups once."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
         self._launches: dict[object, Launch] = {}
-        self.kernels: dict[str, native.NativeKernel] = {}
 
     def launch_for(self, op: Operation) -> Launch:
-        group, printer = Group(op), Printer()
+        printer = Printer()
         identity = printer.block(op.regions[0].blocks[0]), tuple(printer.symbol_names.names)
         if identity not in self._launches:
-            self._launches[identity] = self._generate(group)
-        return self._launches[identity]._replace(in_place=group.updated_operand)
-
-    def _generate(self, group: Group) -> Launch:
-        with span("compile", "loops and LLVM text"):
-            kernel = schedule(group, self._target.machine)
-            module = emit(kernel)
-        key = cache.key_for("kernel", _target_key(self._target), module.text)
-        loaded = _find_kernel(key)
-        if loaded is None:
-            code = native.object_code(module.text, self._target)
-            cache.write(key, code)
-            loaded = native.load(key, code)
-        self.kernels[key] = loaded
-        return Launch(group.label, key, module.sizes, product(extent for _, extent in kernel.grid), kernel.work, None)
+            self._launches[identity] = self._backend.generate(op)
+        return self._launches[identity]._replace(in_place=Group(op).updated_operand)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from newir_cinn.loops.ir import Assign, For, If, Index, Let, Register, Scalar, Statement
+from newir_cinn.loops.ir import Assign, For, ForVoters, If, Index, Let, Register, Scalar, Statement
 from newir_core.ir import Dim, Dims, Expr, symbol
 from newir_core.ir.dims import lower_bound
 
@@ -37,7 +37,7 @@ class LoopBuilder:
         return index
 
     @contextmanager
-    def _inside(self, statement: For | If) -> Iterator[None]:
+    def _inside(self, statement: For | If | ForVoters) -> Iterator[None]:
         self.add(statement)
         self._open.append(statement.body)
         yield

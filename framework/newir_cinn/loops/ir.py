@@ -118,6 +118,22 @@ class AcrossLanes(Scalar):
 
 
 @dataclass(eq=False)
+class AcrossThreads(Scalar):
+    """A value, combined over a team of threads that are `stride` apart. Both numbers are powers of two.
+
+    Every thread of the task must take part.
+    """
+
+    combine: str
+    arguments: tuple[Scalar]
+    team: Dim
+    stride: Dim
+
+    def __post_init__(self) -> None:
+        self.dtype = self.arguments[0].dtype
+
+
+@dataclass(eq=False)
 class Lookup(Scalar):
     """`body`, with `index` standing for an integer that comes from data."""
 
@@ -208,14 +224,31 @@ class If:
     body: list[Statement] = field(default_factory=list)
 
 
-Statement: TypeAlias = Store | Assign | Transpose | Let | Prefetch | For | If
+@dataclass
+class ForVoters:
+    """All threads of a warp run its body once for each of them whose `vote` holds, in their order."""
+
+    index: Expr
+    vote: Scalar
+    body: list[Statement] = field(default_factory=list)
+
+
+class Barrier:
+    """Waits for all threads of the task."""
+
+
+Statement: TypeAlias = Store | Assign | Transpose | Let | Prefetch | For | If | ForVoters | Barrier
 
 
 @dataclass
 class Kernel:
-    """The body runs once for each point of the grid, in any order and on any thread. `work` estimates cycles."""
+    """The body runs once for each point of the grid, in any order and on any thread. `work` estimates cycles.
+
+    On a GPU a task is a block: `threads` has the index and the number of those that run the body together.
+    """
 
     buffers: list[Buffer]
     grid: list[tuple[Expr, Dim]]
     body: list[Statement]
     work: Dim
+    threads: tuple[Expr, int] | None = None

@@ -21,9 +21,10 @@ _OPERATORS = {
 def format_kernel(kernel: ir.Kernel) -> str:
     printer = _Printer()
     printer.lines.append(f"kernel({', '.join(f'{x.name}: {x.dtype.short_name}' for x in kernel.buffers)}):")
-    for depth, (index, extent) in enumerate(kernel.grid, 1):
+    grid = [*kernel.grid, *([kernel.threads] if kernel.threads else [])]
+    for depth, (index, extent) in enumerate(grid, 1):
         printer.line(depth, f"parallel for {printer.index(index)} in range({printer.index(extent)}):")
-    printer.block(kernel.body, len(kernel.grid) + 1)
+    printer.block(kernel.body, len(grid) + 1)
     return "\n".join(printer.lines)
 
 
@@ -49,6 +50,11 @@ class _Printer:
                 case ir.If(margin, body):
                     self.line(depth, f"if {self.index(margin)} >= 0:")
                     self.block(body, depth + 1)
+                case ir.ForVoters(index, vote, body):
+                    self.line(depth, f"for {self.index(index)} in threads_where({self.scalar(vote, depth)}):")
+                    self.block(body, depth + 1)
+                case ir.Barrier():
+                    self.line(depth, "barrier()")
                 case ir.Let(name, value):
                     self.line(depth, f"{self.index(name)} = {self.scalar(value, depth)}")
                 case ir.Transpose(register):
@@ -84,6 +90,8 @@ class _Printer:
                 return f"{register.name}[{self.index(slot)}]"
             case ir.AcrossLanes(combine, register):
                 return f"{combine}_lanes({register.name}[0])"
+            case ir.AcrossThreads(combine, (part,), team, stride):
+                return f"{combine}_threads({self.scalar(part, depth)}, {self.index(team)}, {self.index(stride)})"
             case ir.Lookup(taken, position, body):
                 self.line(depth, f"{self.index(taken)} = {self.scalar(position, depth)}")
                 return self.scalar(body, depth)

@@ -1,6 +1,8 @@
 """What a primitive is: a type rule, a NumPy reference, and a kind that tells the compiler how to lower it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from enum import Enum, auto
 from typing import Any, TypeAlias
 
@@ -17,6 +19,7 @@ GradientRule: TypeAlias = Callable[[Operation, int, Value], Value | None]
 
 DIALECT = Dialect("prim")
 PRIMITIVES: dict[str, "Primitive"] = {}
+_on_reference: ContextVar[tuple[DType, ...] | None] = ContextVar("newir_dtypes_on_reference", default=None)
 
 
 class Kind(Enum):
@@ -90,12 +93,23 @@ def primitive(kind: Kind, on_reference: Sequence[DType] = ()) -> Callable[[Calla
     return lambda type_rule: Primitive(type_rule.__name__, kind, type_rule, on_reference)
 
 
+@contextmanager
+def compiling_all_but(*dtypes: DType) -> Iterator[None]:
+    """Within it, these dtypes stand for each primitive's `on_reference`, which are the CPU's."""
+    token = _on_reference.set(dtypes)
+    try:
+        yield
+    finally:
+        _on_reference.reset(token)
+
+
 def compiled_kind(op: Operation) -> Kind | None:
     """The op's kind, HOST if it runs on its reference, or None if it is no primitive."""
     definition = PRIMITIVES.get(op.name)
     if definition is None:
         return None
-    if any(value.dtype in definition.on_reference for value in (*op.operands, *op.results)):
+    on_reference = _on_reference.get() or definition.on_reference
+    if any(value.dtype in on_reference for value in (*op.operands, *op.results)):
         return Kind.HOST
     return definition.kind
 

@@ -177,7 +177,7 @@ class _Task:
         def known(index: Dims) -> dict[Value, Scalar]:
             return totals | {x: Load(group.outputs[home], group.position(home, index)) for x, home in homes.items()}
 
-        passes = _passes_before(group)
+        passes = passes_before(group)
         for number in range(last := max(passes.values())):
             ops = [op for op in self.reductions if passes[op.result()] == number + 1]
             ready = {value: value for value in unstored if passes[value] <= number}
@@ -206,7 +206,7 @@ class _Task:
         loops.add(*group.stores([x for x in group.outputs if x not in self.whole], self._result_index(kept), totals))
 
 
-def _passes_before(group: Group) -> dict[Value, int]:
+def passes_before(group: Group) -> dict[Value, int]:
     """How many passes it takes to know each value. Reductions that do not need each other share one."""
     passes = dict.fromkeys(group.inputs, 0)
     for op in group.ops:

@@ -1,4 +1,4 @@
-"""Compiles CUDA C to machine code. It needs no GPU, no driver and no headers."""
+"""Compiles CUDA C to machine code. It needs no GPU and no driver."""
 
 from functools import cache as once
 from typing import Any, NamedTuple
@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 from newir_cinn import cache
 from newir_core.utils.errors import IRError, UnsupportedError, enforce
 from newir_core.utils.profiler import span
+
+# Left to itself it fuses some multiplies into adds, and a value that is computed twice could differ from itself.
+_OPTIONS = "--std=c++17", "--fmad=false"
 
 
 class Compilation(NamedTuple):
@@ -25,6 +28,15 @@ def _library() -> Any:
 
 
 @once
+def _headers() -> str:
+    from cuda.pathfinder import find_nvidia_header_directory
+
+    folder = find_nvidia_header_directory("cudart")
+    enforce(folder, UnsupportedError, "float16 and bfloat16 need CUDA's headers; run: pip install 'newir[cuda]'")
+    return str(folder)
+
+
+@once
 def version() -> str:
     return ".".join(map(str, _library().nvrtcVersion()[1:]))
 
@@ -39,6 +51,8 @@ def compile_source(source: str, capability: tuple[int, int], *options: str) -> C
         "NVRTC {} compiles for compute capabilities {} to {}, but this GPU has {}",
         *(version(), min(known) / 10, max(known) / 10, architecture / 10),
     )
+    headers = [f"--include-path={_headers()}"] if "#include" in source else []
+    options = (*_OPTIONS, *headers, *options)
     flags = [flag.encode() for flag in (f"--gpu-architecture=sm_{architecture}", *options)]
     _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], [])
     try:
@@ -53,7 +67,7 @@ def compile_source(source: str, capability: tuple[int, int], *options: str) -> C
 
 
 def cubin(source: str, capability: tuple[int, int]) -> bytes:
-    key = cache.key_for("cubin", version(), str(capability), source)
+    key = cache.key_for("cubin", version(), str(capability), *_OPTIONS, source)
     code = cache.read(key)
     if code is None:
         with span("compile", "machine code"):
