@@ -133,7 +133,7 @@ def test_ops_can_follow_a_size_that_depends_on_data():
     program = static.Program()
     with static.program_guard(program):
         boxes, scores = static.data("boxes", [1, None, 4]), static.data("scores", [1, 1, None])
-        found = newir._C_ops.multiclass_nms3(boxes, scores, 0.5, -1, -1, background_label=-1)[0]
+        found = newir._C_ops.multiclass_nms3(boxes, scores, None, 0.5, -1, -1, background_label=-1)[0]
         fetches = [newir.sum(newir.exp(found * 0), 0), newir._C_ops.shape(found)]
     executor, corners = static.Executor(), np.float32([[[n, n, n + 1, n + 1] for n in range(0, 200, 2)]])
     for count in (3, 0, 100):

@@ -1,76 +1,44 @@
-"""Anchors and non-maximum suppression. A box is (left, top, right, bottom)."""
+"""Choosing among boxes. Detections are rows of (label, score, box), and no gradient passes through them.
 
-from collections.abc import Sequence
-from math import sqrt
+The boxes of several images are packed, with a count for each image. A limit of -1 is none.
+"""
 
-from newir.ops.creation import assign_value, positions
+from math import log
+
+from newir.ops.boxes import area, clipped, corners, decoded, image_rows
 from newir.ops.elementwise import cast
+from newir.ops.gather import flat
+from newir.ops.manipulation import concat, part
 from newir.ops.record import op
+from newir.ops.segments import (
+    even_offsets,
+    lengths_to_offsets,
+    locate,
+    rows_at,
+    rows_where,
+    starts_of,
+    tally,
+    true_places,
+    unroll,
+    with_spare_row,
+)
 from newir_cinn import prim
+from newir_cinn.prim import segments, suppression
+from newir_cinn.prim.ordering import order, stable_order
 from newir_core.ir import Dim, Value
+from newir_core.ir.dims import minimum
+from newir_core.ir.shapes import assume_equal, assume_same_dims, product
+from newir_core.ir.types import int32
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
-Floats = Sequence[float]
-
-
-def _prior_sizes(
-    min_sizes: Floats, max_sizes: Floats, aspect_ratios: Floats, flip: bool, squares_first: bool
-) -> list[tuple[float, float]]:
-    enforce(len(max_sizes) in (0, len(min_sizes)), ArgumentError, "it needs a max size for each min size, or none")
-    ratios = [1.0]
-    for ratio in aspect_ratios:
-        if all(abs(ratio - known) >= 1e-6 for known in ratios):
-            ratios += [ratio, 1 / ratio] if flip else [ratio]
-    sizes = []
-    for number, size in enumerate(min_sizes):
-        boxes = [(size * sqrt(ratio), size / sqrt(ratio)) for ratio in ratios]
-        if max_sizes:
-            side = sqrt(size * max_sizes[number])
-            boxes.insert(1 if squares_first else len(boxes), (side, side))
-        sizes += boxes
-    return sizes
-
-
-@op()
-def prior_box(
-    input: Value,
-    image: Value,
-    min_sizes: Floats,
-    max_sizes: Floats = (),
-    aspect_ratios: Floats = (),
-    variances: Floats = (0.1, 0.1, 0.2, 0.2),
-    flip: bool = True,
-    clip: bool = True,
-    step_w: float = 0.0,
-    step_h: float = 0.0,
-    offset: float = 0.5,
-    min_max_aspect_ratios_order: bool = False,
-) -> tuple[Value, Value]:
-    """SSD's anchors for each pixel of a feature map, as fractions of the image, and their variances."""
-    enforce(input.ndim == image.ndim == 4, ShapeError, "it needs two NCHW tensors: {}, {}", input.type, image.type)
-    sizes = _prior_sizes(min_sizes, max_sizes, aspect_ratios, flip, min_max_aspect_ratios_order)
-
-    def number(value: float | Dim) -> Value:
-        return prim.full(shape=(), value=value, dtype=input.dtype)
-
-    def centres(axis: int, step: float) -> Value:
-        count = input.dims[axis + 2]
-        spacing = number(step) if step_w and step_h else number(image.dims[axis + 2]) / number(count)
-        return (cast(positions(count, axis, 4), input.dtype) + offset) * spacing
-
-    is_horizontal = assign_value([1, 1, 1, 4], "bool", [True, False, True, False])
-    corners = [side * half for width, height in sizes for half in (-0.5, 0.5) for side in (width, height)]
-    boxes = prim.select(is_horizontal, centres(1, step_w), centres(0, step_h))
-    boxes += assign_value([1, 1, len(sizes), 4], input.dtype, corners)
-    boxes /= prim.select(is_horizontal, number(image.dims[3]), number(image.dims[2]))
-    spread = prim.broadcast(assign_value([1, 1, 1, 4], input.dtype, variances), shape=boxes.dims)
-    return prim.minimum(prim.maximum(boxes, 0), 1) if clip else boxes, spread
+_MOST_GROWTH = log(1000 / 16)
 
 
 @op()
 def multiclass_nms3(
     bboxes: Value,
     scores: Value,
+    rois_num: Value | None,
     score_threshold: float,
     nms_top_k: int,
     keep_top_k: int,
@@ -79,13 +47,15 @@ def multiclass_nms3(
     nms_eta: float = 1.0,
     background_label: int = 0,
 ) -> tuple[Value, ...]:
-    """The detections as rows of (label, score, box), each one's index among all boxes, and the count for each image.
+    """The detections, each one's index among all boxes, and the count for each image.
 
-    `bboxes` is [images, boxes, 4] and `scores` is [images, classes, boxes]. A limit of -1 is none.
+    It takes [images, boxes, 4] and [images, classes, boxes]; or [regions, classes, 4], [regions, classes] and counts.
     """
-    return prim.multiclass_nms.results(
-        bboxes,
-        scores,
+    primitive, operands = suppression.multiclass_nms, [prim.stop_gradient(bboxes), prim.stop_gradient(scores)]
+    if scores.ndim == 2 and rois_num is not None:
+        primitive, operands = suppression.regional_nms, [*operands, lengths_to_offsets(rois_num)]
+    return primitive.results(
+        *operands,
         score_threshold=score_threshold,
         nms_top_k=nms_top_k,
         keep_top_k=keep_top_k,
@@ -94,3 +64,154 @@ def multiclass_nms3(
         nms_eta=nms_eta,
         background_label=background_label,
     )
+
+
+@op()
+def matrix_nms(
+    bboxes: Value,
+    scores: Value,
+    score_threshold: float,
+    nms_top_k: int,
+    keep_top_k: int,
+    post_threshold: float = 0.0,
+    use_gaussian: bool = False,
+    gaussian_sigma: float = 2.0,
+    background_label: int = 0,
+    normalized: bool = True,
+) -> tuple[Value, ...]:
+    """Like `multiclass_nms3`, but overlapping a better box lowers a score, which must stay over `post_threshold`."""
+    return suppression.matrix_nms.results(
+        prim.stop_gradient(bboxes),
+        prim.stop_gradient(scores),
+        score_threshold=score_threshold,
+        nms_top_k=nms_top_k,
+        keep_top_k=keep_top_k,
+        post_threshold=post_threshold,
+        use_gaussian=use_gaussian,
+        gaussian_sigma=gaussian_sigma,
+        background_label=background_label,
+        normalized=normalized,
+    )
+
+
+@op()
+def nms(x: Value, threshold: float = 1.0) -> Value:
+    """For boxes that come best first, the positions of those that no earlier survivor overlaps by over `threshold`."""
+    offsets = even_offsets(1, x.dims[0])
+    return suppression.nms.results(prim.stop_gradient(x), offsets, threshold=threshold, decay=1, extra=0, limit=-1)[0]
+
+
+def _at_most(count: Dim, limit: int) -> Dim:
+    return minimum(count, limit) if limit > 0 else count
+
+
+def _by_anchor(x: Value, fields: int) -> Value:
+    """[images, anchors * fields, rows, columns] as rows of fields."""
+    return prim.reshape(prim.transpose(x, perm=(0, 2, 3, 1)), shape=(product(x.dims) // fields, fields))
+
+
+@op()
+def generate_proposals(
+    scores: Value,
+    bbox_deltas: Value,
+    im_shape: Value,
+    anchors: Value,
+    variances: Value,
+    pre_nms_top_n: int,
+    post_nms_top_n: int,
+    nms_thresh: float = 0.5,
+    min_size: float = 0.1,
+    eta: float = 1.0,
+    pixel_offset: bool = True,
+    is_scaled: bool = False,
+) -> tuple[Value, Value, Value]:
+    """A region proposal network's best boxes, their scores, and the count for each image, which has at least one.
+
+    An image is (height, width). If it `is_scaled`, a third number says by how much, and `min_size` is from before.
+    """
+    enforce(scores.ndim == 4, ShapeError, "the scores must be [images, anchors, rows, columns], not {}", scores.type)
+    images, kinds, *grid = scores.dims
+    count, extra, info = kinds * product(grid), int(pixel_offset), image_rows(im_shape, images, 2 + is_scaled)
+    fits = assume_same_dims(bbox_deltas.dims, (images, 4 * kinds, *grid))
+    fits = fits and all(assume_equal(product(x.dims), 4 * count) for x in (anchors, variances))
+    enforce(fits, ShapeError, "the deltas {} and anchors {} do not fit {}", bbox_deltas.type, anchors.type, scores.type)
+    scores = _by_anchor(prim.stop_gradient(scores), 1)
+    best = order(prim.reshape(scores, shape=(images, count)), 1, _at_most(count, pre_nms_top_n), True)
+    rows = best + starts_of(even_offsets(images, count))[:, None]
+    anchors, variances = (rows_at(prim.reshape(x, shape=(count, 4)), best) for x in (anchors, variances))
+    boxes = decoded(anchors, rows_at(_by_anchor(bbox_deltas, 4), rows) * variances, extra, _MOST_GROWTH)
+    boxes = prim.stop_gradient(clipped(boxes, info[:, None], extra))
+    low, high = corners(boxes)
+    sides = ((high - low) / info[:, None, 2:] if is_scaled else high - low) + extra
+    kept = true_places(flat(prim.minimum(sides[..., 0], sides[..., 1]) >= max(min_size, 1)))
+    boxes, scores = prim.reshape(boxes, shape=(product(best.dims), 4)), flat(rows_at(scores, rows))[:, None]
+    counts = tally(prim.divide(kept, best.dims[1]), images)
+    if nms_thresh > 0:
+        settings = {"threshold": nms_thresh, "decay": eta, "extra": extra, "limit": post_nms_top_n or -1}
+        survivors, counts = suppression.nms.results(rows_at(boxes, kept), lengths_to_offsets(counts), **settings)
+        kept = rows_at(kept, survivors)
+    image, place = unroll(prim.maximum(counts, 1))
+    is_real = place < rows_at(counts, image)
+    chosen = rows_at(with_spare_row(kept), rows_at(lengths_to_offsets(counts), image) + place)
+    return rows_where(is_real, boxes, chosen), rows_where(is_real, scores, chosen), cast(prim.maximum(counts, 1), int32)
+
+
+@op()
+def collect_fpn_proposals(
+    multi_level_rois: list[Value], multi_level_scores: list[Value], rois_num: list[Value], post_nms_topn: int
+) -> tuple[Value, Value]:
+    """The best boxes of all levels and images together, by image and then by score, and the count for each image."""
+    levels = list(zip(multi_level_rois, multi_level_scores, rois_num, strict=True))
+    images = concat([locate(lengths_to_offsets(counts), rois.dims[0]).owner for rois, _, counts in levels])
+    scores = concat([prim.reshape(scores, shape=rois.dims[:1]) for rois, scores, _ in levels])
+    best = part(stable_order(scores, axis=0, descending=True), 0, 0, minimum(scores.dims[0], post_nms_topn))
+    best = rows_at(best, stable_order(rows_at(images, best), axis=0, descending=False))
+    counts = tally(rows_at(images, best), product(rois_num[0].dims))
+    return rows_at(prim.stop_gradient(concat(multi_level_rois)), best), cast(counts, int32)
+
+
+@op()
+def distribute_fpn_proposals(
+    fpn_rois: Value,
+    rois_num: Value,
+    min_level: int,
+    max_level: int,
+    refer_level: int,
+    refer_scale: int,
+    pixel_offset: bool = True,
+) -> list[Value]:
+    """The boxes that suit each level of a pyramid by size, each level's counts, and each box's row among them all."""
+    enforce(min_level <= max_level, ArgumentError, "there are no levels from {} to {}", min_level, max_level)
+    rois, count = prim.stop_gradient(fpn_rois), fpn_rois.dims[0]
+    (low, high), images = corners(rois, 2), locate(lengths_to_offsets(rois_num), count).owner
+    size = prim.sqrt(area(prim.select(high < low, 0, high - low + int(pixel_offset))))
+    level = prim.floor(prim.log2(size / refer_scale + 1e-6) + refer_level)
+    level = prim.select(level > min_level, prim.minimum(level, max_level), min_level)
+    rows = [true_places(level == number) for number in range(min_level, max_level + 1)]
+    counts = [cast(tally(rows_at(images, chosen), product(rois_num.dims)), int32) for chosen in rows]
+    restore = stable_order(stable_order(level, axis=0, descending=False), axis=0, descending=False)
+    return [*(rows_at(rois, chosen) for chosen in rows), *counts, cast(restore, int32)[:, None]]
+
+
+@op()
+def bipartite_match(
+    dist_mat: Value, offsets: Value, match_type: str = "bipartite", dist_threshold: float = 0.5
+) -> tuple[Value, Value]:
+    """For each sequence of rows and each column, the place of the row that it is paired with, or -1, and their entry.
+
+    Pairs with large entries go first. "per_prediction" gives a column that is left its best row, if that is enough.
+    """
+    kinds = ["bipartite", "per_prediction"]
+    enforce(match_type in kinds, ArgumentError, "the match type is one of {}, not {!r}", kinds, match_type)
+    matrix, starts = prim.stop_gradient(dist_mat), starts_of(offsets)[:, None]
+    places = suppression.greedy_matches(matrix, offsets)
+
+    def entries(rows: Value, is_real: Value) -> Value:
+        columns = matrix.dims[1]
+        return rows_where(is_real, flat(matrix), prim.multiply(rows, columns) + prim.iota(size=columns))
+
+    if match_type == "per_prediction":
+        best = segments.segment_argmax(matrix, offsets)
+        is_enough = entries(best, best >= 0) >= max(dist_threshold, 1e-6)
+        places = prim.select((places < 0) & is_enough, best - starts, places)
+    return cast(places, int32), entries(places + starts, places >= 0)

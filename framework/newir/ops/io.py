@@ -1,6 +1,6 @@
 """The ops at a program's edges. They have no body: the executor gives them their meaning."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from newir.ops.record import PD_OP
@@ -20,7 +20,7 @@ FETCH = PD_OP.define(
     "fetch", OpDefinition("A named output.", lambda types, attrs: (), pure=False, operand_count=1, text_attrs=("name",))
 )
 SEQUENCE_OFFSETS = PD_OP.define(
-    "sequence_offsets", OpDefinition("The finest level of an input's LoD.", _offsets_type, operand_count=1)
+    "sequence_offsets", OpDefinition("A level of an input's LoD.", _offsets_type, operand_count=1)
 )
 
 
@@ -52,25 +52,7 @@ def fetch(x: Value, name: str) -> None:
     _create(FETCH, [x], {"name": name})
 
 
-def sequence_offsets(x: Value) -> Value:
-    """Where each sequence starts in the input `x`, and where the last one ends."""
-    return _create(SEQUENCE_OFFSETS, [x])[0]
-
-
-def feeds_with_rows_of(value: Value, feeds: Iterable[Value]) -> list[Value]:
-    """A LoD belongs to an unknown number of rows, so whatever has a feed's rows has its LoD too.
-
-    Where several feeds meet, the first operand's comes first.
-    """
-    rows = value.dims[0] if value.ndim else None
-    if not isinstance(rows, Expr):
-        return []
-    counts = {rows, *rows.args} if rows.kind == "max" else {rows}
-    candidates = [feed for feed in feeds if feed.ndim and feed.dims[0] in counts]
-    met: dict[Value, int] = {}
-    pending = [value] if len(candidates) > 1 else []
-    while pending:
-        if (source := pending.pop()) not in met:
-            met[source] = len(met)
-            pending += reversed(source.defining_op.operands if source.defining_op else ())
-    return sorted(candidates, key=lambda feed: met.get(feed, len(met)))
+def sequence_offsets(x: Value, level: int = -1) -> Value:
+    """Where each sequence starts in the input `x`, and where the last one ends. Levels count back from the finest."""
+    enforce(level < 0, ArgumentError, "the finest level is -1 and the others go down from there, not {}", level)
+    return _create(SEQUENCE_OFFSETS, [x], {"level": level})[0]

@@ -3,13 +3,11 @@
 from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from newir.ops.creation import shape
-from newir.ops.io import DATA, FETCH, SEQUENCE_OFFSETS, feeds_with_rows_of
+from newir.ops.io import DATA, FETCH, SEQUENCE_OFFSETS
 from newir.static.executable import Executable
 from newir.static.feeds import checked_array, find_feeds, listed
-from newir.static.lod import LoDTensor
+from newir.static.lod_routes import LodRoutes
 from newir_cinn.prim import Array
 from newir_cinn.prim.interpreter import parameter_value
 from newir_cinn.targets.cpu.target import Target
@@ -41,27 +39,21 @@ class Call:
     ) -> None:
         program.verify()
         feeds = find_feeds(program, feed_names)
-        # A fed value with the rows of an input brings that input's offsets along.
-        offset_ops = [op for op in program.ops if op.name == SEQUENCE_OFFSETS]
-        sources = {op.result(): feeds_with_rows_of(op.operand(0), feeds) for op in offset_ops}
-        sources |= {op.result(): [op.operand(0)] for op in offset_ops if op.operand(0) in feeds}
-        offsets = {value: feeds[found[0]] for value, found in sources.items() if found}
+        self._lod = LodRoutes(feeds, fetches)
         # Translation turns a shape into attributes, so the measured value must be typed even if nothing else needs it.
         self._measured = [op.operand(0) for op in program.ops if op.name == shape.ir_name]
         typed = _values_typed_by(program, feeds).intersection(self._measured)
         stores = {op.attr("name"): op.operand(0) for op in program.ops if op.name == STORE}
         state = {value: name for value, name in _changing_parameters(program, stores).items() if value not in feeds}
-        self._fetches = [*fetches, *stores.values()]
-        self._ops = ops_needed_for(program, [*self._fetches, *typed], [*feeds, *offsets, *state])
+        self._fetches = [*fetches, *self._lod.computed, *stores.values()]
+        self._ops = ops_needed_for(program, [*self._fetches, *typed], [*feeds, *self._lod.fed, *state])
         _check_runnable(self._ops)
         used = {*self._fetches, *(operand for op in self._ops for operand in op.operands)}
-        offsets = {value: name for value, name in offsets.items() if value in used}
+        self._lod.keep_only(used)
         self._program, self._stored, self._state = program, list(stores), [x for x in state if x in used]
 
         self._feeds = [(name, value.type) for value, name in feeds.items()]
-        self._sequences = list(offsets.values())
-        self._lod_sources = [[feeds[feed] for feed in feeds_with_rows_of(value, feeds)] for value in fetches]
-        self._inputs = [*feeds, *offsets, *self._state]
+        self._inputs = [*feeds, *self._lod.fed, *self._state]
         self.types = [readable_type(value.type) for value in self._inputs]
         self._executable = Executable(self.trace, self.types, program.parameters, target, device)
 
@@ -103,10 +95,7 @@ class Call:
 
     def _arrays(self, feed: Mapping[str, Any]) -> list[Array]:
         arrays = [checked_array(name, feed[name], type) for name, type in self._feeds]
-        for name in self._sequences:
-            if not (isinstance(feed[name], LoDTensor) and feed[name].lod):
-                raise ArgumentError(f"the feed {name!r} holds sequences; pass newir.LoDTensor(array, lod=[offsets])")
-            arrays.append(np.array(feed[name].lod[-1], np.int64))
+        arrays += self._lod.arrays(feed)
         if self._state:
             with eagerly():
                 for prelude in self._program._trace.preludes if self._program._trace else ():
@@ -128,13 +117,7 @@ class Call:
         parameters = self._program.parameters
         for name in reversed(self._stored):
             parameters.adopt(name, results.pop() if name in parameters.tensors else on_host(results.pop()))
-        results = [on_host(x) for x in results] if to_host else results
-        for number, names in enumerate(self._lod_sources):
-            for source in (feed[name] for name in names):
-                if isinstance(source, LoDTensor) and source.lod and source.lod[-1][-1] == results[number].shape[0]:
-                    results[number] = LoDTensor(on_host(results[number]), source.lod)
-                    break
-        return results
+        return self._lod.attach([on_host(x) for x in results] if to_host else results, feed)
 
 
 def _changing_parameters(program: Program, stored: Container[str]) -> dict[Value, str]:

@@ -29,6 +29,13 @@ class LoDTensor:
             enforce(is_valid, ArgumentError, "a LoD's offsets must rise from 0 to {}, but they are {}", count, level)
             count = len(level) - 1
 
+    @classmethod
+    def _unchecked(cls, array: NDArray[Any], lod: list[list[int]]) -> "LoDTensor":
+        """For results. Paddle's stand-in for an empty one has a row that belongs to no sequence."""
+        result = cls(array)
+        result.lod = [list(level) for level in lod]
+        return result
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self._array, dtype, copy=copy)
 

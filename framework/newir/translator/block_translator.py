@@ -7,7 +7,6 @@ from typing import Any
 
 from newir import _C_ops as ops
 from newir.formats.legacy import GRAD, LegacyProgram, OpDesc, names_in, walk
-from newir.ops.io import DATA, SEQUENCE_OFFSETS, feeds_with_rows_of, sequence_offsets
 from newir.translator.arrays import is_array
 from newir.translator.gradient import Forward, distinct, find_transcriber
 from newir.translator.importer import Importer
@@ -51,12 +50,10 @@ class BlockTranslator:
         self.key: Value | None = None
         self.final: dict[str, Value | None] = {}  # what the ops have last written to each variable
         self._first_key, self._flowing = first_key, flowing
-        self._feeds: list[Value] = []
         self._gradient_ops: dict[OpDesc, OpDesc] = {}
         self._forwards: dict[OpDesc, Forward] = {}
 
     def run(self) -> None:
-        self._feeds = [op.result() for op in self.importer.program.ops if op.name == DATA]
         self._gradient_ops = {forward: op for op, forward in self.importer.forward_ops.items()}
 
         @rewrites()
@@ -77,13 +74,6 @@ class BlockTranslator:
             return rewriter.replace(*results)
 
         apply_rules(self.importer.program, "translate", [transcribe], repeat=False)
-
-    def offsets_of(self, x: Value) -> Value:
-        feeds = feeds_with_rows_of(x, self._feeds)
-        enforce(feeds, UnsupportedError, "its input's LoD is not that of a feed")
-        feed = feeds[0]
-        existing = [user.result() for user in feed.users if user.name == SEQUENCE_OFFSETS]
-        return existing[0] if existing else sequence_offsets(feed)
 
     def numbers_of(self, x: Value, as_sizes: bool) -> list[Any] | None:
         known = known_numbers(x, self.sources)

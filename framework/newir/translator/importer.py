@@ -105,10 +105,12 @@ class Importer:
     def _add_source(self, op_name: str, name: str) -> Value:
         enforce(name in self._legacy.variables, FormatError, "the variable {!r} is used but never declared", name)
         type = _stated_type(self._legacy.variables[name])
+        levels = self._legacy.variables[name].lod_level if op_name == DATA else 0
+        attrs = {"name": name, "lod_level": levels} if levels else {"name": name}
         if op_name == PARAMETER and name in self._weights:
             self.program.parameters.adopt(name, self._weights[name])
             type = type.with_dims(self._weights[name].shape)
-        self.latest[name] = self._builder.create(op_name, (), {"name": name}, [type]).result()
+        self.latest[name] = self._builder.create(op_name, (), attrs, [type]).result()
         return self.latest[name]
 
     def _read(self, name: str, reader: OpDesc) -> Value:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from newir.formats.legacy import OpDesc
+from newir.translator.lod import offsets_of
 from newir_core.ir import Dim, Value
 from newir_core.utils.errors import UnsupportedError, enforce
 
@@ -63,6 +64,10 @@ class LegacyOp:
         enforce(name in self._attrs or default is not _REQUIRED, UnsupportedError, "it lacks the attribute {}", name)
         return self._attrs.get(name, default)
 
+    def given(self, names: str) -> dict[str, Any]:
+        """Those of these attributes, separated by spaces, that the op has. They suit an op as keyword arguments."""
+        return {name: setting for name in names.split() if (setting := self.attr(name, None)) is not None}
+
     def numbers(self, name: str, *slots: str, default: Any = _REQUIRED) -> list[Any]:
         """A setting that is given as tensors in the first of `slots` that has any, or else as an attribute.
 
@@ -93,7 +98,7 @@ class LegacyOp:
 
     def sequence_offsets(self, x: Value) -> Value:
         """The finest level of x's LoD."""
-        return self._translator.offsets_of(x)
+        return offsets_of(x)
 
     def output_count(self, slot: str) -> int:
         """How many variables an output slot has; 0 if the program does not want it."""

@@ -56,7 +56,7 @@ class Respelling:
         slots = {str(position): slot for position, slot in enumerate(self.inputs.split())}
         outputs = self.outputs.split()
         results = by_slot(op._transcribe_as(self.type, TRANSCRIBERS[self.type], slots, self.attrs), outputs)
-        return {str(outputs.index(slot)): values for slot, values in results.items()}
+        return {str(outputs.index(slot)): values for slot, values in results.items() if slot in outputs}
 
 
 def renames(rows: Mapping[str, Renaming]) -> None:

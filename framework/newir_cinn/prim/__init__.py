@@ -67,7 +67,7 @@ from newir_cinn.prim.elementwise import (
     tanh,
 )
 from newir_cinn.prim.gradients import operand_gradient
-from newir_cinn.prim.host import check_indices, gru, multiclass_nms, scaled_iota, viterbi
+from newir_cinn.prim.host import check_indices, scaled_iota
 from newir_cinn.prim.movement import (
     allocate,
     broadcast,
@@ -131,7 +131,6 @@ __all__ = [
     "fmod",
     "full",
     "gather_tree",
-    "gru",
     "imag",
     "iota",
     "less",
@@ -146,7 +145,6 @@ __all__ = [
     "matmul",
     "maximum",
     "minimum",
-    "multiclass_nms",
     "multiply",
     "negate",
     "nonzero",
@@ -183,6 +181,5 @@ __all__ = [
     "transducer",
     "transpose",
     "update",
-    "viterbi",
     "windows",
 ]

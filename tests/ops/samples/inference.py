@@ -142,7 +142,7 @@ CASES = {
     "minimum": [same(np.minimum, X, ROW)],
     "multiclass_nms3": [
         (
-            (BOXES, SCORES, 0.1, -1, 3, 0.5),
+            (BOXES, SCORES, None, 0.1, -1, 3, 0.5),
             [
                 np.float32([[1, 0.8, 0, 0, 4, 3], [1, 0.5, 5, 5, 6, 6], [2, 0.7, 0, 0, 4, 4]]),
                 np.int32([[1], [2], [0]]),

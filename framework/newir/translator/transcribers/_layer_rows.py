@@ -8,8 +8,6 @@ renames(
         "conv2d": Renaming("conv2d", "Input Filter"),
         "depthwise_conv2d": Renaming("conv2d", "Input Filter"),
         "layer_norm": Renaming("layer_norm", "X Scale Bias"),
-        "prior_box": Renaming("prior_box", "Input Image", outputs="Boxes Variances"),
-        "multiclass_nms3": Renaming("multiclass_nms3", "BBoxes Scores", outputs="Out Index NmsRoisNum"),
     }
 )
 respells(

@@ -2,7 +2,7 @@
 
 from newir import _C_ops as ops
 from newir.translator.legacy_op import LegacyOp
-from newir.translator.registry import Outputs, transcribes
+from newir.translator.registry import transcribes
 from newir_core.ir import Value
 
 # These only say how training stores and shares the table.
@@ -15,17 +15,3 @@ def lookup_table(op: LegacyOp) -> Value:
     op.ignore(*_TABLE_PLACEMENT.split(), "entry", "entry_config", "table_class", "slot")
     ids = op.input("Ids") if op.type == "lookup_table_v2" else ops.squeeze(op.input("Ids"), [-1])
     return ops.embedding(ids, op.input("W"), op.attr("padding_idx", -1))
-
-
-@transcribes("gru")
-def gru(op: LegacyOp) -> Outputs:
-    x, names = op.input("Input"), ("activation", "gate_activation", "is_reverse", "origin_mode")
-    settings = {name: setting for name in names if (setting := op.attr(name, None)) is not None}
-    state = op.input("Weight"), op.optional_input("H0"), op.optional_input("Bias")
-    return {"Hidden": ops.gru(x, op.sequence_offsets(x), *state, **settings)}
-
-
-@transcribes("crf_decoding")
-def crf_decoding(op: LegacyOp) -> Outputs:
-    emission = op.input("Emission")
-    return {"ViterbiPath": ops.crf_decoding(emission, op.sequence_offsets(emission), op.input("Transition"))}

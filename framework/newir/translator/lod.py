@@ -1,0 +1,75 @@
+"""Finds a value's LoD: the offsets that divide its rows into sequences, coarsest level first.
+
+Only inputs and `with_lod` ops carry one. Any other value has that of the nearest carrier with its rows, where the
+first operand comes first, so no op needs a rule to pass a LoD on.
+"""
+
+from collections.abc import Container, Iterator
+
+from newir.ops.io import DATA, SEQUENCE_OFFSETS, sequence_offsets
+from newir.ops.segments import even_offsets, with_lod
+from newir_core.ir import Dim, Expr, Value
+from newir_core.utils.errors import UnsupportedError, enforce
+
+
+def _row_counts(x: Value) -> set[Dim]:
+    """Unknown sizes that broadcast become their maximum."""
+    rows = x.dims[:1]
+    return {*rows, *rows[0].args} if rows and isinstance(rows[0], Expr) and rows[0].kind == "max" else {*rows}
+
+
+def carriers(x: Value, fed: Container[Value] = ()) -> Iterator[Value]:
+    """The inputs, results of `with_lod` and `fed` values that x may have its LoD from, nearest first."""
+    counts, pending, met = _row_counts(x), [x], set()
+    is_known = all(isinstance(count, int) for count in counts)  # equal numbers, unlike equal symbols, may be chance
+    while pending:
+        value = pending.pop()
+        op, has_rows = value.defining_op, not counts.isdisjoint(_row_counts(value))
+        if value in met or (is_known and not has_rows):
+            continue
+        met.add(value)
+        if has_rows and (value in fed or (op and op.name in (DATA, with_lod.ir_name))):
+            yield value
+        elif op and op.name != SEQUENCE_OFFSETS:
+            pending += reversed(op.operands)
+
+
+def stated_levels(carrier: Value) -> list[Value]:
+    op = carrier.defining_op
+    return list(op.operands[1:]) if op and op.name == with_lod.ir_name else []
+
+
+def _input_levels(x: Value, count: int) -> list[Value]:
+    read = {user.attr("level"): user.result() for user in x.users if user.name == SEQUENCE_OFFSETS}
+    return [read[level] if level in read else sequence_offsets(x, level) for level in range(-count, 0)]
+
+
+def lod_of(x: Value) -> list[Value]:
+    """The levels that the program says x has, if any."""
+    for carrier in carriers(x):
+        declared = carrier.defining_op.attrs.get("lod_level", 0) if carrier.defining_op else 0
+        if levels := stated_levels(carrier) or _input_levels(carrier, declared):
+            return levels
+    return []
+
+
+def required_lod(x: Value) -> list[Value]:
+    """For an op that needs sequences. Paddle lets an input bring a LoD that the program does not declare."""
+    inputs = (carrier for carrier in carriers(x) if carrier.defining_op and carrier.defining_op.name == DATA)
+    levels = lod_of(x) or next((_input_levels(carrier, 1) for carrier in inputs), [])
+    enforce(levels, UnsupportedError, "it needs sequences, but its input has no LoD")
+    return levels
+
+
+def offsets_of(x: Value) -> Value:
+    """The finest level."""
+    return required_lod(x)[-1]
+
+
+def without_lod(x: Value) -> Value:
+    return with_lod(x, []) if lod_of(x) else x
+
+
+def sequences_or_whole(x: Value) -> Value:
+    """The finest level, for an op to which rows without a LoD are one sequence."""
+    return (lod_of(x) or [even_offsets(1, x.dims[0])])[-1]
