@@ -7,6 +7,7 @@ from newir.autograd.derive import differentiate
 from newir.ops.views import write_through
 from newir.static import region_steps
 from newir.static.existing_ops import follow_existing_ops
+from newir.translator import transcribers  # noqa: F401  they use newir.tensor, which uses part of the translator
 from newir_core.dispatch.tracer import EAGER_TRACER
 from newir_core.ir import HOOKS
 

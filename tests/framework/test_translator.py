@@ -205,7 +205,6 @@ def test_a_user_fills_the_gaps(tmp_path, monkeypatch):
         ("relu", {}, {"fuse_activation": "gelu"}, "does not handle fuse_activation='gelu'"),
         ("relu", {"Residual": "x"}, {}, "does not handle the input Residual"),
         ("dropout", {}, {"is_test": False}, "training mode"),
-        ("scale", {"ScaleTensor": "x"}, {}, "ScaleTensor depends on data"),
         ("reshape2", {}, {"shape": [7]}, "cannot be reshaped"),
     ],
 )

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from newir.ops.creation import positions
-from newir.ops.elementwise import with_rank
-from newir.ops.manipulation import part, slice_range
+from newir.ops.elementwise import cast, with_rank
+from newir.ops.manipulation import expand, part, slice_range
 from newir.ops.record import Ints, op
+from newir.ops.views import set_slice
 from newir_cinn import prim
-from newir_core.ir import Dim, DType, Value
+from newir_core.ir import Dim, Dims, DType, Value
 from newir_core.ir.dims import ceil_divide, maximum, minimum
-from newir_core.ir.shapes import assume_at_least, normalize_axis, product, with_dim
+from newir_core.ir.shapes import assume_at_least, assume_equal, normalize_axis, product, with_dim
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
 
@@ -29,11 +30,12 @@ def moved_last(x: Value, axes: Ints) -> Value:
     return prim.transpose(x, perm=(*(axis for axis in range(x.ndim) if axis not in last), *last))
 
 
-@op(view=True)
-def strided_slice(x: Value, axes: Ints, starts: Sequence[Dim], ends: Sequence[Dim], strides: Ints) -> Value:
-    """x[start:end:stride] on each of the axes."""
+def _stepped_ranges(x: Value, axes: Ints, starts: Dims, ends: Dims, strides: Ints) -> tuple[Dims, Dims, Ints]:
+    """For every axis of x, the first index, the length and the step of Python's slice."""
     fits = len(axes) == len(starts) == len(ends) == len(strides) and all(strides)
     enforce(fits, ArgumentError, "it needs a start, an end and a stride other than 0 for each axis")
+    firsts: list[Dim] = [0] * x.ndim
+    sizes, steps = list(x.dims), [1] * x.ndim
     for axis, start, end, stride in zip(distinct_axes(axes, x.ndim), starts, ends, strides, strict=True):
         size = x.dims[axis]
         if stride > 0:
@@ -43,8 +45,43 @@ def strided_slice(x: Value, axes: Ints, starts: Sequence[Dim], ends: Sequence[Di
                 minimum(n, size - 1) if assume_at_least(n, 0) else maximum(size + n, -1) for n in (start, end)
             )
             first, length = maximum(first, 0), maximum(first - last, 0)
-        x = _stepped(x, axis, first, ceil_divide(length, abs(stride)), stride)
-    return x
+        firsts[axis], sizes[axis], steps[axis] = first, ceil_divide(length, abs(stride)), stride
+    return tuple(firsts), tuple(sizes), tuple(steps)
+
+
+@op(view=True)
+def strided_slice(x: Value, axes: Ints, starts: Sequence[Dim], ends: Sequence[Dim], strides: Ints) -> Value:
+    """x[start:end:stride] on each of the axes."""
+    firsts, sizes, steps = _stepped_ranges(x, axes, tuple(starts), tuple(ends), strides)
+    return prim.slice(x, starts=firsts, sizes=sizes, steps=steps)
+
+
+@op()
+def set_value_with_tensor(
+    x: Value,
+    values: Value,
+    axes: Ints,
+    starts: Dims,
+    ends: Dims,
+    steps: Ints,
+    decrease_axes: Ints = (),
+    none_axes: Ints = (),
+) -> Value:
+    """x after x[start:end:step] = values.
+
+    The values broadcast to that slice without its `decrease_axes`, and with a new axis before each of `none_axes`.
+    """
+    firsts, sizes, strides = _stepped_ranges(x, axes, starts, ends, steps)
+    dropped = distinct_axes(decrease_axes, x.ndim)
+    fits = all(assume_equal(sizes[axis], 1) for axis in dropped)
+    enforce(fits, ShapeError, "an index among {} is out of range for {}", list(starts), x.type)
+    dims: list[Dim] = []
+    for axis, size in enumerate(sizes):
+        dims += [1] * list(none_axes).count(axis) + ([] if axis in dropped else [size])
+    dims += [1] * sum(axis >= x.ndim for axis in none_axes)
+    while values.ndim > len(dims) and values.dims[0] == 1:
+        values = prim.reshape(values, shape=values.dims[1:])
+    return set_slice(x, prim.reshape(expand(cast(values, x.dtype), dims), shape=sizes), firsts, strides)
 
 
 @op()

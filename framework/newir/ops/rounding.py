@@ -54,6 +54,12 @@ def round(x: Value, decimals: int = 0) -> Value:
     return cast(prim.select(prim.absolute(wide * unit) < inf, prim.round_even(wide * unit) / unit, wide), x.dtype)
 
 
+@op()
+def round_away(x: Value) -> Value:
+    """The nearest whole number. A half goes away from zero, as it did before Paddle 3."""
+    return x if _is_whole(x) else prim.round(x)
+
+
 def _overshoots(rest: Value, y: Value) -> Value:
     """Whether a quotient that was rounded towards zero, and left this rest, lies above the true one."""
     return (rest != 0) & ((rest < 0) != (y < 0))

@@ -100,9 +100,8 @@ def fill_diagonal_tensor(x: Operand, y: Operand, offset: int = 0, dim1: int = 0,
 fill_diagonal_tensor_ = in_place(fill_diagonal_tensor)
 
 
-@public(method=True)
-def fill_diagonal_(x: Operand, value: float, offset: int = 0, wrap: bool = False) -> Operand:
-    """Set a diagonal to one value, in place. With `wrap`, it starts again below each square of a tall matrix."""
+def diagonal_marks(x: Operand, offset: int, wrap: bool) -> Operand:
+    """A mask of the elements that `fill_diagonal_` sets."""
     is_cube = x.ndim == 2 or (x.ndim > 2 and assume_same_dims(x.dims[1:], x.dims[:-1]))
     enforce(is_cube, ShapeError, "it needs a matrix, or equal sizes on all axes, not {}", x.type)
     first, *others, last = (arange(size).unsqueeze([-1] * (x.ndim - 1 - axis)) for axis, size in enumerate(x.dims))
@@ -110,4 +109,10 @@ def fill_diagonal_(x: Operand, value: float, offset: int = 0, wrap: bool = False
     marks = (last - offset == first) & (first < x.dims[-1])
     for coordinate in others:
         marks = marks & (coordinate == first)
-    return masked_fill_(x, marks, value)
+    return marks
+
+
+@public(method=True)
+def fill_diagonal_(x: Operand, value: float, offset: int = 0, wrap: bool = False) -> Operand:
+    """Set a diagonal to one value, in place. With `wrap`, it starts again below each square of a tall matrix."""
+    return masked_fill_(x, diagonal_marks(x, offset, wrap), value)

@@ -1,6 +1,5 @@
 """Translates Paddle's programs to pd_op. `transcribes` registers a transcriber of your own."""
 
-from newir.translator import transcribers as _transcribers
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import OpTranscriber, transcribes
 

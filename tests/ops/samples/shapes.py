@@ -32,6 +32,9 @@ SAMPLES = {
     "linspace": [sample(number(1), number(2), 4, "float64", want=np.linspace(1, 2, 4))],
     "shape64": [sample(CUBE, want=np.array([2, 3, 4]), constant=[0])],
     "strided_slice": [sample(CUBE, [1, 2], [0, -1], [9, -9], [2, -3], want=CUBE[:, ::2, ::-3])],
+    "set_value_with_tensor": [
+        sample(CUBE, ROW[:2], [1, 2], [1, -1], [2, 0], [1, -2], [1], want=written(CUBE, np.s_[:, 1, :0:-2], ROW[:2]))
+    ],
     "flip": [same(np.flip, CUBE, [0, -1])],
     "roll": [same(np.roll, CUBE, [1, -5], [1, 2]), sample(X, [4], want=np.roll(X, 4))],
     "tile": [same(np.tile, X, [2, 1, 3])],

@@ -1,42 +1,32 @@
-"""Elementwise arithmetic, reductions and matrix products."""
-
-from collections.abc import Sequence
+"""Elementwise arithmetic, comparisons and logic."""
 
 from newir import _C_ops as ops
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import transcribes
-from newir.translator.table import Renaming, Respelling, renames, respells
-from newir.translator.transcribers.shapes import dtype_of
-from newir_core.ir import Dim, Value
-from newir_core.ir.shapes import product
-from newir_core.utils.errors import ShapeError, UnsupportedError, enforce
+from newir.translator.settings import as_operand, dtype_of, number_or_tensor
+from newir.translator.table import Renaming, Respelling, in_both_spellings, renames, respells
+from newir_core.ir import Value
+from newir_core.ir.types import float64
+from newir_core.utils.errors import ShapeError, enforce
 
-_ELEMENTWISE = {"add": "add", "sub": "subtract", "mul": "multiply", "div": "divide", "max": "maximum", "min": "minimum"}
-
-
-def _reshaped(x: Value, dims: Sequence[Dim]) -> Value:
-    return x if x.dims == tuple(dims) else ops.reshape(x, dims)
-
-
-def _as_matrix(x: Value, row_axes: int) -> Value:
-    enforce(0 < row_axes <= x.ndim, ShapeError, "{} has no {} leading axes to make rows of", x.type, row_axes)
-    return _reshaped(x, [product(x.dims[:row_axes]), product(x.dims[row_axes:])])
-
-
-@transcribes("mul")
-def mul(op: LegacyOp) -> Value:
-    """Flatten both sides to matrices, multiply, and restore the outer dimensions."""
-    x, y = op.input("X"), op.input("Y")
-    rows, columns = op.attr("x_num_col_dims", 1), op.attr("y_num_col_dims", 1)
-    return _reshaped(ops.matmul(_as_matrix(x, rows), _as_matrix(y, columns)), x.dims[:rows] + y.dims[columns:])
-
-
-@transcribes("matmul")
-def matmul(op: LegacyOp) -> Value:
-    result = ops.matmul(op.input("X"), op.input("Y"), op.attr("transpose_X", False), op.attr("transpose_Y", False))
-    enforce(op.attr("head_number", 1) == 1, UnsupportedError, "it multiplies several heads at once")
-    alpha = op.attr("alpha", 1.0)
-    return result if alpha == 1 else ops.multiply(result, alpha)
+_EQUAL_WITHIN = 1e-8
+_COMPARISONS = "equal not_equal less_than less_equal greater_than greater_equal".split()
+_BROADCASTING = {
+    "elementwise_add": "add",
+    "elementwise_sub": "subtract",
+    "elementwise_mul": "multiply",
+    "elementwise_div": "divide",
+    "elementwise_max": "maximum",
+    "elementwise_min": "minimum",
+    "elementwise_pow": "elementwise_pow",
+    "elementwise_floordiv": "floor_divide",
+    "elementwise_mod": "remainder",
+    "elementwise_fmax": "fmax",
+    "elementwise_fmin": "fmin",
+    "elementwise_heaviside": "heaviside",
+    **{name: name for name in _COMPARISONS},
+}
+_OLD_ONLY = {"grad_add": "add", "minus": "subtract"}
 
 
 def _starting_at(x: Value, axis: int, rank: int) -> Value:
@@ -47,91 +37,110 @@ def _starting_at(x: Value, axis: int, rank: int) -> Value:
     while axis + len(dims) > rank and dims and dims[-1] == 1:
         dims.pop()
     enforce(0 <= axis <= rank - len(dims), ShapeError, "{} does not fit from axis {} of {}", x.type, axis, rank)
-    return _reshaped(x, dims + [1] * (rank - axis - len(dims)))
+    dims += [1] * (rank - axis - len(dims))
+    return x if x.dims == tuple(dims) else ops.reshape(x, dims)
 
 
-@transcribes(*(f"elementwise_{name}" for name in _ELEMENTWISE))
-def elementwise(op: LegacyOp) -> Value:
-    x, y, name = op.input("X"), op.input("Y"), _ELEMENTWISE[op.type.removeprefix("elementwise_")]
+def aligned_operands(op: LegacyOp) -> tuple[Value, Value]:
+    """X and Y, in shapes that broadcast as the attribute `axis` asks."""
+    x, y = op.input("X"), op.input("Y")
     axis, rank = op.attr("axis", -1), max(x.ndim, y.ndim)
-    function = ops.trunc_divide if name == "divide" and "f" not in (x.dtype.kind, y.dtype.kind) else getattr(ops, name)
-    return function(_starting_at(x, axis, rank), _starting_at(y, axis, rank))
+    return _starting_at(x, axis, rank), _starting_at(y, axis, rank)
+
+
+@transcribes(*_BROADCASTING, *_OLD_ONLY)
+def elementwise(op: LegacyOp) -> Value:
+    """A quotient of integers is rounded towards zero, and floats count as equal when they are very near."""
+    (x, y), name = aligned_operands(op), (_BROADCASTING | _OLD_ONLY)[op.type]
+    if name in ("equal", "not_equal") and x.dtype.kind == "f":
+        is_equal = ops.isclose(x, y, 0.0, as_operand(_EQUAL_WITHIN, float64))
+        return is_equal if name == "equal" else ops.logical_not(is_equal)
+    are_integers = x.dtype.kind in "iu" and y.dtype.kind in "iu"
+    return getattr(ops, "trunc_divide" if name == "divide" and are_integers else name)(x, y)
 
 
 @transcribes("scale")
 def scale(op: LegacyOp) -> Value:
-    factor = op.number("scale", "ScaleTensor", default=1.0)
-    return ops.scale(op.input("X"), factor, op.attr("bias", 0.0), bool(op.attr("bias_after_scale", True)))
+    x, factor = op.input("X"), number_or_tensor(op, "scale", "ScaleTensor", default=1.0)
+    bias, after = op.attr("bias", 0.0), bool(op.attr("bias_after_scale", True))
+    if isinstance(factor, Value):
+        return ops.scale_with_tensor(x, factor, as_operand(bias, float64), after)
+    return ops.scale(x, factor, bias, after)
+
+
+@transcribes("increment")
+def increment(op: LegacyOp) -> Value:
+    return ops.scale(op.input("X"), 1.0, op.attr("step", 1.0))
+
+
+@transcribes("pow")
+def power(op: LegacyOp) -> Value:
+    x, exponent = op.input("X"), number_or_tensor(op, "factor", "FactorTensor", default=1.0)
+    if isinstance(exponent, Value):
+        return ops.elementwise_pow(x, as_operand(exponent, x.dtype))
+    return ops.pow(x, exponent if x.dtype.kind in "fc" else int(exponent))
 
 
 @transcribes("clip")
 def clip(op: LegacyOp) -> Value:
-    x, bounds = op.input("X"), (op.number("min", "Min"), op.number("max", "Max"))
-    return ops.clip(x, *(ops.full((), bound, x.dtype) for bound in bounds))
+    x = op.input("X")
+    return ops.clip(x, *(as_operand(number_or_tensor(op, name, name.title()), x.dtype) for name in ("min", "max")))
 
 
-@transcribes("relu6")
-def relu6(op: LegacyOp) -> Value:
-    return ops.clip(op.input("X"), 0.0, op.attr("threshold", 6.0))
-
-
-@transcribes("cast")
+@transcribes("cast", "transfer_dtype")
 def cast(op: LegacyOp) -> Value:
     op.ignore("in_dtype")
     return ops.cast(op.input("X"), dtype_of(op.attr("out_dtype")))
 
 
-@transcribes("mean")
-def mean(op: LegacyOp) -> Value:
-    return ops.mean(op.input("X"))
+@transcribes("isclose", "allclose")
+def isclose(op: LegacyOp) -> Value:
+    """As attributes, the tolerances are text."""
+    settings = [number_or_tensor(op, name, name.title(), default=x) for name, x in [("rtol", 1e-5), ("atol", 1e-8)]]
+    tolerances = [as_operand(float(x) if isinstance(x, str) else x, float64) for x in settings]
+    is_close = ops.isclose(op.input("Input"), op.input("Other"), *tolerances, bool(op.attr("equal_nan", False)))
+    return is_close if op.type == "isclose" else ops.all(is_close)
 
 
-@transcribes("reduce_sum", "reduce_mean", "reduce_max", "reduce_min")
-def reduce(op: LegacyOp) -> Value:
-    """`reduce_all` overrides `dim`."""
-    x, axes, code = op.input("X"), op.numbers("dim", default=[0]), op.attr("out_dtype", -1)
-    op.ignore("in_dtype")
-    code = -1 if str(code).startswith("Undefined") else code  # Paddle 3's word for it
-    x = x if code == -1 else ops.cast(x, dtype_of(code))
-    options = {"dtype": x.dtype} if op.type == "reduce_sum" and code != -1 else {}
-    function = getattr(ops, op.type.removeprefix("reduce_"))
-    return function(
-        x, [] if op.attr("reduce_all", False) else axes, keepdim=bool(op.attr("keep_dim", False)), **options
-    )
+@transcribes("isinf", "isnan", "isfinite")
+def overflow(op: LegacyOp) -> Value:
+    """Version 1 gives one answer for the whole tensor."""
+    return ops.reshape((ops.all if op.type == "isfinite" else ops.any)(getattr(ops, op.type)(op.input("X"))), [1])
 
 
-@transcribes("arg_max")
-def arg_max(op: LegacyOp) -> Value:
-    code, flags = op.attr("dtype", -1), [bool(op.attr(name, False)) for name in ("keepdims", "flatten")]
-    return ops.argmax(op.input("X"), op.number("axis", default=-1), *flags, "int64" if code == -1 else dtype_of(code))
+@transcribes("equal_all")
+def equal_all(op: LegacyOp) -> Value:
+    op.ignore("axis")
+    return ops.equal_all(op.input("X"), op.input("Y"))
 
 
-_SAME = "abs erf exp gelu log relu rsqrt sigmoid sqrt swish tanh".split()
-_REDUCTION_NAMES = {"axis": "dim", "keepdim": "keep_dim", "dtype": "out_dtype"}
-renames(
+_LOGIC = [f"{kind}_{name}" for kind in ("logical", "bitwise") for name in ("and", "or", "xor", "not")]
+_TESTS = "isfinite", "isinf", "isnan"
+_NEWER = "trunc_divide copysign bitwise_left_shift bitwise_right_shift gammaincc masked_fill".split()
+
+in_both_spellings(
     {
-        **{name: Renaming(name) for name in _SAME},
-        "silu": Renaming("swish"),
-        "hard_sigmoid": Renaming("hardsigmoid"),
-        "hard_swish": Renaming("hardswish"),
-        "leaky_relu": Renaming("leaky_relu", attrs={"negative_slope": "alpha"}),
-        "prelu": Renaming("prelu", "X Alpha"),
-        "matmul_v2": Renaming("matmul", "X Y", {"transpose_x": "trans_x", "transpose_y": "trans_y"}),
+        **{name: Renaming(name, "X Y") for name in (*_LOGIC, "complex")},
+        "atan2": Renaming("atan2", "X1 X2"),
+        "lerp": Renaming("lerp", "X Y Weight"),
+        "nextafter": Renaming("nextafter", "x y"),
+        "where": Renaming("where", "Condition X Y"),
     }
 )
+renames({"sum": Renaming("add_n"), **{f"{name}_v2": Renaming(name) for name in _TESTS}})
 respells(
     {
-        **{name: Respelling(name) for name in (*_SAME, "relu6", "silu")},
-        **{name: Respelling(f"elementwise_{old}", "X Y") for old, name in _ELEMENTWISE.items()},
-        **{name: Respelling(f"reduce_{name}", "X dim", _REDUCTION_NAMES) for name in ("sum", "mean", "max", "min")},
-        "argmax": Respelling("arg_max", "X axis"),
+        **{name: Respelling(old, "X Y") for old, name in _BROADCASTING.items()},
+        **{name: Respelling(f"{name}_v2") for name in _TESTS},
+        **{name: Renaming(name, "0 1 2") for name in _NEWER},
+        "add_n": Respelling("sum"),
+        "allclose": Respelling("allclose", "Input Other Rtol Atol"),
         "cast": Respelling("cast", attrs={"dtype": "out_dtype"}),
         "clip": Respelling("clip", "X Min Max"),
-        "hardsigmoid": Respelling("hard_sigmoid"),
-        "hardswish": Respelling("hard_swish"),
-        "leaky_relu": Respelling("leaky_relu", attrs={"negative_slope": "alpha"}),
-        "matmul": Respelling("matmul_v2", "X Y", {"transpose_x": "trans_x", "transpose_y": "trans_y"}),
-        "prelu": Respelling("prelu", "X Alpha"),
+        "equal_all": Respelling("equal_all", "X Y"),
+        "increment": Respelling("increment", attrs={"value": "step"}),
+        "isclose": Respelling("isclose", "Input Other Rtol Atol"),
+        "pow": Respelling("pow", attrs={"y": "factor"}),
         "scale": Respelling("scale", "X ScaleTensor"),
     }
 )

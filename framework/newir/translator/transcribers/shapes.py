@@ -1,38 +1,26 @@
-"""Ops that make or rearrange tensors. Most can take their settings as tensors."""
+"""Ops that rearrange tensors. Most can take their settings as tensors."""
 
 from newir import _C_ops as ops
-from newir.formats.legacy import DTYPE_NAMES
+from newir.ops.views import with_shape
+from newir.tensor import diagonals, joining, manipulation
+from newir.tensor.creation import meshgrid
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import transcribes
-from newir.translator.table import Renaming, Respelling, renames, respells
-from newir_core.ir import DType, Value, as_dtype
-from newir_core.ir.shapes import product
-
-
-def dtype_of(code: int | str) -> DType:
-    """Paddle 3 names a dtype, and older versions number it."""
-    return as_dtype(code if isinstance(code, str) else DTYPE_NAMES.get(code, f"type {code}"))
-
-
-@transcribes("fill_constant")
-def fill_constant(op: LegacyOp) -> Value:
-    """`str_value` overrides `value`, which is only a float32."""
-    dtype, text = dtype_of(op.attr("dtype", 5)), op.attr("str_value", "")
-    value = op.number("value", "ValueTensor", default=0.0)
-    if text and not op.inputs("ValueTensor"):
-        value = int(text) if dtype.kind != "f" and text.lstrip("-").isdigit() else float(text)
-    return ops.full(op.numbers("shape", "ShapeTensor", "ShapeTensorList", default=[]), value, dtype)
+from newir.translator.settings import dtype_of as dtype_of
+from newir.translator.table import Calling, Renaming, Respelling, in_both_spellings, renames, respells
+from newir_core.ir import Value
+from newir_core.ir.shapes import normalize_axis, product
 
 
 @transcribes("reshape", "reshape2")
 def reshape(op: LegacyOp) -> Value:
-    return ops.reshape(op.input("X"), op.numbers("shape", "ShapeTensor", "Shape"))
+    return ops.reshape(op.input("X"), op.numbers("shape", "ShapeTensor", "Shape", default=[]))
 
 
 @transcribes("flatten", "flatten2")
 def flatten(op: LegacyOp) -> Value:
     x, axis = op.input("X"), op.attr("axis", 1)
-    return ops.reshape(x, [product(x.dims[:axis]), product(x.dims[axis:])])
+    return with_shape(x, (product(x.dims[:axis]), product(x.dims[axis:])))
 
 
 @transcribes("squeeze", "squeeze2")
@@ -42,17 +30,45 @@ def squeeze(op: LegacyOp) -> Value:
 
 @transcribes("unsqueeze", "unsqueeze2")
 def unsqueeze(op: LegacyOp) -> Value:
-    return ops.unsqueeze(op.input("X"), op.numbers("axes", "AxesTensorList", "AxesTensor"))
+    return ops.unsqueeze(op.input("X"), op.numbers("axes", "AxesTensorList", "AxesTensor", default=[]))
 
 
 @transcribes("expand_v2")
 def expand(op: LegacyOp) -> Value:
-    return ops.expand(op.input("X"), op.numbers("shape", "Shape", "expand_shapes_tensor"))
+    return ops.expand(op.input("X"), op.numbers("shape", "Shape", "expand_shapes_tensor", default=[]))
+
+
+@transcribes("expand_as_v2")
+def expand_as(op: LegacyOp) -> Value:
+    stated, targets = op.attr("target_shape", []), op.inputs("Y") + op.inputs("target_tensor")
+    return ops.expand(op.input("X"), targets[0].dims if targets else stated)
+
+
+@transcribes("tile")
+def tile(op: LegacyOp) -> Value:
+    return ops.tile(op.input("X"), op.numbers("repeat_times", "RepeatTimes", "repeat_times_tensor", default=[]))
+
+
+@transcribes("expand")
+def tile_v1(op: LegacyOp) -> Value:
+    """Version 1 repeats, and does not broadcast."""
+    return ops.tile(op.input("X"), op.numbers("expand_times", "ExpandTimes", "expand_times_tensor"))
+
+
+@transcribes("expand_as")
+def tile_as(op: LegacyOp) -> Value:
+    x, dims = op.input("X"), op.input("target_tensor").dims
+    times = [1 if wanted == size else wanted // size for wanted, size in zip(dims, x.dims, strict=True)]
+    return with_shape(ops.tile(x, times), dims)
 
 
 @transcribes("concat")
 def concat(op: LegacyOp) -> Value:
-    return ops.concat(op.inputs("X"), op.number("axis", "AxisTensor", default=0))
+    """Paddle skips an empty piece, whatever its other sizes are."""
+    pieces = op.inputs("X")
+    axis = op.number("axis", "AxisTensor", default=0)
+    ranks = {piece.ndim for piece in pieces}
+    return ops.concat([x for x in pieces if len(ranks) == 1 or 0 not in x.dims] or pieces, axis)
 
 
 @transcribes("split")
@@ -62,51 +78,101 @@ def split(op: LegacyOp) -> list[Value]:
     return list(ops.split_with_num(x, count, axis) if count > 0 else ops.split(x, sections, axis))
 
 
-@transcribes("slice")
-def slice(op: LegacyOp) -> Value:
-    op.ignore("infer_flags")
-    starts = op.numbers("starts", "StartsTensor", "StartsTensorList")
-    ends = op.numbers("ends", "EndsTensor", "EndsTensorList")
-    return ops.slice(op.input("Input"), op.attr("axes"), starts, ends, decrease_axis=op.attr("decrease_axis", []))
+@transcribes("unstack", "unbind")
+def unstack(op: LegacyOp) -> list[Value]:
+    x = op.input("X")
+    axis, count = normalize_axis(op.attr("axis", 0), x.ndim), op.attr("num", 0)
+    if count <= 0:
+        return list(joining.unbind(x, axis))
+    return [ops.squeeze(piece, [axis]) for piece in ops.split(x, [1] * count, axis)]
 
 
-@transcribes("pd_op.full_int_array")
-def full_int_array(op: LegacyOp) -> Value:
-    values = op.attr("value")
-    return ops.assign_value([len(values)], dtype_of(op.attr("dtype")), values)
+@transcribes("meshgrid", "broadcast_tensors")
+def broadcast_together(op: LegacyOp) -> list[Value]:
+    return list((meshgrid if op.type == "meshgrid" else manipulation.broadcast_tensors)(op.inputs("X")))
 
 
-@transcribes("pd_op.shape64")
-def shape64(op: LegacyOp) -> Value:
-    return ops.cast(ops.shape(op.input("0")), "int64")
+@transcribes("flip", "reverse")
+def flip(op: LegacyOp) -> Value:
+    """The first `flip` called its axes `dims`."""
+    return ops.flip(op.input("X"), op.numbers("axis", default=op.attr("dims", [])))
 
 
-renames(
+@transcribes("roll")
+def roll(op: LegacyOp) -> Value:
+    return ops.roll(op.input("X"), op.numbers("shifts", "ShiftsTensor"), op.attr("axis", op.attr("dims", [])))
+
+
+@transcribes("repeat_interleave")
+def repeat_interleave(op: LegacyOp) -> Value:
+    x, axis, repeats = op.input("X"), op.attr("dim", 0), op.optional_input("RepeatsTensor")
+    op.ignore("Repeats", "output_size")
+    if repeats is None:
+        return ops.repeat_interleave(x, op.attr("Repeats"), axis)
+    return ops.repeat_interleave_with_tensor_index(x, repeats, axis)
+
+
+@transcribes("tril_triu")
+def triangle(op: LegacyOp) -> Value:
+    return (ops.tril if op.attr("lower", False) else ops.triu)(op.input("X"), op.attr("diagonal", 0))
+
+
+@transcribes("fill_diagonal")
+def fill_diagonal(op: LegacyOp) -> Value:
+    x = op.input("X")
+    marks = diagonals.diagonal_marks(x, op.attr("offset", 0), bool(op.attr("wrap", False)))
+    return ops.masked_fill(x, marks, ops.full((), op.attr("value", 0.0), x.dtype))
+
+
+@transcribes("partial_concat", "partial_sum")
+def partial(op: LegacyOp) -> Value:
+    """The same columns of several matrices, joined or added."""
+    matrices, start, length = op.inputs("X"), op.attr("start_index", 0), op.attr("length", -1)
+    columns = matrices[0].dims[1]
+    start = start + columns if start < 0 else start
+    pieces = [ops.slice(x, [1], [start], [columns if length < 0 else start + length]) for x in matrices]
+    return ops.concat(pieces, 1) if op.type == "partial_concat" else ops.add_n(pieces)
+
+
+in_both_spellings(
     {
-        "assign": Renaming("assign"),
-        "shape": Renaming("shape", "Input"),
+        "diag_embed": Calling(diagonals.diag_embed, "Input", "offset dim1 dim2"),
+        "diagonal": Renaming("diagonal", "Input"),
+        "fill_diagonal_tensor": Calling(diagonals.fill_diagonal_tensor, "X Y", "offset dim1 dim2"),
         "stack": Renaming("stack"),
-        "transpose": Renaming("transpose", attrs={"perm": "axis"}),
-        "transpose2": Renaming("transpose", attrs={"perm": "axis"}),
-        "flatten_contiguous_range": Renaming("flatten"),
+        "tensor_unfold": Renaming("tensor_unfold", "input"),
     }
 )
+renames(
+    {
+        "diag": Calling(diagonals.diagflat, "Diagonal"),
+        "diag_v2": Calling(diagonals.diag, attrs="offset padding_value"),
+        "flatten_contiguous_range": Renaming("flatten", defaults={"start_axis": 1, "stop_axis": 1}),
+        "transpose": Renaming("transpose", attrs={"perm": "axis"}),
+        "transpose2": Renaming("transpose", attrs={"perm": "axis"}),
+    }
+)
+_SAME = "broadcast_tensors fill_diagonal flip meshgrid partial_concat partial_sum unbind unstack".split()
+_REPEAT_NAMES = {"axis": "dim", "repeats": "Repeats"}
 respells(
     {
-        "assign": Respelling("assign"),
-        "stack": Respelling("stack"),
+        **{name: Respelling(name) for name in _SAME},
+        **{name: Renaming(name, "0") for name in ("flatten", "transpose", "tril", "triu", "view_dtype")},
         "concat": Respelling("concat", "X AxisTensor"),
+        "diag": Respelling("diag_v2"),
         "expand": Respelling("expand_v2", "X Shape"),
-        "flatten": Respelling("flatten_contiguous_range"),
-        "full": Respelling("fill_constant", ""),
-        "full_with_tensor": Respelling("fill_constant", "ValueTensor ShapeTensor"),
+        "expand_as": Respelling("expand_as_v2", "X Y"),
+        "legacy_reshape": Respelling("reshape2", "X Shape"),
+        "repeat_interleave": Respelling("repeat_interleave", attrs=_REPEAT_NAMES),
+        "repeat_interleave_with_tensor_index": Respelling("repeat_interleave", "X RepeatsTensor", _REPEAT_NAMES),
         "reshape": Respelling("reshape2", "X Shape"),
-        "shape": Respelling("shape", "Input"),
-        "slice": Respelling("slice", "Input StartsTensor EndsTensor"),
+        "reverse": Respelling("reverse", "X axis"),
+        "roll": Respelling("roll", "X ShiftsTensor"),
         "split": Respelling("split", "X SectionsTensorList AxisTensor"),
         "split_with_num": Respelling("split", "X AxisTensor"),
         "squeeze": Respelling("squeeze2", "X axes"),
-        "transpose": Respelling("transpose2", attrs={"perm": "axis"}),
+        "tile": Respelling("tile", "X RepeatTimes"),
         "unsqueeze": Respelling("unsqueeze2", "X AxesTensor"),
+        "view_shape": Respelling("reshape2", attrs={"dims": "shape"}),
     }
 )

@@ -1,0 +1,60 @@
+"""Activations, and the other functions of one element."""
+
+from newir import _C_ops as ops
+from newir.translator.legacy_op import LegacyOp
+from newir.translator.registry import transcribes
+from newir.translator.table import Renaming, Respelling, in_both_spellings, renames, respells
+from newir_core.ir import Value
+
+
+@transcribes("relu6")
+def relu6(op: LegacyOp) -> Value:
+    x, threshold = op.input("X"), op.attr("threshold", 6.0)
+    return ops.relu6(x) if threshold == 6 else ops.hardtanh(x, 0.0, threshold)
+
+
+@transcribes("soft_relu")
+def soft_relu(op: LegacyOp) -> Value:
+    """A softplus of x limited to the threshold on both sides."""
+    threshold = op.attr("threshold", 40.0)
+    return ops.softplus(ops.hardtanh(op.input("X"), -threshold, threshold))
+
+
+_SAME = """
+    abs acos acosh angle as_complex as_real asin asinh atan atanh ceil celu conj cos cosh digamma elu erf erfinv exp
+    expm1 floor gelu imag lgamma log log10 log1p log2 logsigmoid maxout real reciprocal relu rsqrt selu sigmoid sign
+    silu sin sinh softplus softsign sqrt square stanh swish tan tanh tanh_shrink thresholded_relu trunc
+""".split()
+
+in_both_spellings(
+    {
+        **{name: Renaming(name) for name in _SAME},
+        **{name: Renaming(name, "x") for name in ("i0", "i0e", "i1", "i1e", "polygamma")},
+        "logit": Renaming("logit", defaults={"eps": 1e-6}),
+        "prelu": Renaming("prelu", "X Alpha"),
+    }
+)
+renames(
+    {
+        "brelu": Renaming("hardtanh", defaults={"t_min": 0.0, "t_max": 24.0}),
+        "hard_shrink": Renaming("hardshrink"),
+        "hard_sigmoid": Renaming("hardsigmoid"),
+        "hard_swish": Renaming("hardswish"),
+        "leaky_relu": Renaming("leaky_relu", attrs={"negative_slope": "alpha"}),
+        "mish": Renaming("mish"),
+        "round": Renaming("round_away"),
+        "softshrink": Renaming("softshrink", attrs={"threshold": "lambda"}),
+    }
+)
+respells(
+    {
+        **{
+            name: Renaming(name, "0 1")
+            for name in "hardshrink hardsigmoid hardswish hardtanh leaky_relu relu6 round softshrink swiglu".split()
+        },
+        "gammaln": Respelling("lgamma"),
+        "mish": Respelling("mish", attrs={"lambda": "threshold"}),
+        "rint": Renaming("round", "0"),
+        "soft_relu": Respelling("soft_relu"),
+    }
+)

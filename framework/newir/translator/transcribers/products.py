@@ -1,0 +1,126 @@
+"""Matrix products and linear algebra."""
+
+from collections.abc import Sequence
+
+from newir import _C_ops as ops
+from newir.tensor import decomposition, diagonals, products
+from newir.translator.legacy_op import LegacyOp
+from newir.translator.registry import Outputs, transcribes
+from newir.translator.table import Calling, Renaming, Respelling, in_both_spellings, renames, respells
+from newir_core.ir import Dim, Value
+from newir_core.ir.shapes import product
+from newir_core.utils.errors import ShapeError, UnsupportedError, enforce
+
+
+def _reshaped(x: Value, dims: Sequence[Dim]) -> Value:
+    return x if x.dims == tuple(dims) else ops.reshape(x, dims)
+
+
+def _as_matrix(x: Value, row_axes: int) -> Value:
+    enforce(0 < row_axes <= x.ndim, ShapeError, "{} has no {} leading axes to make rows of", x.type, row_axes)
+    return _reshaped(x, [product(x.dims[:row_axes]), product(x.dims[row_axes:])])
+
+
+def flattened_product(x: Value, y: Value, x_num_col_dims: int = 1, y_num_col_dims: int = 1) -> Value:
+    """Flatten both sides to matrices, multiply, and restore the outer dimensions."""
+    matrix = ops.matmul(_as_matrix(x, x_num_col_dims), _as_matrix(y, y_num_col_dims))
+    return _reshaped(matrix, x.dims[:x_num_col_dims] + y.dims[y_num_col_dims:])
+
+
+@transcribes("mul")
+def mul(op: LegacyOp) -> Value:
+    return flattened_product(op.input("X"), op.input("Y"), op.attr("x_num_col_dims", 1), op.attr("y_num_col_dims", 1))
+
+
+@transcribes("matmul")
+def matmul(op: LegacyOp) -> Value:
+    result = ops.matmul(op.input("X"), op.input("Y"), op.attr("transpose_X", False), op.attr("transpose_Y", False))
+    enforce(op.attr("head_number", 1) == 1, UnsupportedError, "it multiplies several heads at once")
+    alpha = op.attr("alpha", 1.0)
+    return result if alpha == 1 else ops.multiply(result, alpha)
+
+
+@transcribes("addmm")
+def addmm(op: LegacyOp) -> Value:
+    return ops.addmm(op.input("Input"), op.input("X"), op.input("Y"), op.attr("Beta", 1.0), op.attr("Alpha", 1.0))
+
+
+@transcribes("cross")
+def cross(op: LegacyOp) -> Value:
+    return products.cross(op.input("X"), op.input("Y"), op.attr("dim", 9))
+
+
+@transcribes("multi_dot")
+def multi_dot(op: LegacyOp) -> Value:
+    return products.multi_dot(op.inputs("X"))
+
+
+@transcribes("batch_fc")
+def batch_fc(op: LegacyOp) -> Value:
+    """A linear layer of its own for each slice of the first axis."""
+    return ops.add(ops.matmul(op.input("Input"), op.input("W")), ops.unsqueeze(op.input("Bias"), [1]))
+
+
+@transcribes("pd_op.linear_v2")
+def linear(op: LegacyOp) -> Value:
+    return ops.add(ops.matmul(op.input("0"), op.input("1"), False, op.attr("transpose_weight", False)), op.input("2"))
+
+
+@transcribes("eigvalsh")
+def eigvalsh(op: LegacyOp) -> Outputs:
+    values, vectors = ops.eigh(op.input("X"), op.attr("UPLO", "L"))
+    return {"Eigenvalues": values, "Eigenvectors": vectors}
+
+
+@transcribes("qr")
+def qr(op: LegacyOp) -> Outputs:
+    mode = op.attr("mode", "reduced")
+    q, r = ops.qr(op.input("X"), "reduced" if mode == "r" else mode)
+    return {"Q": q, "R": r}
+
+
+in_both_spellings(
+    {
+        "bmm": Calling(products.bmm, "X Y"),
+        "cholesky": Renaming("cholesky"),
+        "cholesky_solve": Calling(decomposition.cholesky_solve, "X Y", "upper"),
+        "dot": Calling(products.dot, "X Y"),
+        "eig": Renaming("eig", outputs="Eigenvalues Eigenvectors"),
+        "eigh": Renaming("eigh", outputs="Eigenvalues Eigenvectors"),
+        "eigvals": Calling(decomposition.eigvals),
+        "einsum": Renaming("einsum", "Operands"),
+        "inverse": Renaming("inverse", "Input"),
+        "kron": Calling(products.kron, "X Y"),
+        "lu": Renaming("lu", attrs={"pivot": "pivots"}, outputs="Out Pivots Infos"),
+        "matrix_power": Calling(decomposition.matrix_power, attrs="n"),
+        "mv": Calling(products.mv, "X Vec"),
+        "solve": Calling(decomposition.solve, "X Y"),
+        "svd": Renaming("svd", outputs="U S VH"),
+        "trace": Calling(diagonals.trace, "Input", "offset axis1 axis2"),
+        "triangular_solve": Renaming("triangular_solve", "X Y"),
+    }
+)
+renames(
+    {
+        "bilinear_tensor_product": Renaming("bilinear", "X Y Weight Bias"),
+        "determinant": Renaming("det", "Input"),
+        "matmul_v2": Renaming("matmul", "X Y", {"transpose_x": "trans_x", "transpose_y": "trans_y"}),
+        "slogdeterminant": Calling(decomposition.slogdet, "Input"),
+    }
+)
+respells(
+    {
+        **{name: Renaming(name, "0 1 2 3") for name in ("bilinear", "det", "matmul", "svdvals")},
+        "addmm": Respelling("addmm", "Input X Y", {"alpha": "Alpha", "beta": "Beta"}),
+        "baddbmm": Calling(products.baddbmm, "0 1 2", "alpha beta"),
+        "batch_fc": Respelling("batch_fc", "Input W Bias"),
+        "cross": Respelling("cross", "X Y", {"axis": "dim"}),
+        "eigvalsh": Respelling("eigvalsh", attrs={"uplo": "UPLO"}, outputs="Eigenvalues Eigenvectors"),
+        "legacy_matmul": Respelling("matmul", "X Y", {"transpose_x": "transpose_X", "transpose_y": "transpose_Y"}),
+        "lu": Renaming("lu", "0", outputs="0 1 2"),
+        "matmul_with_flatten": Respelling("mul", "X Y"),
+        "multi_dot": Respelling("multi_dot"),
+        "qr": Respelling("qr", outputs="Q R"),
+        "slogdet": Respelling("slogdeterminant", "Input"),
+    }
+)
