@@ -16,7 +16,9 @@ def python(*arguments):
     return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("page", ["extending.md", "gradients.md", "programs.md", "to_static.md", "training.md"])
+@pytest.mark.parametrize(
+    "page", ["amp.md", "extending.md", "gradients.md", "programs.md", "to_static.md", "training.md"]
+)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     samples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)

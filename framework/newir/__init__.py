@@ -4,6 +4,7 @@ from newir import (
     _C_ops,
     _ir_ops,
     _wiring,
+    amp,
     autograd,
     callbacks,
     device,

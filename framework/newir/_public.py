@@ -11,7 +11,7 @@ import numpy as np
 from newir_core.dispatch.function import Function
 from newir_core.dispatch.state import handle, present, replace, update
 from newir_core.dispatch.tensor import copy_of
-from newir_core.dispatch.tracer import is_grad_enabled
+from newir_core.dispatch.tracer import CASTING, is_grad_enabled
 from newir_core.ir import DType, Value, as_dtype
 from newir_core.ir.operand import METHODS, Operand
 from newir_core.ir.shapes import assume_equal, product
@@ -115,7 +115,11 @@ def in_place(function: Function, name: str | None = None) -> Function:
         if is_grad_enabled() and any(handle(operand)._gradient_edge for operand in operands):
             before = present(copy_of(handle(x)))  # the gradient may need it
             args = tuple(before if arg is x else arg for arg in args)
-        result = function(*args, **kwargs)
+        token = CASTING.set(None)  # auto_cast must not change x's dtype
+        try:
+            result = function(*args, **kwargs)
+        finally:
+            CASTING.reset(token)
         fits = result.type is x.type or assume_equal(product(result.dims), product(x.dims))
         enforce(fits, ShapeError, "{}_ cannot write a {} into a {}", function.__name__, result.type, x.type)
         replace(x, result)

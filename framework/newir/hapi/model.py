@@ -16,11 +16,12 @@ from newir.autograd import no_grad
 from newir.callbacks import Callback, EarlyStopping, LRScheduler, ModelCheckpoint, ProgBarLogger
 from newir.formats.checkpoint import load, save
 from newir.hapi.overview import summary
+from newir.hapi.precision import mixed_precision
 from newir.io import DataLoader, Dataset
 from newir.metric import Metric
 from newir.nn.layer.layers import Layer
 from newir.tensor.conversion import is_tensor, to_tensor
-from newir_core.utils.errors import ArgumentError, DTypeError, ModeError, UnsupportedError, enforce
+from newir_core.utils.errors import ArgumentError, DTypeError, ModeError, enforce
 
 
 def _flat(items: Any) -> list[Any]:
@@ -67,10 +68,9 @@ class Model:
         amp_configs: Any = None,
     ) -> None:
         """Choose the optimizer, the loss and the metrics. The last two get the outputs and then the labels."""
-        level = amp_configs.get("level", "O1") if amp_configs and isinstance(amp_configs, dict) else amp_configs
-        enforce(not level or level == "O0", UnsupportedError, "there is no mixed precision, so no amp_configs")
         enforce(loss is None or callable(loss), DTypeError, "the loss must be a Layer or a function, not {!r}", loss)
         enforce(all(isinstance(x, Metric) for x in _flat(metrics)), DTypeError, "{!r} are not all Metrics", metrics)
+        self._auto_cast, self._scaler = mixed_precision(amp_configs, self.network, optimizer)
         self._optimizer, self._loss, self._metrics = optimizer, loss, _flat(metrics)
 
     def parameters(self, *args: Any, **kwargs: Any) -> Any:
@@ -84,11 +84,13 @@ class Model:
     def _forward(self, inputs: Any, training: bool) -> list[Any]:
         self.network.train(training)
         self._last_inputs = _tensors(inputs)
-        return _flat(self.network(*self._last_inputs))
+        with self._auto_cast():
+            return _flat(self.network(*self._last_inputs))
 
     def _judge(self, inputs: Any, labels: Any, training: bool) -> tuple[list[Any], list[Any]]:
         both = self._forward(inputs, training) + _tensors(labels)
-        losses = [] if self._loss is None else _flat(self._loss(*both))
+        with self._auto_cast():
+            losses = [] if self._loss is None else _flat(self._loss(*both))
         with no_grad():
             return losses, [metric.update(*_arrays(metric.compute(*both))) for metric in self._metrics]
 
@@ -97,11 +99,19 @@ class Model:
         is_ready = self._optimizer is not None and self._loss is not None
         enforce(is_ready, ArgumentError, "training needs an optimizer and a loss; call prepare first")
         losses, measures = self._judge(inputs, labels, training=True)
-        sum(losses[1:], losses[0]).backward()
+        total = sum(losses[1:], losses[0])
+        (total if self._scaler is None else self._scaler.scale(total)).backward()
         if update:
-            self._optimizer.step()
+            self._step()
             self.network.clear_gradients()
         return (_arrays(losses), measures) if measures else _arrays(losses)
+
+    def _step(self) -> None:
+        if self._scaler is None:
+            self._optimizer.step()
+        else:
+            self._scaler.step(self._optimizer)
+            self._scaler.update()
 
     def eval_batch(self, inputs: Any, labels: Any = None) -> Any:
         """A batch's losses, its metrics, or both as a pair."""
@@ -252,6 +262,8 @@ class Model:
         save(self.network.state_dict(), f"{path}.pdparams")
         if self._optimizer is not None:
             save(self._optimizer.state_dict(), f"{path}.pdopt")
+        if self._scaler is not None:
+            save(self._scaler.state_dict(), f"{path}.pdscaler")
 
     def load(self, path: str | Path, skip_mismatch: bool = False, reset_optimizer: bool = False) -> None:
         """Read what `save` wrote. `skip_mismatch` passes over parameters that it lacks or has in another shape."""
@@ -263,3 +275,5 @@ class Model:
         self.network.set_state_dict(own | fitting)
         if self._optimizer is not None and not reset_optimizer and Path(f"{prefix}.pdopt").exists():
             self._optimizer.set_state_dict(load(f"{prefix}.pdopt"))
+        if self._scaler is not None and not reset_optimizer and Path(f"{prefix}.pdscaler").exists():
+            self._scaler.load_state_dict(load(f"{prefix}.pdscaler"))

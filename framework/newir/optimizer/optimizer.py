@@ -1,13 +1,15 @@
 """What all optimizers share: parameter groups, the learning rate, clipping, penalties and saved state."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, ClassVar
 
 from newir._checks import number
 from newir.nn.clip import ClipGradBase
 from newir.ops.elementwise import cast
+from newir.ops.loss_scaling import keep_if
 from newir.optimizer.gradients import in_program_of, pairs_for
 from newir.optimizer.groups import Group, Parameters, as_list, checked, penalties
 from newir.optimizer.lr.scheduler import LRScheduler, change_rate, enforce_outside_compiled_function, read_rate
@@ -41,6 +43,7 @@ class Optimizer:
 
     _settings: ClassVar[Sequence[str]] = ()
     _multi_precision = False
+    _skips: Tensor | None = None
     _has_groups = False  # as in Paddle, a group's rate and decay take the place of a parameter's own
 
     def __init__(
@@ -155,12 +158,32 @@ class Optimizer:
             if (rate := rates.get(key)) is None:
                 rate = rates[key] = self._live_rate(key[0], memory.dtype)
             weight, *accumulated = self._results(memory, grad, rate, group)
+            if self._skips is not None:
+                weight, *accumulated = keep_if(
+                    self._skips, [memory.weight, *memory.accumulators], [weight, *accumulated]
+                )
             if memory.master is not None:
                 update(memory.master, weight)
                 weight = cast(weight, param.dtype)
             update(param, weight)
             for accumulator, new in zip(memory.accumulators, accumulated, strict=True):
                 update(accumulator, new)
+
+    @contextmanager
+    def _skipping_if(self, condition: Tensor) -> Iterator[None]:
+        """Steps in this block change nothing if the 0-d condition holds. The host does not read it."""
+        self._skips = condition
+        try:
+            yield
+        finally:
+            del self._skips
+
+    def _keep_masters(self, keeps: bool) -> None:
+        """Choose whether half-precision parameters have float32 masters, also those that have already taken steps."""
+        self._multi_precision = keeps
+        for param, memory in self._memories.items():
+            if memory.master is None or not keeps:
+                memory.master = Memory.fresh(param, (), keeps).master
 
     def _live_rate(self, factor: float, dtype: DType) -> Any:
         def current() -> float:

@@ -27,7 +27,7 @@ class Casting(Members):
                 layer._dtype = target
                 for tensor in (*layer._parameters.values(), *layer._buffers.values()):
                     if tensor is not None and tensor.dtype.kind in kinds and tensor.dtype is not target:
-                        _cast_in_place(tensor, target)
+                        cast_in_place(tensor, target)
         return self
 
     def astype(self, dtype: object = None) -> Self:
@@ -83,7 +83,7 @@ class Casting(Members):
         return self.astype(dst_type)
 
 
-def _cast_in_place(tensor: Tensor | Parameter, dtype: DType) -> None:
+def cast_in_place(tensor: Tensor | Parameter, dtype: DType) -> None:
     grad = tensor.grad
     tensor.cast_(dtype)
     if grad is not None:
