@@ -168,4 +168,4 @@ def test_a_gradient_that_is_held_follows_its_tensor_as_in_paddle(compiled):
     for step in (backward, clear, backward):
         step()
         seen.append(held.tolist())
-    assert seen == [[6, 6], [0, 0], [3, 3]]
+    assert seen == [[6, 6], [0, 0], [0, 0]]

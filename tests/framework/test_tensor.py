@@ -137,3 +137,11 @@ def test_asking_for_a_gpu_that_cannot_be_had_says_what_is_missing():
     source = "import newir; newir.ones([1]).cuda()"
     result = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True, env=environment)
     assert re.search("DeviceError: .*(needs PyCUDA|needs NVIDIA's driver|no usable device)", result.stderr)
+
+
+def test_small_methods():
+    x = newir.ones([2, 2])
+    address = x.data_ptr()
+    assert x.apply_(lambda y: y * 3) is x
+    assert (x.data_ptr(), x[1].data_ptr(), x.get_device()) == (address, address + 8, -1)
+    assert (x.apply(newir.sum).item(), x.is_same_shape(x.T), x.is_same_shape(x[0])) == (12, True, False)

@@ -79,8 +79,7 @@ def _get_grad(x: Operand) -> Any:
             trace.watch(source, "has_zero_gradient")
             leaf.is_zero = source.has_zero_gradient
     if leaf.grad is None and leaf.is_zero:
-        held = leaf.shown and leaf.shown()
-        leaf.grad, leaf.is_zero = _filled(tensor, 0) if held is None else held, False
+        leaf.grad, leaf.is_zero = _filled(tensor, 0), False
     if leaf.grad is not None and not (trace and trace.gives_values):
         leaf.shown = ref(leaf.grad)
     return None if leaf.grad is None else present(leaf.grad)

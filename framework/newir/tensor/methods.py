@@ -1,5 +1,6 @@
 """The attributes and methods of a tensor that are no function of `newir` as well."""
 
+from collections.abc import Callable
 from itertools import count
 from typing import Any
 
@@ -18,7 +19,7 @@ from newir_core.dispatch.tracer import GradMode, current_trace, eagerly
 from newir_core.dispatch.unknown_size import UnknownSize
 from newir_core.ir import DType, Expr, as_dtype
 from newir_core.ir.shapes import assume_same_dims, product
-from newir_core.utils.errors import DTypeError, ShapeError, enforce
+from newir_core.utils.errors import DTypeError, GradientError, ModeError, ShapeError, enforce
 
 _unnamed = count()
 
@@ -177,3 +178,37 @@ def copy_(x: Operand, src: Operand, blocking: bool = True) -> Operand:
     new = astype(on(src, device_of(x)), x.dtype)
     update(x, new if assume_same_dims(new.dims, x.dims) else manipulation.expand(new, x.dims))
     return x
+
+
+@method
+def apply(x: Operand, func: Callable[[Operand], Operand]) -> Operand:
+    """`func(x)`, for a tensor that needs no gradient."""
+    enforce(x.stop_gradient, GradientError, "apply takes a tensor with stop_gradient=True; call the function itself")
+    return func(x)
+
+
+@method
+def apply_(x: Operand, func: Callable[[Operand], Operand]) -> Operand:
+    """`apply`, in place."""
+    update(x, apply(x, func))
+    return x
+
+
+@method
+def is_same_shape(x: Operand, y: Operand) -> bool:
+    """Whether the two have one shape."""
+    return x.shape == y.shape
+
+
+@method
+def data_ptr(x: Tensor) -> int:
+    """The address of the first element. It stays valid, so from now on every write to x is a copy into it."""
+    enforce(isinstance(x, Tensor) and not x._storage.trace, ModeError, "only an eager tensor has an address")
+    return x._lend_address()
+
+
+@method
+def get_device(x: Operand) -> int:
+    """The index of x's GPU, or -1 on the CPU."""
+    device = device_of(x)
+    return -1 if device is None else device.index

@@ -67,18 +67,14 @@ cdef class Leaf(Node):
         self.assign(copy_of(grad) if self.grad is None else add(self.grad, grad), False)
 
     cpdef assign(self, Tensor grad, bint is_zero):
-        """As in Paddle, a user who holds the tensor that was `shown` sees it change, unless that is on a tape."""
+        """As in Paddle, a user who holds the tensor that was `shown` sees it grow and be cleared, unless on a tape."""
         cdef Tensor held = None if self.shown is None else self.shown()
         if held is not None and (grad is not None or is_zero):
             new = METHODS["_zeros_like"](held) if grad is None else grad
             if edge_of(held) is None and edge_of(new) is None and held._layout.type is new.type:
                 overwrite(held, new)
                 grad = None if grad is None else held
-            else:
-                self.shown = None
-        else:
-            self.shown = None
-        self.grad, self.is_zero = grad, is_zero
+        self.grad, self.is_zero, self.shown = grad, is_zero, self.shown if grad is held else None
 
 
 @cython.final
