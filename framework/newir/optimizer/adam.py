@@ -1,7 +1,7 @@
 """Adam and its relatives, which keep running means of the gradient and of its size."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from newir._checks import number
@@ -12,7 +12,7 @@ from newir.optimizer.optimizer import Optimizer, Rate
 from newir.optimizer.state import Memory, Slot
 from newir_core.dispatch.tensor import Tensor, scalar
 
-_constant = lru_cache(64)(scalar)
+_constant = lru_cache(64)(partial(scalar, is_placeless=True))
 
 
 def _power(name: str, group: Group) -> Slot:
