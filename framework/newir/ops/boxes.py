@@ -1,17 +1,17 @@
 """Arithmetic on boxes. A box is (left, top, right, bottom); unless `normalized`, its corners are pixels inside it."""
 
 from collections.abc import Sequence
+from math import inf
 
-from newir.ops.activation import sigmoid
 from newir.ops.creation import assign_value, positions
 from newir.ops.elementwise import cast
 from newir.ops.manipulation import concat, part
-from newir.ops.record import Ints, op
+from newir.ops.record import op
+from newir.ops.reduction import argmax
 from newir.ops.segments import count_of, locate, rows_at
 from newir_cinn import prim
 from newir_core.ir import Dim, Value
-from newir_core.ir.shapes import assume_equal, assume_same_dims, product
-from newir_core.ir.types import int64
+from newir_core.ir.shapes import assume_equal, product
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
 
@@ -96,52 +96,18 @@ def iou_similarity(x: Value, y: Value, box_normalized: bool = True) -> Value:
 
 
 @op()
-def yolo_box(
-    x: Value,
-    img_size: Value,
-    anchors: Ints,
-    class_num: int,
-    conf_thresh: float = 0.01,
-    downsample_ratio: int = 32,
-    clip_bbox: bool = True,
-    scale_x_y: float = 1.0,
-    iou_aware: bool = False,
-    iou_aware_factor: float = 0.5,
+def box_decoder_and_assign(
+    prior_box: Value, prior_box_var: Value, target_box: Value, box_score: Value, box_clip: float = 4.135
 ) -> tuple[Value, Value]:
-    """The boxes and class scores that a YOLO head predicts, with zeros for those of too little confidence."""
-    count, fields = len(anchors) // 2, 5 + class_num
-    fits = x.ndim == 4 and assume_equal(x.dims[1], count * (fields + iou_aware))
-    enforce(fits, ShapeError, "{} does not fit {} anchors and {} classes", x.type, count, class_num)
-    images, _, rows, columns = x.dims
-    fits = assume_same_dims(img_size.dims, (images, 2))
-    enforce(fits, ShapeError, "it needs a height and a width for each image, not {}", img_size.type)
-    cells = prim.reshape(part(x, 1, count * iou_aware, count * fields), shape=(images, count, fields, rows, columns))
-    cells = prim.transpose(cells, perm=(0, 1, 3, 4, 2))
-    confidence = sigmoid(cells[..., 4:5])
-    if iou_aware:
-        overlap = sigmoid(part(x, 1, 0, count))[..., None]
-        confidence = confidence ** (1 - iou_aware_factor) * overlap**iou_aware_factor
-
-    def pair(across: Value | Dim, down: Value | Dim) -> Value:
-        return cast(prim.select(positions(2, 4, 5) == 0, _whole(across), _whole(down)), x.dtype)
-
-    size = prim.reshape(cast(img_size, x.dtype)[:, ::-1], shape=(images, 1, 1, 1, 2))
-    cell, grid = pair(positions(columns, 3, 5), positions(rows, 2, 5)), pair(columns, rows)
-    centre = (cell + sigmoid(cells[..., :2]) * scale_x_y - 0.5 * (scale_x_y - 1)) * size / grid
-    sides = assign_value([1, count, 1, 1, 2], x.dtype, anchors) * size / (grid * downsample_ratio)
-    half = prim.exp(cells[..., 2:4]) * sides * 0.5
-    low, high = centre - half, centre + half
-    boxes = concat([prim.maximum(low, 0), prim.minimum(high, size - 1)] if clip_bbox else [low, high], -1)
-
-    def listed(values: Value) -> Value:
-        kept = prim.select(confidence < conf_thresh, 0, values)
-        return prim.reshape(kept, shape=(images, count * rows * columns, values.dims[-1]))
-
-    return listed(boxes), listed(confidence * sigmoid(cells[..., 5:]))
-
-
-def _whole(x: Value | Dim) -> Value:
-    return x if isinstance(x, Value) else prim.full(shape=(), value=x, dtype=int64)
+    """The box that each class's deltas make of each prior, and that of its best class other than 0, the background."""
+    count, classes = box_score.dims
+    deltas = prim.reshape(target_box, shape=(count, classes, 4)) * prim.reshape(prior_box_var, shape=(4,))
+    boxes = decoded(prior_box[:, None], deltas, 1, box_clip)
+    best = argmax(prim.select(prim.iota(size=classes) == 0, -inf, box_score), 1)
+    assigned = rows_at(
+        prim.reshape(boxes, shape=(count * classes, 4)), prim.multiply(prim.iota(size=count), classes) + best
+    )
+    return prim.reshape(boxes, shape=target_box.dims), prim.select(best[:, None] == 0, prior_box, assigned)
 
 
 @op()

@@ -1,18 +1,19 @@
 """Packed sequences: the rows of one tensor, with `offsets` that say where each sequence starts and the last ends."""
 
+from functools import reduce
 from typing import NamedTuple
 
 from newir.ops.creation import counted_zeros
 from newir.ops.elementwise import cast
 from newir.ops.gather import flat
 from newir.ops.manipulation import part
-from newir.ops.record import op
+from newir.ops.record import Ints, op
 from newir_cinn import prim
 from newir_cinn.prim import segments
 from newir_cinn.prim.ordering import scan
 from newir_core.ir import Dim, Value
 from newir_core.ir.shapes import assume_equal, product
-from newir_core.ir.types import int64
+from newir_core.ir.types import bool_, int64
 from newir_core.utils.errors import DTypeError, ShapeError, enforce
 
 
@@ -79,6 +80,11 @@ def tally(owner: Value, count: Dim) -> Value:
 
 def true_places(flags: Value) -> Value:
     return flat(prim.nonzero(flags))
+
+
+def is_among(x: Value, numbers: Ints) -> Value:
+    flags = (prim.equal(x, number) for number in numbers)
+    return reduce(prim.add, flags, prim.full(shape=x.dims, value=False, dtype=bool_))
 
 
 def locate(offsets: Value, rows: Dim) -> Rows:

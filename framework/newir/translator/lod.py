@@ -4,8 +4,10 @@ Only inputs and `with_lod` ops carry one. Any other value has that of the neares
 first operand comes first, so no op needs a rule to pass a LoD on.
 """
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
+from functools import reduce
 
+from newir.ops.gather import gather
 from newir.ops.io import DATA, SEQUENCE_OFFSETS, sequence_offsets
 from newir.ops.segments import even_offsets, with_lod
 from newir_core.ir import Dim, Expr, Value
@@ -64,6 +66,11 @@ def required_lod(x: Value) -> list[Value]:
 def offsets_of(x: Value) -> Value:
     """The finest level."""
     return required_lod(x)[-1]
+
+
+def in_rows(levels: Sequence[Value]) -> Value:
+    """The first level as offsets of rows, where it counts the sequences of the second."""
+    return reduce(lambda offsets, finer: gather(finer, offsets), levels)
 
 
 def without_lod(x: Value) -> Value:

@@ -1,12 +1,14 @@
-"""CRFs, CTC and edit distance. Each takes packed sequences, or else a padded batch and its lengths."""
+"""CRFs, CTC, beam search and the measures of tagging. Most take packed sequences, or else a padded batch and its lengths."""
 
 from newir import _C_ops as ops
 from newir.translator.legacy_op import LegacyOp
-from newir.translator.lod import offsets_of
+from newir.translator.lod import in_rows, offsets_of, required_lod
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Renaming, Respelling, renames, respells
 from newir_core.ir import Dim, Value
 from newir_core.ir.dims import maximum
+
+_CHUNK_MEASURES = "Precision Recall F1-Score NumInferChunks NumLabelChunks NumCorrectChunks"
 
 renames({"warprnnt": Renaming("warprnnt", "input label input_lengths label_lengths")})
 respells(
@@ -14,6 +16,10 @@ respells(
         "crf_decoding": Respelling("crf_decoding", "Emission Transition Label Length", outputs="ViterbiPath"),
         "viterbi_decode": Respelling("viterbi_decode", "Input Transition Length", outputs="Scores Path"),
         "ctc_align": Respelling("ctc_align", "Input InputLength", outputs="Output OutputLength"),
+        "chunk_eval": Respelling("chunk_eval", "Inference Label SeqLength", outputs=_CHUNK_MEASURES),
+        "beam_search": Respelling(
+            "beam_search", "pre_ids pre_scores ids scores", outputs="selected_ids selected_scores parent_idx"
+        ),
         "warpctc": Respelling("warpctc", "Logits Label LogitsLength LabelLength", outputs="Loss"),
         "warprnnt": Respelling("warprnnt", "input label input_lengths label_lengths"),
         "edit_distance": Respelling("edit_distance", "Hyps Refs HypsLength RefsLength", outputs="SequenceNum Out"),
@@ -84,6 +90,26 @@ def warpctc(op: LegacyOp) -> Outputs:
         logits, label = ops.transpose(_padded(logits, offsets[0]), [1, 0, 2]), _padded(ops.flatten(label), offsets[1])
         lengths = list(map(ops.offsets_to_lengths, offsets))
     return {"Loss": ops.warpctc(logits, label, *map(ops.flatten, lengths), **op.given("blank norm_by_times"))[:, None]}
+
+
+@transcribes("chunk_eval")
+def chunk_eval(op: LegacyOp) -> Outputs:
+    inference, lengths = op.input("Inference"), op.optional_input("SeqLength")
+    label, offsets = packed(op.input("Label"), lengths)
+    inference = inference if lengths is None else packed(inference, lengths)[0]
+    results = ops.chunk_eval(inference, label, offsets, **op.given("num_chunk_types chunk_scheme excluded_chunk_types"))
+    return dict(zip(_CHUNK_MEASURES.split(), results, strict=True))
+
+
+@transcribes("beam_search")
+def beam_search(op: LegacyOp) -> Outputs:
+    """The results have two levels: the hypotheses that each source had, and the children of each of those."""
+    scores = op.input("scores")
+    sources = in_rows(required_lod(scores)[op.attr("level", 0) :])
+    operands = op.input("pre_ids"), op.input("pre_scores"), op.optional_input("ids"), scores, sources
+    ids, totals, parents, children = ops.beam_search(*operands, **op.given("beam_size end_id is_accumulated"))
+    ids, totals = (ops.with_lod(x, [sources, children]) for x in (ids, totals))
+    return {"selected_ids": ids, "selected_scores": totals, "parent_idx": parents}
 
 
 @transcribes("edit_distance")

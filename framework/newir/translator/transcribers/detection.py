@@ -21,6 +21,10 @@ renames(
         "iou_similarity": Renaming("iou_similarity", "X Y"),
         "polygon_box_transform": Renaming("polygon_box_transform", "Input"),
         "yolo_box": Renaming("yolo_box", "X ImgSize", outputs="Boxes Scores"),
+        "yolov3_loss": Renaming("yolo_loss", "X GTBox GTLabel GTScore", outputs="Loss ObjectnessMask GTMatchMask"),
+        "box_decoder_and_assign": Renaming(
+            "box_decoder_and_assign", "PriorBox PriorBoxVar TargetBox BoxScore", outputs="DecodeBox OutputAssignBox"
+        ),
         "matrix_nms": Renaming("matrix_nms", "BBoxes Scores", outputs="Out Index RoisNum"),
         "nms": Renaming("nms", "Boxes", {"threshold": "iou_threshold"}),
     }
@@ -31,6 +35,7 @@ respells(
         "box_coder": Respelling("box_coder", "PriorBox PriorBoxVar TargetBox"),
         "box_clip": Respelling("box_clip", "Input ImInfo"),
         "yolo_box": Respelling("yolo_box", "X ImgSize", outputs="Boxes Scores"),
+        "yolo_loss": Respelling("yolov3_loss", "X GTBox GTLabel GTScore", outputs="Loss ObjectnessMask GTMatchMask"),
         "multiclass_nms3": Respelling("multiclass_nms3", "BBoxes Scores RoisNum", outputs="Out Index NmsRoisNum"),
         "matrix_nms": Respelling("matrix_nms", "BBoxes Scores", outputs="Out Index RoisNum"),
         "nms": Respelling("nms", "Boxes", {"threshold": "iou_threshold"}),
@@ -118,6 +123,14 @@ def multiclass_nms(op: LegacyOp) -> Outputs:
     if op.type == "multiclass_nms2":
         rows, index = _by_image(counts, rows, index)
     return {"Out": rows, "Index": index, "NmsRoisNum": counts}
+
+
+@transcribes("retinanet_detection_output")
+def retinanet_detection_output(op: LegacyOp) -> Outputs:
+    levels = map(op.inputs, ("BBoxes", "Scores", "Anchors"))
+    settings = op.given("score_threshold nms_top_k keep_top_k nms_threshold nms_eta")
+    rows, counts = ops.retinanet_detection_output(*levels, op.input("ImInfo"), **settings)
+    return _by_image(counts, rows)
 
 
 @transcribes("generate_proposals", "generate_proposals_v2")
