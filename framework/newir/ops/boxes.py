@@ -103,7 +103,7 @@ def box_decoder_and_assign(
     count, classes = box_score.dims
     deltas = prim.reshape(target_box, shape=(count, classes, 4)) * prim.reshape(prior_box_var, shape=(4,))
     boxes = decoded(prior_box[:, None], deltas, 1, box_clip)
-    best = argmax(prim.select(prim.iota(size=classes) == 0, -inf, box_score), 1)
+    best = argmax(prim.select(positions(classes, 1, 2) == 0, -inf, box_score), 1)
     assigned = rows_at(
         prim.reshape(boxes, shape=(count * classes, 4)), prim.multiply(prim.iota(size=count), classes) + best
     )

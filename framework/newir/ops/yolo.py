@@ -123,7 +123,7 @@ def yolo_loss(
     overlaps = _overlap(guessed_centre, guessed_sides, centre[:, None], sides[:, None])
     is_ignored = (is_real[:, None] & (overlaps > ignore_thresh)).any(2)
 
-    kind = argmax(_overlap(0, sides[:, :, None], 0, shapes), 2)
+    kind = argmax(_overlap(0, sides[:, :, None], 0, shapes[None, None]), 2)
     numbers = [list(anchor_mask).index(number) if number in anchor_mask else -1 for number in range(kinds)]
     anchor = prim.select(is_real, rows_at(assign_value([kinds], int64, numbers), kind), -1)
     corner = prim.floor(centre * _pair(columns, rows, centre))

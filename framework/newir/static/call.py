@@ -49,7 +49,7 @@ class Call:
         self._ops = ops_needed_for(program, [*self._fetches, *typed], [*feeds, *self._lod.fed, *state])
         _check_runnable(self._ops)
         used = {*self._fetches, *(operand for op in self._ops for operand in op.operands)}
-        self._lod.keep_only(used)
+        self._lod.keep_needed(used, self._ops)
         self._program, self._stored, self._state = program, list(stores), [x for x in state if x in used]
 
         self._feeds = [(name, value.type) for value, name in feeds.items()]

@@ -1,6 +1,6 @@
 """Where a call's offsets come from, and which LoD each of its results gets."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from newir.ops.io import DATA, SEQUENCE_OFFSETS
 from newir.static.lod import LoDTensor
 from newir.translator.lod import carriers, stated_levels
 from newir_cinn.prim import Array
-from newir_core.ir import Value
+from newir_core.ir import Operation, Value
 from newir_core.runtime.cuda.array import on_host
 from newir_core.utils.errors import ArgumentError
 
@@ -40,8 +40,10 @@ class LodRoutes:
                 break
         return names, slice(first, len(self.computed))
 
-    def keep_only(self, used: Container[Value]) -> None:
-        self.fed = {offsets: source for offsets, source in self.fed.items() if offsets in used}
+    def keep_needed(self, used: Container[Value], ops: Iterable[Operation]) -> None:
+        """Offsets also count if an attribute holds their number."""
+        sizes = {size for op in (ops if self.fed else ()) for x in op.attributes.values() for size in x.symbols}
+        self.fed = {x: source for x, source in self.fed.items() if x in used or not sizes.isdisjoint(x.type.symbols)}
 
     def arrays(self, feed: Mapping[str, Any]) -> list[Array]:
         for name, level in self.fed.values():

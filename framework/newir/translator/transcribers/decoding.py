@@ -1,4 +1,4 @@
-"""CRFs, CTC, beam search and the measures of tagging. Most take packed sequences, or else a padded batch and its lengths."""
+"""CRFs, CTC, beam search and the measures of tagging. Most take packed sequences, or a batch and its lengths."""
 
 from newir import _C_ops as ops
 from newir.translator.legacy_op import LegacyOp
