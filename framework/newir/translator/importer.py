@@ -102,9 +102,12 @@ class Importer:
         enforce(len(slots.get(slot, ())) == 1, FormatError, "a {} op does not name one variable", op.type)
         return slots[slot][0]
 
-    def _add_source(self, op_name: str, name: str) -> Value:
+    def _add_source(self, op_name: str, name: str, is_gradient: bool = False) -> Value:
         enforce(name in self._legacy.variables, FormatError, "the variable {!r} is used but never declared", name)
         type = _stated_type(self._legacy.variables[name])
+        if op_name == DATA and is_gradient and not self._legacy.variables[name].is_feed:
+            # It was declared like its output, whose sizes may be wrong. The gradient op checks them.
+            type = declared_type([None] * type.ndim, type.dtype)
         levels = self._legacy.variables[name].lod_level if op_name == DATA else 0
         attrs = {"name": name, "lod_level": levels} if levels else {"name": name}
         if op_name == PARAMETER and name in self._weights:
@@ -124,7 +127,8 @@ class Importer:
             self._add_op(OpDesc(type, {}, {"Out": [name]}, {}, position=reader.position))
             return self.latest[name]
         enforce(not self._is_nested, UnsupportedError, "its block reads {!r} before anything writes it", name)
-        return self._add_source(PARAMETER if variable.is_weight else DATA, name)
+        is_gradient = any(slot.endswith(GRAD) and name in names for slot, names in reader.inputs.items())
+        return self._add_source(PARAMETER if variable.is_weight else DATA, name, is_gradient)
 
     def variable(self, name: str) -> VarDesc:
         return self._legacy.variables.get(name) or VarDesc(name)

@@ -8,6 +8,7 @@ from newir import _C_ops as ops
 from newir.tensor import diagonals
 from newir.translator.known_values import known_numbers
 from newir.translator.legacy_op import LegacyOp
+from newir.translator.lod import lod_of
 from newir.translator.registry import transcribes
 from newir.translator.settings import as_operand, dtype_of, number_or_tensor, optional_dtype
 from newir.translator.table import Renaming, Respelling, renames, respells
@@ -25,7 +26,8 @@ def shape_of_result(op: LegacyOp) -> Sequence[Dim]:
     if not op.type.endswith("_batch_size_like"):
         return dims
     x, axis = op.input("Input"), op.attr("input_dim_idx", 0)
-    return with_dim(dims, op.attr("output_dim_idx", 0), x.dims[axis])
+    levels = lod_of(x) if axis == 0 and op.type.startswith("fill") else []  # then a batch counts sequences
+    return with_dim(dims, op.attr("output_dim_idx", 0), levels[-1].dims[0] - 1 if levels else x.dims[axis])
 
 
 def listed_values(op: LegacyOp) -> list[Any]:
