@@ -34,6 +34,7 @@ from newir_cinn.prim.ordering import stable_order
 from newir_cinn.prim.segments import check_matrix, segment_argmax
 from newir_cinn.prim.special import require
 from newir_core.ir import Dim, Value
+from newir_core.ir.dims import maximum
 from newir_core.ir.shapes import assume_equal, assume_same_dims, product
 from newir_core.ir.types import int32, int64
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
@@ -234,7 +235,8 @@ def add_position_encoding(x: Value, offsets: Value, alpha: float = 1.0, beta: fl
     fits = x.ndim == 2 and assume_equal(x.dims[1] % 2, 0)
     enforce(fits, ShapeError, "it needs rows of an even size, not {}", x.type)
     half, place = x.dims[1] // 2, cast(locate(offsets, x.dims[0]).place, "float64")
-    share = 1 if half == 1 else prim.divide(cast(prim.iota(size=half), "float64"), half - 1)
+    numbers = prim.add(prim.iota(size=half), maximum(2 - half, 0))  # a single wave is the longest
+    share = prim.divide(cast(numbers, "float64"), maximum(half - 1, 1))
     angles = place[:, None] / 10000.0**share
     return x * alpha + cast(concat([prim.sin(angles), prim.cos(angles)], 1), x.dtype) * beta
 

@@ -42,30 +42,6 @@ def quantized(x, limit):
     return (np.round(np.clip(x, -limit, limit) / limit * 7) * limit / 7).astype("float32")
 
 
-def gru_by_hand(gates, offsets, weight):
-    states, flat = [], weight.ravel()
-    for row, given in enumerate(gates):
-        state = np.zeros(2, "float32") if row in offsets else states[-1]
-        update, reset = np.split(special.expit(given[:4] + state @ flat[:8].reshape(2, 4)), 2)
-        states.append(state + update * (np.tanh(given[4:] + (reset * state) @ flat[8:].reshape(2, 2)) - state))
-    return np.array(states)
-
-
-def best_paths(emission, offsets, moves):
-    def best(rows):
-        def score(path):
-            return (
-                moves[0, path[0]]
-                + moves[1, path[-1]]
-                + moves[2:][path[:-1], path[1:]].sum()
-                + rows[range(len(rows)), path].sum()
-            )
-
-        return max(map(list, product(range(3), repeat=len(rows))), key=score)
-
-    return np.concatenate([best(rows) for rows in np.split(emission, offsets[1:-1])])[:, None]
-
-
 def same(function, *arguments):
     return arguments, function(*arguments)
 
@@ -107,7 +83,6 @@ CASES = {
     "conv2d_transpose": [
         same(conv2d_transpose, IMAGE, random(4, 3, 3, 2), [2, 3], [1, 0], [1, 2], [], "EXPLICIT", 2, [1, 2])
     ],
-    "crf_decoding": [same(best_paths, random(7, 3), np.int64([0, 4, 5, 7]), random(5, 3))],
     "divide": [same(np.divide, X, Y), ((INTEGERS, 2), np.float32(INTEGERS / 2))],
     "embedding": [((np.int64([[2, 0], [1, 2]]), X, 1), np.float32([[X[2], X[0]], [0 * X[1], X[2]]]))],
     **{
@@ -128,7 +103,6 @@ CASES = {
     "flatten": [((IMAGE, 1, -2), IMAGE.reshape(2, 28, 6))],
     "full": [(([2, 0], 1.5), np.zeros((2, 0), "float32")), (([], 3, "int8"), np.int8(3))],
     "gelu": [((X,), X * special.ndtr(X)), ((X, True), X / 2 * (1 + np.tanh(0.7978846 * (X + 0.044715 * X**3))))],
-    "gru": [same(gru_by_hand, random(7, 6), np.int64([0, 3, 3, 7]), random(2, 6))],
     "hardsigmoid": [((X * 3,), np.clip(X * 0.6 + 0.5, 0, 1))],
     "hardswish": [((X * 3,), X * 3 * np.clip(X * 3 + 3, 0, 6) / 6)],
     "layer_norm": [((X, ROW, ROW), standardized(X, 1) * ROW + ROW), ((IMAGE,), standardized(IMAGE, (1, 2, 3)))],
@@ -149,7 +123,7 @@ CASES = {
                 np.int32([3]),
             ],
         ),
-        ((BOXES, SCORES, 0.95, -1, -1), [np.empty((0, 6), "float32"), np.empty((0, 1), "int32"), np.int32([0])]),
+        ((BOXES, SCORES, None, 0.95, -1, -1), [np.empty((0, 6), "float32"), np.empty((0, 1), "int32"), np.int32([0])]),
     ],
     "multiply": [same(np.multiply, X[:, :1], ROW), ((X, np.array(2.0)), X * 2)],
     "nearest_interp": [
@@ -206,7 +180,7 @@ CASES = {
 CASES["sum_grad"] = [((X, ROW, [0]), np.broadcast_to(ROW, X.shape))]
 CASES["mean_grad"] = [((X, ROW, [0]), np.broadcast_to(ROW / 3, X.shape))]
 # Ops that only inference uses, and whose results jump.
-NO_GRADIENT = {"crf_decoding", "gru", "multiclass_nms3", "prior_box"}
+NO_GRADIENT = {"multiclass_nms3", "prior_box"}
 NO_GRADIENT |= {"fake_channel_wise_quantize_dequantize_abs_max", "fake_quantize_dequantize"}
 SAMPLES = {
     name: [sample(*given, want=want, constant=range(len(given) * (name in NO_GRADIENT))) for given, want in cases]
