@@ -52,8 +52,7 @@ class Calling:
     attrs: str = ""
 
     def __call__(self, legacy: LegacyOp) -> Any:
-        settings = {name: setting for name in self.attrs.split() if (setting := legacy.attr(name, None)) is not None}
-        return self.function(*map(legacy.input, self.inputs.split()), **settings)
+        return self.function(*map(legacy.input, self.inputs.split()), **legacy.given(self.attrs))
 
 
 @dataclass(frozen=True)
@@ -61,17 +60,20 @@ class Respelling:
     """An op of Paddle 3 as an older one, which has names for its slots and other names for its attributes.
 
     `inputs` and `outputs` are the older op's slots by position, and `attrs` maps new names to older ones.
+    Where the meaning has changed too, `transcriber` stands in for the older op's.
     """
 
     type: str
     inputs: str = "X"
     attrs: dict[str, str] = field(default_factory=dict)
     outputs: str = "Out"
+    transcriber: OpTranscriber | None = None
 
     def __call__(self, op: LegacyOp) -> Outputs:
         slots = {str(position): slot for position, slot in enumerate(self.inputs.split())}
         outputs = self.outputs.split()
-        results = by_slot(op._transcribe_as(self.type, TRANSCRIBERS[self.type], slots, self.attrs), outputs)
+        transcriber = self.transcriber or TRANSCRIBERS[self.type]
+        results = by_slot(op._transcribe_as(self.type, transcriber, slots, self.attrs), outputs)
         return {str(outputs.index(slot)): values for slot, values in results.items() if slot in outputs}
 
 

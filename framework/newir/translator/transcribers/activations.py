@@ -2,7 +2,7 @@
 
 from newir import _C_ops as ops
 from newir.translator.legacy_op import LegacyOp
-from newir.translator.registry import transcribes
+from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Renaming, Respelling, in_both_spellings, renames, respells
 from newir_core.ir import Value
 
@@ -18,6 +18,22 @@ def soft_relu(op: LegacyOp) -> Value:
     """A softplus of x limited to the threshold on both sides."""
     threshold = op.attr("threshold", 40.0)
     return ops.softplus(ops.hardtanh(op.input("X"), -threshold, threshold))
+
+
+@transcribes("hard_shrink")
+def hard_shrink(op: LegacyOp) -> Value:
+    """Before Paddle 3, an element on the threshold becomes 0 too."""
+    x = op.input("X")
+    return ops.where(ops.less_equal(ops.abs(x), op.attr("threshold", 0.5)), 0, x)
+
+
+@transcribes("mish_grad")
+def mish_grad(op: LegacyOp) -> Outputs:
+    """Paddle takes softplus's slope from its value, also beyond the threshold, where it is x itself."""
+    x = op.input("X")
+    soft = ops.softplus(x, 1.0, op.attr("threshold", 20.0))
+    gate = ops.tanh(soft)
+    return {"X@GRAD": op.input("Out@GRAD") * (gate - x * (1 - gate * gate) * ops.expm1(-soft))}
 
 
 _SAME = """
@@ -37,7 +53,6 @@ in_both_spellings(
 renames(
     {
         "brelu": Renaming("hardtanh", defaults={"t_min": 0.0, "t_max": 24.0}),
-        "hard_shrink": Renaming("hardshrink"),
         "hard_sigmoid": Renaming("hardsigmoid"),
         "hard_swish": Renaming("hardswish"),
         "leaky_relu": Renaming("leaky_relu", attrs={"negative_slope": "alpha"}),

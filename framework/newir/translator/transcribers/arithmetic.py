@@ -1,16 +1,20 @@
 """Elementwise arithmetic, comparisons and logic."""
 
+from functools import partial
+
 from newir import _C_ops as ops
+from newir.ops.views import with_shape
 from newir.translator.legacy_op import LegacyOp
-from newir.translator.registry import transcribes
+from newir.translator.registry import Outputs, transcribes
 from newir.translator.settings import as_operand, dtype_of, number_or_tensor
 from newir.translator.table import Renaming, Respelling, in_both_spellings, renames, respells
 from newir_core.ir import Value
+from newir_core.ir.shapes import assume_same_dims
 from newir_core.ir.types import float64
 from newir_core.utils.errors import ShapeError, enforce
 
-_EQUAL_WITHIN = 1e-8
-_COMPARISONS = "equal not_equal less_than less_equal greater_than greater_equal".split()
+_EQUALITIES = "equal", "not_equal", "equal_all"
+_COMPARISONS = "less_than less_equal greater_than greater_equal".split()
 _BROADCASTING = {
     "elementwise_add": "add",
     "elementwise_sub": "subtract",
@@ -50,13 +54,34 @@ def aligned_operands(op: LegacyOp) -> tuple[Value, Value]:
 
 @transcribes(*_BROADCASTING, *_OLD_ONLY)
 def elementwise(op: LegacyOp) -> Value:
-    """A quotient of integers is rounded towards zero, and floats count as equal when they are very near."""
+    """A quotient of integers is rounded towards zero."""
     (x, y), name = aligned_operands(op), (_BROADCASTING | _OLD_ONLY)[op.type]
-    if name in ("equal", "not_equal") and x.dtype.kind == "f":
-        is_equal = ops.isclose(x, y, 0.0, as_operand(_EQUAL_WITHIN, float64))
-        return is_equal if name == "equal" else ops.logical_not(is_equal)
     are_integers = x.dtype.kind in "iu" and y.dtype.kind in "iu"
     return getattr(ops, "trunc_divide" if name == "divide" and are_integers else name)(x, y)
+
+
+@transcribes("elementwise_max_grad", "elementwise_min_grad")
+def extreme_grad(op: LegacyOp) -> Outputs:
+    """At a tie, Y gets the whole gradient."""
+    (x, y), grad = aligned_operands(op), op.input("Out@GRAD")
+    op.ignore("Out")
+    x_wins = (ops.greater_than if op.type == "elementwise_max_grad" else ops.less_than)(x, y)
+    shares = {"X": (x, ops.where(x_wins, grad, 0)), "Y": (y, ops.where(x_wins, 0, grad))}
+    return {
+        f"{slot}@GRAD": with_shape(ops.reduce_as(share, z), op.input(slot).dims) for slot, (z, share) in shares.items()
+    }
+
+
+@transcribes(*_EQUALITIES)
+def equal(op: LegacyOp, within: float = 1e-8) -> Value:
+    """Floats count as equal when they are very near."""
+    x, y = aligned_operands(op)
+    if op.type == "equal_all" and (x.dtype.kind != "f" or not assume_same_dims(x.dims, y.dims)):
+        return ops.equal_all(x, y)
+    if x.dtype.kind != "f":
+        return getattr(ops, op.type)(x, y)
+    is_near = ops.isclose(x, y, 0.0, as_operand(within, float64))
+    return is_near if op.type == "equal" else ops.all(is_near) if op.type == "equal_all" else ops.logical_not(is_near)
 
 
 @transcribes("scale")
@@ -81,10 +106,21 @@ def power(op: LegacyOp) -> Value:
     return ops.pow(x, exponent if x.dtype.kind in "fc" else int(exponent))
 
 
+def _bounds(op: LegacyOp) -> list[Value]:
+    return [as_operand(number_or_tensor(op, name, name.title()), op.input("X").dtype) for name in ("min", "max")]
+
+
 @transcribes("clip")
 def clip(op: LegacyOp) -> Value:
-    x = op.input("X")
-    return ops.clip(x, *(as_operand(number_or_tensor(op, name, name.title()), x.dtype) for name in ("min", "max")))
+    return ops.clip(op.input("X"), *_bounds(op))
+
+
+@transcribes("clip_grad")
+def clip_grad(op: LegacyOp) -> Outputs:
+    """An element on a bound gets no gradient."""
+    x, (low, high) = op.input("X"), _bounds(op)
+    is_inside = ops.logical_and(ops.greater_than(x, low), ops.less_than(x, high))
+    return {"X@GRAD": ops.where(is_inside, op.input("Out@GRAD"), 0)}
 
 
 @transcribes("cast", "transfer_dtype")
@@ -108,12 +144,6 @@ def overflow(op: LegacyOp) -> Value:
     return ops.reshape((ops.all if op.type == "isfinite" else ops.any)(getattr(ops, op.type)(op.input("X"))), [1])
 
 
-@transcribes("equal_all")
-def equal_all(op: LegacyOp) -> Value:
-    op.ignore("axis")
-    return ops.equal_all(op.input("X"), op.input("Y"))
-
-
 _LOGIC = [f"{kind}_{name}" for kind in ("logical", "bitwise") for name in ("and", "or", "xor", "not")]
 _TESTS = "isfinite", "isinf", "isnan"
 _NEWER = "trunc_divide copysign bitwise_left_shift bitwise_right_shift gammaincc masked_fill".split()
@@ -133,11 +163,11 @@ respells(
         **{name: Respelling(old, "X Y") for old, name in _BROADCASTING.items()},
         **{name: Respelling(f"{name}_v2") for name in _TESTS},
         **{name: Renaming(name, "0 1 2") for name in _NEWER},
+        **{name: Respelling(name, "X Y", transcriber=partial(equal, within=1e-15)) for name in _EQUALITIES},
         "add_n": Respelling("sum"),
         "allclose": Respelling("allclose", "Input Other Rtol Atol"),
         "cast": Respelling("cast", attrs={"dtype": "out_dtype"}),
         "clip": Respelling("clip", "X Min Max"),
-        "equal_all": Respelling("equal_all", "X Y"),
         "increment": Respelling("increment", attrs={"value": "step"}),
         "isclose": Respelling("isclose", "Input Other Rtol Atol"),
         "pow": Respelling("pow", attrs={"y": "factor"}),

@@ -102,7 +102,9 @@ def linspace(op: LegacyOp) -> Value:
 
 @transcribes("eye")
 def eye(op: LegacyOp) -> Value:
-    rows, columns = op.number("num_rows"), op.number("num_columns", default=-1)
+    """Paddle 3 saves the sizes as floats."""
+    sizes = op.number("num_rows"), op.number("num_columns", default=-1)
+    rows, columns = (int(size) if isinstance(size, float) else size for size in sizes)
     return ops.eye(rows, rows if columns == -1 else columns, dtype_of(op.attr("dtype", 5)))
 
 

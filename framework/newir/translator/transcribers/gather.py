@@ -3,7 +3,7 @@
 from newir import _C_ops as ops
 from newir import tensor
 from newir.translator.legacy_op import LegacyOp
-from newir.translator.registry import transcribes
+from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Calling, Renaming, Respelling, in_both_spellings, renames, respells
 from newir_core.ir import Value
 
@@ -13,6 +13,15 @@ def gather(op: LegacyOp) -> Value:
     """With `overwrite`, Paddle 1 lost the gradient of repeated indices. Later versions sum it, whatever that says."""
     op.ignore("overwrite")
     return ops.gather(op.input("X"), op.input("Index"), op.number("axis", "Axis", default=0))
+
+
+@transcribes("scatter_grad")
+def scatter_grad(op: LegacyOp) -> Outputs:
+    """Every update gets its row's gradient, even one that a later update replaced."""
+    op.ignore("overwrite", "Updates")
+    grad, index = op.input("Out@GRAD"), op.input("Ids")
+    rows = ops.gather(grad, index)
+    return {"X@GRAD": ops.scatter(grad, index, ops.full(rows.dims, 0, rows.dtype)), "Updates@GRAD": rows}
 
 
 @transcribes("take_along_axis")

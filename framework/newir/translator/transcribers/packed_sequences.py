@@ -4,8 +4,8 @@ from newir import _C_ops as ops
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.lod import lod_of, offsets_of, required_lod, without_lod
 from newir.translator.registry import Outputs, transcribes
+from newir.translator.settings import dtype_of
 from newir.translator.table import Renaming, Respelling, renames, respells
-from newir.translator.transcribers.shapes import dtype_of
 from newir_core.ir import Value
 from newir_core.ir.shapes import normalize_axis
 from newir_core.utils.errors import UnsupportedError, enforce

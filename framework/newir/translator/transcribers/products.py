@@ -6,6 +6,7 @@ from newir import _C_ops as ops
 from newir.tensor import decomposition, diagonals, products
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
+from newir.translator.settings import number_or_tensor
 from newir.translator.table import Calling, Renaming, Respelling, in_both_spellings, renames, respells
 from newir_core.ir import Dim, Value
 from newir_core.ir.shapes import product
@@ -34,7 +35,11 @@ def mul(op: LegacyOp) -> Value:
 
 @transcribes("matmul")
 def matmul(op: LegacyOp) -> Value:
-    result = ops.matmul(op.input("X"), op.input("Y"), op.attr("transpose_X", False), op.attr("transpose_Y", False))
+    """Version 1 transposes a vector too, as a row on the left and a column on the right."""
+    x, y, flips = op.input("X"), op.input("Y"), [bool(op.attr(f"transpose_{slot}", False)) for slot in "XY"]
+    x = ops.unsqueeze(x, [0]) if x.ndim == 1 and flips[0] else x
+    y = ops.unsqueeze(y, [1]) if y.ndim == 1 and flips[1] else y
+    result = ops.matmul(x, y, *flips)
     enforce(op.attr("head_number", 1) == 1, UnsupportedError, "it multiplies several heads at once")
     alpha = op.attr("alpha", 1.0)
     return result if alpha == 1 else ops.multiply(result, alpha)
@@ -70,6 +75,12 @@ def linear(op: LegacyOp) -> Value:
 def eigvalsh(op: LegacyOp) -> Outputs:
     values, vectors = ops.eigh(op.input("X"), op.attr("UPLO", "L"))
     return {"Eigenvalues": values, "Eigenvectors": vectors}
+
+
+@transcribes("matrix_rank")
+def matrix_rank(op: LegacyOp) -> Value:
+    tolerance, hermitian = number_or_tensor(op, "tol", "TolTensor", default=0.0), op.attr("hermitian", False)
+    return decomposition.matrix_rank(op.input("X"), None if op.attr("use_default_tol", True) else tolerance, hermitian)
 
 
 @transcribes("qr")
@@ -119,6 +130,8 @@ respells(
         "legacy_matmul": Respelling("matmul", "X Y", {"transpose_x": "transpose_X", "transpose_y": "transpose_Y"}),
         "lu": Renaming("lu", "0", outputs="0 1 2"),
         "matmul_with_flatten": Respelling("mul", "X Y"),
+        "matrix_rank": Respelling("matrix_rank"),
+        "matrix_rank_tol": Respelling("matrix_rank", "X TolTensor"),
         "multi_dot": Respelling("multi_dot"),
         "qr": Respelling("qr", outputs="Q R"),
         "slogdet": Respelling("slogdeterminant", "Input"),

@@ -5,8 +5,7 @@ from newir.ops.views import with_shape
 from newir.tensor import diagonals, joining, manipulation
 from newir.tensor.creation import meshgrid
 from newir.translator.legacy_op import LegacyOp
-from newir.translator.registry import transcribes
-from newir.translator.settings import dtype_of as dtype_of
+from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Calling, Renaming, Respelling, in_both_spellings, renames, respells
 from newir_core.ir import Value
 from newir_core.ir.shapes import normalize_axis, product
@@ -64,11 +63,9 @@ def tile_as(op: LegacyOp) -> Value:
 
 @transcribes("concat")
 def concat(op: LegacyOp) -> Value:
-    """Paddle skips an empty piece, whatever its other sizes are."""
-    pieces = op.inputs("X")
-    axis = op.number("axis", "AxisTensor", default=0)
-    ranks = {piece.ndim for piece in pieces}
-    return ops.concat([x for x in pieces if len(ranks) == 1 or 0 not in x.dims] or pieces, axis)
+    """It also serves as the gradient of `split`, and then has that op's attributes."""
+    op.ignore("num", "sections")
+    return ops.concat(op.inputs("X"), op.number("axis", "AxisTensor", default=0))
 
 
 @transcribes("split")
@@ -90,6 +87,17 @@ def unstack(op: LegacyOp) -> list[Value]:
 @transcribes("meshgrid", "broadcast_tensors")
 def broadcast_together(op: LegacyOp) -> list[Value]:
     return list((meshgrid if op.type == "meshgrid" else manipulation.broadcast_tensors)(op.inputs("X")))
+
+
+@transcribes("meshgrid_grad")
+def meshgrid_grad(op: LegacyOp) -> Outputs:
+    """Its slot for the gradients has had two names."""
+    grads = op.inputs("Out@GRAD") + op.inputs("outputs@GRAD")
+    sums = [
+        ops.sum(grad, [n for n in range(grad.ndim) if n != axis], grad.dtype) if grad.ndim > 1 else grad
+        for axis, grad in enumerate(grads)
+    ]
+    return {"X@GRAD": [with_shape(total, x.dims) for total, x in zip(sums, op.inputs("X"), strict=True)]}
 
 
 @transcribes("flip", "reverse")

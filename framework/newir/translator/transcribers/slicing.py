@@ -1,6 +1,7 @@
 """Reading and writing slices, cropping and padding."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from newir import _C_ops as ops
@@ -27,8 +28,11 @@ class _Window(NamedTuple):
     indices: dict[int, Value]
 
 
-def _window(op: LegacyOp, rank: int, dropped: Sequence[int], steps: Sequence[int] | None = None) -> _Window:
-    """An index that is data, as in a loop's x[i], stays a tensor: no size depends on it."""
+def _window(op: LegacyOp, rank: int, dropped: Sequence[int], steps: Sequence[int], as_python: bool) -> _Window:
+    """An index that is data, as in a loop's x[i], stays a tensor: no size depends on it.
+
+    Before Paddle 3, which slices `as_python`, a backward slice that ends at -1 includes the first element.
+    """
     op.ignore("infer_flags", "dtype")
     axes, dropped = ([normalize_axis(axis, rank) for axis in listed] for listed in (op.attr("axes"), dropped))
     slots = [(name, f"{name.title()}Tensor", f"{name.title()}TensorList") for name in ("starts", "ends")]
@@ -44,8 +48,8 @@ def _window(op: LegacyOp, rank: int, dropped: Sequence[int], steps: Sequence[int
                 window.indices[axis], start = start, 0
             window.starts[number], window.steps[number] = start, 1
             window.ends[number] = _TO_THE_END if start == -1 else start + 1
-        elif step < 0 and end == -1 and not op.attr("python_bounds", False):
-            window.ends[number] = -_TO_THE_END  # going backwards, -1 lies before the first element
+        elif step < 0 and end == -1 and not as_python:
+            window.ends[number] = -_TO_THE_END
     return window
 
 
@@ -54,10 +58,10 @@ def _at(x: Value, axis: int, index: Value) -> Value:
 
 
 @transcribes("slice", "strided_slice")
-def read_slice(op: LegacyOp) -> Value:
+def read_slice(op: LegacyOp, as_python: bool = False) -> Value:
     x, dropped = op.input("Input"), op.attr("decrease_axis", [])
     steps = op.numbers("strides", "StridesTensor", "StridesTensorList", default=[])
-    window = _window(op, x.ndim, dropped, steps)
+    window = _window(op, x.ndim, dropped, steps, as_python)
     for axis, index in window.indices.items():
         x = _at(x, axis, index)
     if all(step == 1 for step in window.steps):
@@ -67,12 +71,13 @@ def read_slice(op: LegacyOp) -> Value:
 
 
 @transcribes("set_value")
-def set_value(op: LegacyOp) -> Value:
+def set_value(op: LegacyOp, as_python: bool = False) -> Value:
     x, value, dropped = op.input("Input"), op.optional_input("ValueTensor"), op.attr("decrease_axes", [])
     shape, values = op.attr("shape", []), listed_values(op)
     if value is None:
         value = ops.assign_value(shape, x.dtype, values)
-    window = _window(op, x.ndim, dropped, op.numbers("steps", "StepsTensor", "StepsTensorList", default=[]))
+    steps = op.numbers("steps", "StepsTensor", "StepsTensorList", default=[])
+    window = _window(op, x.ndim, dropped, steps, as_python)
 
     def written(whole: Value, indices: list[tuple[int, Value]]) -> Value:
         if not indices:
@@ -125,14 +130,18 @@ def pad_image(op: LegacyOp) -> Value:
     return _padded(op, op.input("X"), paddings, value_name, "replicate" if mode == "edge" else mode)
 
 
+_BOUNDS = "StartsTensor EndsTensor"
+_READ, _WRITE = partial(read_slice, as_python=True), partial(set_value, as_python=True)
 respells(
     {
         "crop": Respelling("crop_tensor", "X Shape Offsets"),
         "pad": Respelling("pad", "X pad_value"),
         "pad3d": Respelling("pad3d", "X Paddings", {"pad_value": "value"}),
-        "set_value": Respelling("set_value", "Input StartsTensor EndsTensor StepsTensor"),
-        "set_value_with_tensor": Respelling("set_value", "Input ValueTensor StartsTensor EndsTensor StepsTensor"),
-        "slice": Respelling("slice", "Input StartsTensor EndsTensor"),
-        "strided_slice": Respelling("strided_slice", "Input StartsTensor EndsTensor StridesTensor"),
+        "set_value": Respelling("set_value", f"Input {_BOUNDS} StepsTensor", transcriber=_WRITE),
+        "set_value_with_tensor": Respelling(
+            "set_value", f"Input ValueTensor {_BOUNDS} StepsTensor", transcriber=_WRITE
+        ),
+        "slice": Respelling("slice", f"Input {_BOUNDS}"),
+        "strided_slice": Respelling("strided_slice", f"Input {_BOUNDS} StridesTensor", transcriber=_READ),
     }
 )

@@ -5,7 +5,7 @@ from newir.tensor import counting
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.settings import optional_dtype
-from newir.translator.table import Renaming, Respelling, in_both_spellings, respells
+from newir.translator.table import Renaming, Respelling, in_both_spellings, renames, respells
 from newir_core.ir import Value
 from newir_core.ir.types import int64
 
@@ -53,10 +53,12 @@ in_both_spellings(
         "searchsorted": Renaming("searchsorted", "SortedSequence Values"),
     }
 )
+renames({"nanmedian": Renaming("nanmedian", outputs="Out MedianIndex", defaults={"keepdim": True})})
 respells(
     {
         "bincount": Respelling("bincount", "X Weights minlength"),
         "histogram": Respelling("histogram", "X Weight"),
+        **{name: Renaming(name, "0", outputs="0 1") for name in ("median", "nanmedian")},
         "topk": Respelling("top_k_v2", "X K", outputs="Out Indices"),
         "unique": Respelling("unique", outputs="Out Indices Index Counts"),
         "unique_consecutive": Respelling("unique_consecutive", outputs="Out Index Counts"),
