@@ -41,7 +41,7 @@ def _window(op: LegacyOp, rank: int, dropped: Sequence[int], steps: Sequence[int
     if any(isinstance(n, Value) and axis not in dropped for side in bounds for axis, n in zip(axes, side, strict=True)):
         bounds = [op.numbers(*names) for names in slots]
 
-    window = _Window(axes, *bounds, list(steps or [1] * len(axes)), {})
+    window = _Window(axes, bounds[0], bounds[1], list(steps or [1] * len(axes)), {})
     for number, (axis, start, end, step) in enumerate(zip(*window[:4], strict=True)):
         if axis in dropped:
             if isinstance(start, Value):
