@@ -101,7 +101,7 @@ renames({"mean": Renaming("mean")})
 respells(
     {
         **{name: Respelling(f"reduce_{name}", "X dim", _NAMES) for name in _REDUCTIONS},
-        **{name: Respelling(name) for name in "clip_by_norm logcumsumexp logsumexp p_norm renorm".split()},
+        **{name: Respelling(name) for name in "logcumsumexp logsumexp p_norm renorm".split()},
         "argmax": Respelling("arg_max", "X axis"),
         "argmin": Respelling("arg_min", "X axis"),
         "cumsum": Respelling("cumsum", "X axis"),
@@ -109,6 +109,5 @@ respells(
         "mean_all": Respelling("mean"),
         "norm": Respelling("norm", outputs="Out Norm"),
         "reduce_as": Renaming("reduce_as", "0 1"),
-        "squared_l2_norm": Respelling("squared_l2_norm"),
     }
 )
