@@ -3,11 +3,14 @@
 An array is a list of values as long as every write is at a known place. Otherwise it is packed (see `ops.arrays`).
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from newir import _C_ops as ops
+from newir.ops.arrays import array_join, array_like, array_write
+from newir.ops.views import with_shape
 from newir_core.ir import Dialect, Dim, DType, OpDefinition, Value, current_builder, tensor_type
+from newir_core.ir.shapes import product
 from newir_core.ir.types import bool_, int64
 from newir_core.utils.errors import UnsupportedError, enforce
 
@@ -54,7 +57,7 @@ def empty(dtype: DType, dims: Sequence[Dim | None]) -> Packed:
 def written(array: Packed, index: Value, x: Value) -> Packed:
     enforce(array.data.dtype is x.dtype, UnsupportedError, "it mixes {} with {}", array.data.dtype, x.dtype)
     dims = shared_dims(array.dims, x.dims)
-    parts: Any = ops.array_write(array.data, array.table, index, x)
+    parts: Any = array_write(array.data, array.table, index, x)
     return Packed(parts[0], parts[1], dims)
 
 
@@ -66,3 +69,45 @@ def packed(array: Packed | list[Value], dtype: DType, dims: Sequence[Dim | None]
     for number, x in enumerate(array):
         result = written(result, ops.full([], number, int64), x)
     return result
+
+
+def numbers_in(x: Value) -> list[Value]:
+    """The tensors that hold a variable's numbers, and so have its gradient."""
+    if not is_array(x):
+        return [x]
+    return [array.data] if isinstance(array := contents(x), Packed) else array
+
+
+def with_numbers(x: Value, tensors: Iterator[Value]) -> Value:
+    """The inverse of `numbers_in`."""
+    if not is_array(x):
+        return next(tensors)
+    array = contents(x)
+    return as_handle(
+        array._replace(data=next(tensors)) if isinstance(array, Packed) else [next(tensors) for _ in array]
+    )
+
+
+def element_or_zeros(array: Packed | list[Value], index: Value, like: Value) -> Value:
+    """An array of gradients lacks the elements that nothing has used."""
+    source = packed(array, like.dtype, like.dims)
+    table = written(empty(like.dtype, like.dims), index, like).table
+    return with_shape(array_like(source.data, source.table, table, product(like.dims)), like.dims)
+
+
+def seeds_of(x: Value, grad: Value) -> list[tuple[Value, Value]]:
+    """Each of `numbers_in(x)` with its part of the gradient."""
+    if not is_array(x):
+        return [(x, grad)]
+    if isinstance(array := contents(x), Packed):
+        source = packed(contents(grad), array.data.dtype, array.dims)
+        return [(array.data, array_like(source.data, source.table, array.table, array.data.dims[0]))]
+    return [(y, element_or_zeros(contents(grad), ops.full([], n, int64), y)) for n, y in enumerate(array)]
+
+
+def joined(handle: Value, axis: int, stack: bool) -> Value:
+    array = contents(handle)
+    if isinstance(array, Packed):
+        return array_join(*array, axis, stack)
+    enforce(array, UnsupportedError, "it joins a tensor array that nothing writes")
+    return ops.stack(array, axis) if stack else ops.concat(array, axis)

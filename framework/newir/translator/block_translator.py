@@ -79,8 +79,12 @@ class BlockTranslator:
         known = known_numbers(x, self.sources)
         return numbers_or_sizes(x) if known is None and as_sizes else known
 
+    def current_key(self) -> Value:
+        self.key = self._first_key() if self.key is None else self.key
+        return self.key
+
     def random_key(self) -> Value:
-        key: Value = ops.advance_key(self._first_key() if self.key is None else self.key)
+        key: Value = ops.advance_key(self.current_key())
         self.key = key
         return key
 
@@ -104,8 +108,9 @@ class BlockTranslator:
         rewriter.rule_name = getattr(transcriber, "__name__", "table")
         operands, old_results = iter(op.operands), iter(op.results)
         inputs = {slot: list(islice(operands, len(names_in({slot: x})))) for slot, x in described.inputs.items()}
-        inputs = distinct(inputs) if described in self._gradient_ops and not described.blocks else inputs
+        inputs = distinct(inputs) if described in self._gradient_ops else inputs
         legacy = LegacyOp(described, inputs, self)
+        legacy._used = {name for name, x in zip(names_in(described.outputs), op.results, strict=True) if x.use_count}
         if forward := self.forward_of(described):
             legacy._inputs = {**forward.outputs, **forward.inputs, **inputs}
             legacy._attrs = forward.described.attrs | described.attrs

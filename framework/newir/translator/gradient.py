@@ -8,6 +8,7 @@ from newir import _C_ops as ops
 from newir.autograd.transform import backpropagate
 from newir.formats.legacy import GRAD, NO_VARIABLE, OpDesc
 from newir.ops.views import with_shape
+from newir.translator import arrays
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.pairing import forward_types
 from newir.translator.registry import TRANSCRIBERS, OpTranscriber, Outputs, by_slot
@@ -40,13 +41,16 @@ def distinct(inputs: Mapping[str, Sequence[Value]]) -> dict[str, list[Value]]:
 def gradients_of(forward: Forward, seeds: Iterable[tuple[Value, Value]], sources: Sequence[Value]) -> list[Value]:
     """`seeds` pairs results with their gradients."""
     summed: dict[Value, Value] = {}
-    for result, grad in seeds:
+    for result, grad in (pair for seed in seeds for pair in arrays.seeds_of(*seed)):
         is_one = grad.ndim != result.ndim and assume_equal(product(grad.dims), 1)  # [1] stands for a scalar
-        enforce(is_one or assume_same_dims(grad.dims, result.dims), ShapeError, "{} does not fit {}", grad, result)
+        fits = is_one or assume_same_dims(grad.dims, result.dims)
+        enforce(fits, ShapeError, "a {} is not the gradient of a {}", grad.type, result.type)
         grad = grad if grad.dims == result.dims else with_shape(grad, result.dims)
         summed[result] = ops.add(summed[result], grad) if result in summed else grad
-    found = backpropagate(forward.ops, summed, sources)
-    return [ops.full(x.dims, 0, x.dtype) if grad is None else grad for x, grad in zip(sources, found, strict=True)]
+    tensors = [tensor for x in sources for tensor in arrays.numbers_in(x)]
+    found = zip(tensors, backpropagate(forward.ops, summed, tensors), strict=True)
+    grads = (ops.full(x.dims, 0, x.dtype) if grad is None else grad for x, grad in found)
+    return [arrays.with_numbers(x, grads) for x in sources]
 
 
 def _transcribe_forward_op(op: LegacyOp, wanted: Sequence[str], upstream: Sequence[str]) -> Forward:

@@ -40,6 +40,7 @@ class LegacyOp:
         self.type, self._outputs, self._attrs = described.type, described.outputs, described.attrs
         self._described, self._inputs, self._translator = described, inputs, translator
         self._read: set[str] = set()
+        self._used: set[str] = set()  # the output variables that later ops read
         self._consulted: set[str] = set()  # the attributes that were read, and not just ignored
 
     def inputs(self, slot: str) -> list[Value]:
