@@ -1,19 +1,50 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip
 CORE := $(shell find pyx -name '*.pyx' -o -name '*.pxd')
+BUILD_TOOLS := 'setuptools>=70.1' 'Cython>=3.1' 'numpy>=2'
+# The command that prints the requirements under these keys of setup.cfg.
+requirements = $(PYTHON) -c "import configparser as c; p = c.ConfigParser(); p.read('setup.cfg'); \
+	print(*({**p['options'], **p['options.extras_require']}[key] for key in '$(1)'.split()))"
 
 # The path reaches the demo through the environment, so that no shell reads it.
 override MODEL := $(value MODEL)
 export MODEL
 
-.PHONY: demo test lint docs clean
+CONFORMANCE ?= ../shared/conformance
+RECOGNIZER ?= $(wildcard $(CONFORMANCE)/../models/ppocr_v4_rec/model)
+CUDA_READY := $(VENV)/built $(VENV)/extra-cuda $(VENV)/extra-test-cuda
+ON_GPU := PYTHONPATH=tests $(BIN)/python -m standin --unless-gpu
+
+# With WHEELS, a folder that `make cuda-wheels` filled, nothing is fetched. What it lacks comes from $(PYTHON)'s packages.
+ifdef WHEELS
+export PIP_NO_INDEX := 1
+export PIP_FIND_LINKS := $(abspath $(WHEELS))
+endif
+# The large packages that a machine with PyTorch for CUDA 13 and Numba already has.
+PREINSTALLED ?= numpy scipy llvmlite cuda_bindings nvidia_*
+
+.PHONY: demo test test-cuda bench-cuda cuda-wheels lint docs clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/demo.py $${MODEL:+--} $${MODEL:+"$$MODEL"}
 
 test: $(VENV)/built $(VENV)/extra-test
 	$(BIN)/python -m pytest
+
+test-cuda: $(CUDA_READY)
+	$(ON_GPU) tests/cuda/run $(BIN)/python $(CONFORMANCE)
+
+bench-cuda: $(CUDA_READY)
+	$(ON_GPU) $(BIN)/python bench/gpu.py $(RECOGNIZER)
+
+cuda-wheels:
+	rm -rf .whl
+	$(PYTHON) -m pip download --quiet --dest .whl --find-links "$$(tools/build-pycuda-wheel $(PYTHON))" \
+		$(BUILD_TOOLS) $$($(call requirements,install_requires cuda test-cuda))
+	rm -f $(PREINSTALLED:%=.whl/%-*.whl)
+	du -sh .whl
 
 lint: $(VENV)/built $(VENV)/extra-lint
 	$(BIN)/ruff check .
@@ -30,16 +61,28 @@ clean:
 	find pyx -name '*.so' -delete
 
 $(VENV)/tools:
+ifdef WHEELS
+	$(PYTHON) -m venv --without-pip $(VENV)
+	$(PYTHON) -c "import site; print(*site.getsitepackages(), sep='\n')" \
+		> "$$($(BIN)/python -c "import sysconfig; print(sysconfig.get_path('purelib'))")/preinstalled.pth"
+else
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet 'setuptools>=70.1' 'Cython>=3.1' 'numpy>=2'
+endif
+	$(PIP) install --quiet $(BUILD_TOOLS)
 	touch $@
 
 $(VENV)/built: $(VENV)/tools setup.py setup.cfg $(CORE)
-	$(BIN)/pip install --quiet --no-build-isolation --editable .
+	$(PIP) install --quiet --no-build-isolation --editable .
 	touch $@
 
 # Reads an extra's requirements from setup.cfg, since installing the extra itself would build the core again.
 $(VENV)/extra-%: $(VENV)/tools setup.cfg
-	$(BIN)/python -c "import configparser as c; p = c.ConfigParser(); p.read('setup.cfg'); print(p['options.extras_require']['$*'])" > $@.txt
-	$(BIN)/pip install --quiet --requirement $@.txt
+	$(call requirements,$*) > $@.txt
+	$(PIP) install --quiet --requirement $@.txt
+	touch $@
+
+# PyPI has no wheel of PyCUDA, and its source wants the whole CUDA toolkit.
+$(VENV)/extra-cuda: $(VENV)/pycuda
+$(VENV)/pycuda: $(VENV)/tools
+	$(PIP) install --quiet --only-binary pycuda $(if $(WHEELS),,--find-links "$$(tools/build-pycuda-wheel $(PYTHON))") pycuda
 	touch $@
