@@ -9,6 +9,7 @@ import standin
 from newir_cinn.targets.cuda import nvrtc
 
 CAPABILITIES = {(8, 0), (9, 0)}
+HASTY = "--Ofast-compile=max", "--minimal"  # a third of the time, for machine code that will never run
 
 
 def pytest_runtest_setup(item):
@@ -22,7 +23,7 @@ def every_kernel_compiles_for_each_architecture(private_cache):
 
     @functools.cache
     def check(source, capability):
-        nvrtc.compile_source(source, capability, "--Ofast-compile=max")  # a third of the time, for code that never runs
+        nvrtc.compile_source(source, capability, *(x for x in HASTY if x not in nvrtc._OPTIONS))
 
     def for_all(source, capability):
         for other in CAPABILITIES - {capability}:
@@ -32,6 +33,12 @@ def every_kernel_compiles_for_each_architecture(private_cache):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(nvrtc, "cubin", for_all)
         yield
+
+
+@pytest.fixture
+def many_kernels(monkeypatch):
+    if standin.is_active():
+        monkeypatch.setattr(nvrtc, "_OPTIONS", (*nvrtc._OPTIONS, *HASTY))
 
 
 @pytest.fixture(autouse=True)

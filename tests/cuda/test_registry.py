@@ -7,7 +7,7 @@ from newir_core.dispatch.op import OPS
 from op_samples import all_samples, as_function, listed
 from support import assert_close, prepare, random
 
-pytestmark = pytest.mark.usefixtures("exact_allocations")
+pytestmark = pytest.mark.usefixtures("exact_allocations", "many_kernels")
 
 SAMPLES = all_samples()
 CASES = [(name, number) for name, samples in SAMPLES.items() for number in range(len(samples))]

@@ -11,7 +11,7 @@ from digits import WAYS
 from newir import nn
 from support import random
 
-pytestmark = pytest.mark.usefixtures("exact_allocations")
+pytestmark = pytest.mark.usefixtures("exact_allocations", "many_kernels")
 
 IMAGES, LABELS = random(6, 1, 8, 8), np.arange(6) % 3
 
