@@ -92,6 +92,13 @@ def test_gradients_at_ties_and_bounds_are_paddles():
     assert (x.tolist(), y.tolist()) == ([0, 0, 0, 0, 1, 1, 1], [4])
 
 
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+def test_a_sum_of_int32_is_as_wide_as_the_file_says(dtype):
+    writer = LegacyWriter()
+    writer.op("reduce_sum", {"X": writer.variable("x", [2, 3], "int32")}, writer.variable("y", [3], dtype))
+    assert translated(writer).ops[-1].result().dtype.name == dtype
+
+
 def test_unique_keeps_the_order_of_first_appearance():
     results = run_op("unique_with_counts", {"X": np.int64([7, 2, 7, 5, 2, 7])}, "Out Index Count", dtype=INT64)
     assert [x.tolist() for x in results] == [[7, 2, 5], [0, 1, 0, 2, 1, 0], [3, 2, 1]]

@@ -20,6 +20,12 @@ def optional_dtype(op: LegacyOp, name: str = "dtype") -> DType | None:
     return None if code == -1 or str(code).lower().startswith("undefined") else dtype_of(code)
 
 
+def declares(op: LegacyOp, slot: str, dtype: DType) -> bool:
+    """Whether the file gives an output this dtype. That tells versions apart where nothing else does."""
+    variables = [op._translator.legacy.variables.get(name) for name in op._outputs.get(slot, ())]
+    return any(variable and variable.dtype == dtype.name for variable in variables)
+
+
 def _tensors(op: LegacyOp, name: str, slots: tuple[str, ...]) -> list[Value]:
     op.ignore(name, *slots)
     return next((tensors for slot in (*slots, name) if (tensors := op.inputs(slot))), [])

@@ -6,10 +6,11 @@ from newir import _C_ops as ops
 from newir.tensor import decomposition, diagonals, products
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
-from newir.translator.settings import number_or_tensor
+from newir.translator.settings import declares, number_or_tensor
 from newir.translator.table import Calling, Renaming, Respelling, in_both_spellings, renames, respells
 from newir_core.ir import Dim, Value
 from newir_core.ir.shapes import product
+from newir_core.ir.types import int32
 from newir_core.utils.errors import ShapeError, UnsupportedError, enforce
 
 
@@ -80,7 +81,8 @@ def eigvalsh(op: LegacyOp) -> Outputs:
 @transcribes("matrix_rank")
 def matrix_rank(op: LegacyOp) -> Value:
     tolerance, hermitian = number_or_tensor(op, "tol", "TolTensor", default=0.0), op.attr("hermitian", False)
-    return decomposition.matrix_rank(op.input("X"), None if op.attr("use_default_tol", True) else tolerance, hermitian)
+    rank = decomposition.matrix_rank(op.input("X"), None if op.attr("use_default_tol", True) else tolerance, hermitian)
+    return ops.cast(rank, int32) if declares(op, "Out", int32) else rank
 
 
 @transcribes("qr")

@@ -6,10 +6,10 @@ from newir import _C_ops as ops
 from newir.tensor.norms import dist
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
-from newir.translator.settings import optional_dtype
+from newir.translator.settings import declares, optional_dtype
 from newir.translator.table import Calling, Renaming, Respelling, in_both_spellings, renames, respells
 from newir_core.ir import Value
-from newir_core.ir.types import int64
+from newir_core.ir.types import int32, int64
 
 _REDUCTIONS = "sum mean max min prod amax amin all any".split()
 
@@ -26,7 +26,8 @@ def reduce(op: LegacyOp) -> Value:
     op.ignore("in_dtype")
     dtype = optional_dtype(op, "out_dtype")
     if op.type == "reduce_sum":
-        return ops.sum(x, axes, dtype, keepdim)
+        stays_narrow = x.dtype is int32 and declares(op, "Out", int32)  # later versions widen it
+        return ops.sum(x, axes, dtype or (int32 if stays_narrow else None), keepdim)
     x = x if dtype is None else ops.cast(x, dtype)
     if op.type == "frobenius_norm":
         return ops.vector_norm(x, 2.0, axes, keepdim)
