@@ -80,6 +80,11 @@ class GatedCell(RNNCellBase):
     def advance(self, projected: Operand, states: Any) -> tuple[Operand, Any]:
         raise NotImplementedError
 
+    @property
+    def _mode(self) -> str:
+        """Its name among the cells of the `recurrence` op."""
+        raise NotImplementedError
+
     def forward(self, inputs: Operand, states: Any = None) -> tuple[Operand, Any]:
         return self.advance(self.project(inputs), self.get_initial_states(inputs) if states is None else states)
 
@@ -113,9 +118,15 @@ class SimpleRNNCell(GatedCell):
         hidden = getattr(activations, self.activation)(projected + self._feedback(states))
         return hidden, hidden
 
+    @property
+    def _mode(self) -> str:
+        return f"RNN_{self.activation.upper()}"
+
 
 class LSTMCell(GatedCell):
     """Long short-term memory, whose states are (hidden, cell). `proj_size` maps the hidden one to that size."""
+
+    _mode = "LSTM"
 
     def __init__(
         self,
@@ -149,6 +160,8 @@ class LSTMCell(GatedCell):
 
 class GRUCell(GatedCell):
     """A gated recurrent unit. Its reset gate acts after the state's linear map."""
+
+    _mode = "GRU"
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""Running a cell along a sequence: step by step if its length is known, and else in a loop of the program."""
+"""Running a cell along a sequence: step by step if its length is known, and else as one op or in a loop."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,9 +9,9 @@ from newir._nest import flatten, rebuild
 from newir._public import Operand
 from newir.nn.functional.common import sequence_mask
 from newir.nn.layer.cells import GatedCell
-from newir.nn.layer.nested import map_nested
+from newir.nn.layer.nested import leaves, map_nested
 from newir.ops import creation, manipulation
-from newir.ops.recurrent import keep_finished
+from newir.ops.recurrent import keep_finished, recurrence
 from newir.ops.views import with_shape
 from newir.static.control_flow import while_loop
 from newir.tensor import concat, index_select, stack, unbind
@@ -59,6 +59,21 @@ def _looped(step: Step, sequences: list[Operand], states: Any, axis: int, count:
     return map_nested(lambda x: with_shape(x, with_dim(x.dims, axis, count)), outputs), states
 
 
+def _as_one_op(
+    cell: GatedCell, projected: Operand, states: Any, lengths: Operand | None, axis: int, is_reverse: bool
+) -> tuple[Any, Any]:
+    """Unlike the loop, it does not copy the earlier outputs at each step."""
+    order, projection = [axis, 1 - axis, 2], [cell.weight_ho] if getattr(cell, "proj_size", 0) else []
+    projected, first = projected.transpose(order), [state.unsqueeze(0) for state in leaves(states)]
+    weights = [cell.weight_hh], [cell.bias_hh], projection
+    outputs, *ends = recurrence([projected], first, *weights, lengths, cell._mode, [is_reverse])
+    last = tuple(state.squeeze(0) for state in ends) if len(ends) > 1 else ends[0].squeeze(0)
+    if lengths is not None:
+        beyond, _ = cell.advance(projected, states if is_reverse else last)
+        outputs = keep_finished(sequence_mask(lengths, projected.dims[0], "bool").transpose([1, 0]), outputs, beyond)
+    return outputs.transpose(order), last
+
+
 def scan(
     cell: Any,
     inputs: Any,
@@ -74,6 +89,8 @@ def scan(
         states = cell.get_initial_states(batch_ref=inputs, batch_dim_idx=1 - axis)
     if type(cell).forward is GatedCell.forward and not (cell._forward_pre_hooks or cell._forward_post_hooks):
         inputs, advance = cell.project(inputs), cell.advance
+        if not isinstance(inputs.dims[axis], int) and not kwargs:
+            return _as_one_op(cell, inputs, states, lengths, axis, is_reverse)
     sequences, outline = flatten(inputs)
     counts = [x.dims[axis] for x in sequences]
     fits = assume_at_least(counts[0], 1) and all(assume_equal(count, counts[0]) for count in counts)
