@@ -47,6 +47,15 @@ def batch_norm_coefficients(
 
 
 @op()
+def moments(x: Value, begin_axis: int) -> tuple[Value, Value]:
+    """The mean and the biased variance over the axes from `begin_axis` on."""
+    wide, axes = precise(x), _last_axes(x, begin_axis)
+    mean = _mean(wide, axes)
+    variance, shape = _mean((wide - mean) * (wide - mean), axes), x.dims[: axes.start]
+    return prim.reshape(mean, shape=shape), prim.reshape(variance, shape=shape)
+
+
+@op()
 def batch_norm_infer(
     x: Value,
     mean: Value,

@@ -214,13 +214,13 @@ def pool2d(
     adaptive: bool = False,
     padding_algorithm: str = "EXPLICIT",
 ) -> Value:
-    """The "max" or "avg" of each window. An `exclusive` average does not count the padding.
+    """The "max" or "avg" of each window, in images of 1 to 3 axes. An `exclusive` average does not count the padding.
 
     With `adaptive`, `kernel_size` is the size of the result, and the windows are spread to cover the image.
     """
     enforce(pooling_type in ("max", "avg"), ArgumentError, "the pooling type is max or avg, not {!r}", pooling_type)
     if global_pooling or adaptive:
-        counts = (1, 1) if global_pooling else tuple(kernel_size)
+        counts = (1,) * (x.ndim - 2) if global_pooling else tuple(kernel_size)
         return _adaptive(x, counts, "maximum" if pooling_type == "max" else "add", data_format)
     settings = kernel_size, strides, paddings, padding_algorithm, ceil_mode
     if pooling_type == "avg":

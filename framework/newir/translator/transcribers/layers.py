@@ -1,84 +1,102 @@
-"""Neural-network layers, as they act at inference."""
+"""Embeddings, dropout, the softmax and other small layers."""
+
+from collections.abc import Sequence
 
 from newir import _C_ops as ops
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
+from newir.translator.table import Renaming, Respelling, renames, respells
 from newir_core.ir import Value
 from newir_core.utils.errors import UnsupportedError, enforce
 
-
-def _require_inference(is_inference: object) -> None:
-    enforce(is_inference, UnsupportedError, "it is in training mode")
-
-
-@transcribes("batch_norm")
-def batch_norm(op: LegacyOp) -> Value:
-    is_test = op.attr("is_test", False) and not op.attr("trainable_statistics", False)
-    _require_inference(op.attr("use_global_stats", False) or is_test)
-    op.ignore("momentum", "MomentumTensor", "trainable_statistics")
-    statistics = op.input("Mean"), op.input("Variance"), op.optional_input("Scale"), op.optional_input("Bias")
-    return ops.batch_norm_infer(op.input("X"), *statistics, op.attr("epsilon", 1e-5), op.data_format("data_layout"))
+# These only say how training stores and shares the table.
+_TABLE_PLACEMENT = """is_sparse sparse is_distributed remote_prefetch trainer_id height_sections epmap table_names
+    grad_inplace entry entry_config table_class slot"""
 
 
-@transcribes("dropout")
-def dropout(op: LegacyOp) -> Value:
-    """Unless it scaled up in training, it scales down now."""
-    x, rate = op.input("X"), op.number("dropout_prob", default=0.5)
-    _require_inference(op.attr("is_test", False) or rate == 0)
-    op.ignore("seed", "Seed", "fix_seed")
-    if op.attr("dropout_implementation", "downgrade_in_infer") == "upscale_in_train":
-        return ops.assign(x)
-    return ops.scale(x, 1 - rate)
+@transcribes("lookup_table", "lookup_table_v2")
+def lookup_table(op: LegacyOp) -> Value:
+    """Version 1 wants ids with a last axis of size 1, which it drops."""
+    op.ignore(*_TABLE_PLACEMENT.split())
+    ids = op.input("Ids") if op.type == "lookup_table_v2" else ops.squeeze(op.input("Ids"), [-1])
+    return ops.embedding(ids, op.input("W"), op.attr("padding_idx", -1))
 
 
-@transcribes("conv2d_transpose", "depthwise_conv2d_transpose")
-def conv2d_transpose(op: LegacyOp) -> Value:
-    names = "strides", "paddings", "output_padding", "padding_algorithm", "groups", "dilations"
-    settings = {name: setting for name in names if (setting := op.attr(name, None))}
-    size = op.numbers("output_size", default=[])
-    x, filter = op.input("Input"), op.input("Filter")
-    return ops.conv2d_transpose(x, filter, output_size=size, data_format=op.data_format(), **settings)
+def dropped(op: LegacyOp, x: Value, rate: Value | float, mode: str, axes: Sequence[int] = ()) -> dict[str, Value]:
+    """Unless it scales up in training, it scales down at inference."""
+    enforce(mode in ("upscale_in_train", "downgrade_in_infer"), UnsupportedError, "its dropout is {}", mode)
+    upscale = mode == "upscale_in_train"
+    if op.attr("is_test", False):
+        return {"Out": ops.assign(x) if upscale else ops.scale(x, 1 - rate)}
+    key, p = op.random_key(), rate if isinstance(rate, Value) else ops.full((), rate, "float32")
+    mask = ops.dropout(ops.full(x.dims, 1, "float32"), key, p, axes or None, False)
+    return {"Out": ops.dropout(x, key, p, axes or None, upscale), "Mask": ops.cast(mask, "uint8")}
 
 
-@transcribes("pool2d")
-def pool2d(op: LegacyOp) -> Value:
-    names = "strides", "paddings", "ceil_mode", "exclusive", "pooling_type", "global_pooling", "adaptive"
-    settings = {name: setting for name in (*names, "padding_algorithm") if (setting := op.attr(name, None)) is not None}
-    return ops.pool2d(op.input("X"), op.numbers("ksize"), data_format=op.data_format(), **settings)
+@transcribes("dropout", "dropout_nd")
+def dropout(op: LegacyOp) -> Outputs:
+    """Paddle's seeds are for its own generator. Ours follows `newir.seed`."""
+    op.ignore("seed", "Seed", "fix_seed", "dropout_prob")
+    given = None if op.attr("is_test", False) else op.optional_input("dropout_prob")
+    rate = op.number("dropout_prob", default=0.5) if given is None else given
+    return dropped(op, op.input("X"), rate, op.attr("dropout_implementation", "downgrade_in_infer"), op.attr("axis", []))
 
 
-@transcribes("nearest_interp", "nearest_interp_v2", "bilinear_interp", "bilinear_interp_v2")
-def interpolate(op: LegacyOp) -> Value:
-    """Sizes in tensors come first, then the scale, then the size attributes. Only v2 spaces samples by the scale."""
-    x, layout, method = op.input("X"), op.data_format("data_layout"), op.type.partition("_")[0]
-    enforce(op.attr("interp_method", method) == method, UnsupportedError, "its method is not {}", method)
-    op.ignore("align_mode", "out_d")
-    fixed, size = [op.attr("out_h", -1), op.attr("out_w", -1)], op.numbers("size", "SizeTensor", "OutSize", default=[])
-    scale = [factor for factor in op.numbers("scale", "Scale", default=[]) if factor > 0]
-    scale = [] if op.inputs("SizeTensor") else scale * 2 if len(scale) == 1 else scale
-    corners, is_v2 = bool(op.attr("align_corners", True)), op.type.endswith("_v2")
-    settings = size or ([] if scale else fixed), scale, corners, layout, is_v2
-    if method == "nearest":
-        return ops.nearest_interp(x, *settings)
-    return ops.bilinear_interp(x, *settings, op.attr("align_mode", 1))
+@transcribes("rrelu")
+def rrelu(op: LegacyOp) -> Value:
+    x, lower, upper = op.input("X"), op.attr("lower", 1 / 8), op.attr("upper", 1 / 3)
+    if op.attr("is_test", False):
+        return ops.leaky_relu(x, (lower + upper) / 2)
+    return ops.rrelu(x, op.random_key(), lower, upper)
 
 
-def _require_rounding_away_from_zero(op: LegacyOp) -> None:
-    enforce(op.attr("round_type", 1) == 1, UnsupportedError, "it rounds halves to even")
+@transcribes("gumbel_softmax")
+def gumbel_softmax(op: LegacyOp) -> Value:
+    settings = op.attr("temperature", 1.0), op.attr("hard", False), op.attr("axis", -1)
+    return ops.gumbel_softmax(op.input("X"), op.random_key(), *settings)
 
 
-@transcribes("fake_quantize_dequantize_moving_average_abs_max")
-def fake_quantize_by_moving_average(op: LegacyOp) -> Outputs:
-    _require_inference(op.attr("is_test", False))
-    _require_rounding_away_from_zero(op)
-    op.ignore("moving_rate", "InAccum", "InState")
-    scale = op.input("InScale")
-    return {"Out": ops.fake_quantize_dequantize(op.input("X"), scale, op.attr("bit_length", 8)), "OutScale": scale}
+@transcribes("batch_fc")
+def batch_fc(op: LegacyOp) -> Value:
+    """A linear layer of its own for each slot along the first axis."""
+    return ops.add(ops.matmul(op.input("Input"), op.input("W")), ops.unsqueeze(op.input("Bias"), [1]))
 
 
-@transcribes("fake_channel_wise_quantize_dequantize_abs_max")
-def fake_quantize_by_channel(op: LegacyOp) -> Outputs:
-    _require_rounding_away_from_zero(op)
-    settings = op.attr("bit_length", 8), op.attr("quant_axis", 0)
-    result, scales = ops.fake_channel_wise_quantize_dequantize_abs_max(op.input("X"), *settings)
-    return {"Out": result, "OutScale": scales}
+@transcribes("cos_sim")
+def cosine_similarity(op: LegacyOp) -> Outputs:
+    x, y = (ops.flatten(op.input(slot), 1) for slot in "XY")
+    x_norm, y_norm = (ops.sqrt(ops.sum(ops.square(side), [1], keepdim=True)) for side in (x, y))
+    return {"Out": ops.sum(x * y, [1], keepdim=True) / (x_norm * y_norm), "XNorm": x_norm, "YNorm": y_norm}
+
+
+@transcribes("fsp")
+def flow_of_solution(op: LegacyOp) -> Value:
+    """The mean product over the pixels, for each pair of channels."""
+    x, y = (ops.flatten(op.input(slot), 2) for slot in "XY")
+    return ops.matmul(x, y, False, True) / ops.full((), x.dims[2], x.dtype)
+
+
+@transcribes("pd_op.linear_v2")
+def linear(op: LegacyOp) -> Value:
+    function = ops.project if op.attr("transpose_weight", False) else ops.linear
+    return function(op.input("0"), op.input("1"), op.optional_input("2"))
+
+
+renames(
+    {
+        "bilinear_tensor_product": Renaming("bilinear", "X Y Weight Bias"),
+        "log_softmax": Renaming("log_softmax"),
+        "softmax": Renaming("softmax"),
+    }
+)
+respells(
+    {
+        **{name: Respelling(name) for name in ("gumbel_softmax", "log_softmax", "rrelu", "softmax")},
+        "batch_fc": Respelling("batch_fc", "Input W Bias"),
+        "bilinear": Respelling("bilinear_tensor_product", "X Y Weight Bias"),
+        "dropout": Respelling(
+            "dropout", "X Seed dropout_prob", {"mode": "dropout_implementation", "p": "dropout_prob"}, "Out Mask"
+        ),
+        "embedding": Respelling("lookup_table_v2", "Ids W"),
+    }
+)

@@ -1,0 +1,74 @@
+"""Resizing, sampling and rearranging of images."""
+
+from newir import _C_ops as ops
+from newir.translator.legacy_op import LegacyOp
+from newir.translator.registry import transcribes
+from newir.translator.table import Renaming, Respelling, renames, respells
+from newir_core.ir import Value
+from newir_core.utils.errors import ShapeError, UnsupportedError, enforce
+
+_METHODS = "nearest", "linear", "bilinear", "trilinear", "bicubic"
+_LAYOUTS = {2: ("NC", "NC"), 3: ("NCL", "NLC"), 4: ("NCHW", "NHWC"), 5: ("NCDHW", "NDHWC")}
+
+
+def layout_of(op: LegacyOp, x: Value, name: str = "data_format") -> str:
+    """Files say NCHW or NHWC whatever the rank."""
+    layout = op.data_format(name)
+    enforce(x.ndim in _LAYOUTS, ShapeError, "it needs 2 to 5 dimensions, not {}", x.type)
+    is_known = layout in ("NCW", "NWC") or any(layout in pair for pair in _LAYOUTS.values())
+    enforce(is_known, UnsupportedError, "its layout is {}", layout)
+    return _LAYOUTS[x.ndim][not layout.startswith("NC")]
+
+
+@transcribes(*(f"{method}_interp{version}" for method in _METHODS for version in ("", "_v2")))
+def interpolate(op: LegacyOp) -> Value:
+    """Sizes in tensors come first, then the scale, then the size attributes. Only v2 spaces samples by the scale."""
+    x = op.input("X")
+    method, rank = op.attr("interp_method", op.type.partition("_")[0]), x.ndim - 2
+    enforce(method in _METHODS, UnsupportedError, "its method is {}", method)
+    fixed = [op.attr(name, -1) for name in ("out_d", "out_h", "out_w")][-rank:]
+    size = op.numbers("size", "SizeTensor", "OutSize", default=[])
+    op.ignore("scale", "Scale")
+    scale = [] if op.inputs("SizeTensor") else [n for n in op.numbers("scale", "Scale", default=[]) if n > 0]
+    scale = scale * rank if len(scale) == 1 else scale[:rank]
+    corners, mode = bool(op.attr("align_corners", True)), op.attr("align_mode", 1)
+    settings = size or ([] if scale else fixed), scale, corners, layout_of(op, x, "data_layout"), op.type.endswith("_v2")
+    if method == "nearest":
+        return ops.nearest_interp(x, *settings)
+    return ops.bicubic_interp(x, *settings) if method == "bicubic" else ops.bilinear_interp(x, *settings, mode)
+
+
+@transcribes("affine_grid")
+def affine_grid(op: LegacyOp) -> Value:
+    shape = op.attr("output_shape", []) or op.numbers("output_shape", "OutputShape")
+    op.ignore("OutputShape")
+    theta = op.input("Theta")
+    return ops.affine_grid(theta, [theta.dims[0], *shape[1:]], bool(op.attr("align_corners", True)))
+
+
+renames(
+    {
+        "channel_shuffle": Renaming("channel_shuffle"),
+        "fold": Renaming("fold"),
+        "grid_sampler": Renaming("grid_sample", "X Grid"),
+        "pixel_shuffle": Renaming("pixel_shuffle"),
+        "pixel_unshuffle": Renaming("pixel_unshuffle"),
+        "shuffle_channel": Renaming("channel_shuffle", attrs={"groups": "group"}),
+        "temporal_shift": Renaming("temporal_shift"),
+        "unfold": Renaming("unfold"),
+    }
+)
+_SAME = "channel_shuffle fold pixel_shuffle pixel_unshuffle shuffle_channel temporal_shift unfold"
+respells(
+    {
+        **{name: Respelling(name) for name in _SAME.split()},
+        **{
+            f"{method}_interp": Respelling(
+                f"{method}_interp_v2", "X OutSize SizeTensor Scale", {"data_format": "data_layout"}
+            )
+            for method in _METHODS
+        },
+        "affine_grid": Respelling("affine_grid", "Theta OutputShape"),
+        "grid_sample": Respelling("grid_sampler", "X Grid"),
+    }
+)

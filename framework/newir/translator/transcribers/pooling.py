@@ -1,0 +1,84 @@
+"""Pooling and unpooling."""
+
+from newir import _C_ops as ops
+from newir.translator.legacy_op import LegacyOp
+from newir.translator.registry import Outputs, transcribes
+from newir.translator.table import Respelling, respells
+from newir.translator.transcribers.epilogues import require_floating_point
+from newir.translator.transcribers.images import layout_of
+from newir_core.ir import Value
+from newir_core.ir.dims import ceil_divide, require_known
+from newir_core.utils.errors import UnsupportedError, enforce
+
+
+def _steps(op: LegacyOp, x: Value) -> tuple[list[int], list[int]]:
+    return op.attr("strides", [1] * (x.ndim - 2)), op.attr("paddings", [0] * (x.ndim - 2))
+
+
+@transcribes("pool2d", "pool3d")
+def pool(op: LegacyOp) -> Value:
+    require_floating_point(op)
+    x, window = op.input("X"), op.numbers("ksize")
+    names = "ceil_mode", "exclusive", "pooling_type", "global_pooling", "adaptive", "padding_algorithm"
+    settings = {name: setting for name in names if (setting := op.attr(name, None)) is not None}
+    layout = layout_of(op, x)
+    is_whole = tuple(window) == (x.dims[2:] if layout.startswith("NC") else x.dims[1:-1])
+    if not all(isinstance(size, int) for size in window) and not settings.get("adaptive"):
+        is_padded = any(op.attr("paddings", [])) or settings.get("padding_algorithm") == "SAME"
+        enforce(is_whole and not is_padded, UnsupportedError, "its window of {} varies", window)
+        window, settings = [1] * len(window), settings | {"global_pooling": True}
+    return ops.pool2d(x, window, *_steps(op, x), data_format=layout, **settings)
+
+
+@transcribes("max_pool2d_with_index", "max_pool3d_with_index")
+def max_pool_with_index(op: LegacyOp) -> Outputs:
+    x, window, is_adaptive = op.input("X"), op.attr("ksize"), op.attr("adaptive", False)
+    settings = *_steps(op, x), "EXPLICIT", op.attr("ceil_mode", False)
+    if op.attr("global_pooling", False):
+        window, is_adaptive = [1] * (x.ndim - 2), True
+    results = ops.adaptive_max_pool_with_index(x, window) if is_adaptive else ops.max_pool_with_index(x, window, *settings)
+    return dict(zip(("Out", "Mask"), results, strict=True))
+
+
+@transcribes("unpool", "unpool3d")
+def unpool(op: LegacyOp) -> Value:
+    x, size = op.input("X"), op.numbers("output_size", default=[])
+    is_plain = op.attr("unpooling_type", "max") == "max" and layout_of(op, x).startswith("NC")
+    enforce(is_plain, UnsupportedError, "it is no channels-first inverse of max pooling")
+    axes = zip(x.dims[2:], op.attr("ksize"), *_steps(op, x), strict=True)
+    natural = [(count - 1) * stride - 2 * padding + window for count, window, stride, padding in axes]
+    return ops.max_unpool(x, op.input("Indices"), size[2 - x.ndim :] if size and 0 not in size else natural)
+
+
+@transcribes("spp")
+def spatial_pyramid_pool(op: LegacyOp) -> Value:
+    """Level n has 2 ** n windows along each axis, and pads the image to fit them."""
+    x, levels = op.input("X"), []
+    image = [require_known(size, "the size of a pyramid's image") for size in x.dims[2:]]
+    for bins in (2**level for level in range(op.attr("pyramid_height"))):
+        window = [ceil_divide(size, bins) for size in image]
+        paddings = [(extent * bins - size + 1) // 2 for extent, size in zip(window, image, strict=True)]
+        pooled = ops.pool2d(x, window, window, paddings, pooling_type=op.attr("pooling_type"))
+        levels.append(ops.flatten(ops.slice(pooled, [2, 3], [0, 0], [bins, bins]), 1))
+    return ops.concat(levels, 1)
+
+
+@transcribes("pd_op.lp_pool2d")
+def lp_pool(op: LegacyOp) -> Value:
+    x = op.input("0")
+    op.ignore("exclusive", "pooling_type")
+    settings = *_steps(op, x), op.attr("padding_algorithm"), op.attr("ceil_mode"), layout_of(op, x)
+    return ops.lp_pool(x, op.attr("norm_type"), op.numbers("kernel_size", "1"), *settings)
+
+
+_WINDOW = {"kernel_size": "ksize"}
+respells(
+    {
+        "max_pool2d_with_index": Respelling("max_pool2d_with_index", "X", _WINDOW, "Out Mask"),
+        "max_pool3d_with_index": Respelling("max_pool3d_with_index", "X", _WINDOW, "Out Mask"),
+        "pool2d": Respelling("pool2d", "X ksize"),
+        "pool3d": Respelling("pool3d", "X", _WINDOW),
+        "unpool": Respelling("unpool", "X Indices output_size", {"padding": "paddings"}),
+        "unpool3d": Respelling("unpool3d", "X Indices"),
+    }
+)
