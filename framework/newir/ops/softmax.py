@@ -46,3 +46,13 @@ def log_softmax(x: Value, axis: int = -1) -> Value:
 def _(out: Value, out_grad: Value, axis: int) -> Value:
     upstream = precise(out_grad)
     return cast(upstream - prim.exp(precise(out)) * along(upstream, "add", axis), out.dtype)
+
+
+@op()
+def bounded_log_softmax(x: Value, axis: int = -1, depth: float = 64.0) -> Value:
+    """`log_softmax`, with no element further than `depth` below the largest. The gradient disregards that bound."""
+    shifted = prim.maximum(_shifted(x, axis), -depth)
+    return cast(shifted - prim.log(along(prim.exp(shifted), "add", axis)), floating(x).dtype)
+
+
+bounded_log_softmax.rule = log_softmax.rule

@@ -56,12 +56,6 @@ def gumbel_softmax(op: LegacyOp) -> Value:
     return ops.gumbel_softmax(op.input("X"), op.random_key(), *settings)
 
 
-@transcribes("batch_fc")
-def batch_fc(op: LegacyOp) -> Value:
-    """A linear layer of its own for each slot along the first axis."""
-    return ops.add(ops.matmul(op.input("Input"), op.input("W")), ops.unsqueeze(op.input("Bias"), [1]))
-
-
 @transcribes("cos_sim")
 def cosine_similarity(op: LegacyOp) -> Outputs:
     x, y = (ops.flatten(op.input(slot), 1) for slot in "XY")
@@ -76,23 +70,16 @@ def flow_of_solution(op: LegacyOp) -> Value:
     return ops.matmul(x, y, False, True) / ops.full((), x.dims[2], x.dtype)
 
 
-@transcribes("pd_op.linear_v2")
-def linear(op: LegacyOp) -> Value:
-    function = ops.project if op.attr("transpose_weight", False) else ops.linear
-    return function(op.input("0"), op.input("1"), op.optional_input("2"))
-
-
 renames(
     {
         "bilinear_tensor_product": Renaming("bilinear", "X Y Weight Bias"),
-        "log_softmax": Renaming("log_softmax"),
+        "log_softmax": Renaming("bounded_log_softmax"),
         "softmax": Renaming("softmax"),
     }
 )
 respells(
     {
         **{name: Respelling(name) for name in ("gumbel_softmax", "log_softmax", "rrelu", "softmax")},
-        "batch_fc": Respelling("batch_fc", "Input W Bias"),
         "bilinear": Respelling("bilinear_tensor_product", "X Y Weight Bias"),
         "dropout": Respelling(
             "dropout", "X Seed dropout_prob", {"mode": "dropout_implementation", "p": "dropout_prob"}, "Out Mask"

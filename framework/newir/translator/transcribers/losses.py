@@ -1,6 +1,7 @@
 """Losses."""
 
 from newir import _C_ops as ops
+from newir.translator.gradient import differentiate_forward_op
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Renaming, Respelling, renames, respells
@@ -31,11 +32,21 @@ def softmax_with_cross_entropy(op: LegacyOp) -> Outputs:
     logits, label, axis, ignored = op.input("Logits"), op.input("Label"), op.attr("axis", -1), op.attr("ignore_index", -100)
     if not op.attr("use_softmax", True):
         return {"Softmax": ops.assign(logits), "Loss": _of_probabilities(op, logits, axis)}
+    logs = ops.bounded_log_softmax(logits, axis)
     if op.attr("soft_label", False):
-        loss = ops.soft_cross_entropy(logits, label, None, ignored, "none", axis)
+        loss = -ops.sum(label * logs, [axis], keepdim=True)
     else:
-        loss = ops.cross_entropy(logits, label, ignored, "none", axis)
-    return {"Softmax": ops.softmax(logits, axis), "Loss": loss}
+        loss = ops.nll_loss(logs, label, None, ignored, "none", axis)
+    return {"Softmax": ops.exp(logs), "Loss": loss}
+
+
+@transcribes("softmax_with_cross_entropy_grad")
+def softmax_with_cross_entropy_grad(op: LegacyOp) -> Outputs:
+    """Paddle takes for granted that soft labels sum to 1."""
+    if op.attr("soft_label", False) and op.attr("use_softmax", True):
+        op.ignore("numeric_stable_mode", "ignore_index", "axis", "Softmax@GRAD")
+        return {"Logits@GRAD": (op.input("Softmax") - op.input("Label")) * op.input("Loss@GRAD")}
+    return differentiate_forward_op(op)
 
 
 @transcribes("margin_cross_entropy")

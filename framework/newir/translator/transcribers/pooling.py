@@ -1,6 +1,7 @@
 """Pooling and unpooling."""
 
 from newir import _C_ops as ops
+from newir.ops.image import spatial_axes
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Respelling, respells
@@ -15,6 +16,16 @@ def _steps(op: LegacyOp, x: Value) -> tuple[list[int], list[int]]:
     return op.attr("strides", [1] * (x.ndim - 2)), op.attr("paddings", [0] * (x.ndim - 2))
 
 
+def _first_maxima(op: LegacyOp, x: Value, window: list[int], layout: str) -> Value:
+    """For a maximum, `adaptive` only sets the size of the result. The windows slide as usual, without padding."""
+    strides, _ = _steps(op, x)
+    axes, zeros = list(spatial_axes(x, layout)), [0] * len(window)
+    reach = [(size - 1) * stride + size for size, stride in zip(window, strides, strict=True)]
+    paddings = [width for size in reach for width in (0, size - 1)]
+    maxima = ops.pool2d(ops.slice(x, axes, zeros, reach), window, strides, paddings, data_format=layout)
+    return ops.slice(maxima, axes, zeros, window)
+
+
 @transcribes("pool2d", "pool3d")
 def pool(op: LegacyOp) -> Value:
     require_floating_point(op)
@@ -22,7 +33,9 @@ def pool(op: LegacyOp) -> Value:
     names = "ceil_mode", "exclusive", "pooling_type", "global_pooling", "adaptive", "padding_algorithm"
     settings = {name: setting for name in names if (setting := op.attr(name, None)) is not None}
     layout = layout_of(op, x)
-    is_whole = tuple(window) == (x.dims[2:] if layout.startswith("NC") else x.dims[1:-1])
+    if settings.get("adaptive") and settings.get("pooling_type") == "max" and not settings.get("global_pooling"):
+        return _first_maxima(op, x, window, layout)
+    is_whole = window == [x.dims[axis] for axis in spatial_axes(x, layout)]
     if not all(isinstance(size, int) for size in window) and not settings.get("adaptive"):
         is_padded = any(op.attr("paddings", [])) or settings.get("padding_algorithm") == "SAME"
         enforce(is_whole and not is_padded, UnsupportedError, "its window of {} varies", window)
