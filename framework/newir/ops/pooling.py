@@ -24,7 +24,7 @@ from newir_cinn import prim
 from newir_cinn.prim.accumulation import identity
 from newir_core.ir import Dim, Dims, DType, Value
 from newir_core.ir.dims import maximum, minimum, upper_bound
-from newir_core.ir.shapes import assume_at_least
+from newir_core.ir.shapes import assume_at_least, product
 from newir_core.ir.types import int64
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
@@ -183,11 +183,26 @@ def _adaptive_along(x: Value, axis: int, count: Dim, combine: str) -> Value:
     return total / along(cast(ends - starts, x.dtype), axis, x.ndim) if combine == "add" else total
 
 
+@op()
+def global_max_pool(x: Value, data_format: str) -> Value:
+    """The largest pixel of each channel. Of equal ones, the first gets the gradient."""
+    return reduce_max(x, spatial_axes(x, data_format), keepdim=True)
+
+
+@global_max_pool.define_gradient
+def _(x: Value, out: Value, out_grad: Value, data_format: str) -> Value:
+    axes = tuple(spatial_axes(x, data_format))
+    image = tuple(size if axis in axes else 1 for axis, size in enumerate(x.dims))
+    pixels = prim.reshape(prim.iota(size=product(image)), shape=image)
+    first = prim.reduce(prim.select(prim.equal(x, out), pixels, product(image)), combine="minimum", axes=axes)
+    return prim.select(prim.equal(pixels, first), out_grad, 0)
+
+
 def _adaptive(x: Value, counts: Dims, combine: str, data_format: str) -> Value:
     axes = spatial_axes(x, data_format)
     enforce(len(counts) == len(axes), ArgumentError, "it needs {} output sizes, not {}", len(axes), list(counts))
     if all(count == 1 for count in counts):
-        return (mean if combine == "add" else reduce_max)(x, axes, keepdim=True)
+        return mean(x, axes, keepdim=True) if combine == "add" else global_max_pool(x, data_format)
     x = to_channels_last(x, data_format)
     for axis, count in enumerate(counts, 1):
         x = _adaptive_along(x, axis, count, combine)

@@ -7,10 +7,10 @@ from newir.ops.creation import positions
 from newir.ops.dense import linear, without_axis
 from newir.ops.elementwise import cast, widened
 from newir.ops.manipulation import concat, part, split_with_num, stack
-from newir.ops.record import op
 from newir.ops.rearrangement import flip
+from newir.ops.record import op
 from newir_cinn import prim
-from newir_cinn.prim import recurrence as stepwise
+from newir_cinn.prim import cells
 from newir_core.ir import Value
 from newir_core.ir.shapes import assume_same_dims
 from newir_core.ir.types import bool_, int64
@@ -47,13 +47,15 @@ def keep_finished(is_running: Value, new: Value, old: Value) -> Value:
 
 
 def _check_recurrence(projected: list[Value], states: list[Value], weights: list[list[Value]], mode: str) -> None:
-    enforce(mode in stepwise.CELLS, ArgumentError, "the mode is one of {}, not {!r}", list(stepwise.CELLS), mode)
+    enforce(mode in cells.CELLS, ArgumentError, "the mode is one of {}, not {!r}", list(cells.CELLS), mode)
     count = 2 if mode == "LSTM" else 1
     fits = len(states) == count and projected and all(x.ndim == 3 for x in (*projected, *states))
     enforce(fits, ShapeError, "{} needs {} states, and they and the inputs need 3 dimensions", mode, count)
     (steps, samples, _), width, size = projected[0].dims, states[0].dims[2], states[-1].dims[2]
-    directions, gates = len(projected), stepwise.CELLS[mode].gates * size
-    wanted = [(steps, samples, gates)] * directions + [(directions, samples, width), (directions, samples, size)][:count]
+    directions, gates = len(projected), cells.CELLS[mode].gates * size
+    wanted = [(steps, samples, gates)] * directions + [(directions, samples, width), (directions, samples, size)][
+        :count
+    ]
     wanted += [(gates, width)] * directions + [(gates,)] * directions
     is_projected = mode == "LSTM" and bool(weights[2])
     wanted += [(size, width)] * directions * is_projected
@@ -98,7 +100,7 @@ def recurrence(
         *([stack(weight_ho)] if weight_ho else []),
     ]
     masks = stack(in_order([is_over] * len(projected)), 1)
-    history = cast(stepwise.recurrence(masks, *map(widened, operands), mode=mode), dtype)
+    history = cast(cells.recurrence(masks, *map(widened, operands), mode=mode), dtype)
     hidden, last = part(part(history, 0, 1, steps), 3, 0, width), without_axis(part(history, 0, steps, 1), 0)
     outputs = concat(in_order([without_axis(part(hidden, 1, n, 1), 1) for n in range(len(projected))]), 2)
     last_states = [part(last, 2, start, state.dims[2]) for start, state in zip((0, width), states, strict=False)]

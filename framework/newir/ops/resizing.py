@@ -98,6 +98,7 @@ def bilinear_interp(
     data_format: str = "NCHW",
     step_by_scale: bool = True,
     align_mode: int = 0,
+    lone_pixel_is_first: bool = False,
 ) -> Value:
     """Resize images of 1 to 3 axes by blending neighbours.
 
@@ -109,10 +110,9 @@ def bilinear_interp(
         before, share = cast(places, int64), along(places - prim.floor(places), axis, x.ndim)
         return prim.take(x, before, axis=axis) * (1 - share) + prim.take(x, before + 1, axis=axis) * share
 
-    # For a size of 1, Paddle takes the first pixel of a flat image, but the middle of a line or a volume.
-    return cast(
-        _resize(precise(x), size, scale, align_corners, data_format, step_by_scale, sample, x.ndim == 4), x.dtype
-    )
+    # For a size of 1, Paddle 3 takes the first pixel of a flat image, but the middle of a line or a volume.
+    is_first = lone_pixel_is_first or x.ndim == 4
+    return cast(_resize(precise(x), size, scale, align_corners, data_format, step_by_scale, sample, is_first), x.dtype)
 
 
 def _triangle(distance: Value) -> Value:

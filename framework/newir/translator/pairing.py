@@ -5,10 +5,16 @@ from dataclasses import replace
 
 from newir.formats.legacy import GRAD, NO_VARIABLE, OpDesc
 
-_QUANTIZERS = ("fake_quantize_dequantize_abs_max", "fake_quantize_dequantize_moving_average_abs_max")
+_QUANTIZERS = (
+    "fake_channel_wise_quantize_dequantize_abs_max",
+    "fake_quantize_dequantize_abs_max",
+    "fake_quantize_dequantize_moving_average_abs_max",
+    "moving_average_abs_max_scale",
+)
 _IRREGULAR = {
     "cross_entropy_grad2": ("cross_entropy2",),
-    "stright_throuth_estimator_grad": (*_QUANTIZERS, "fake_channel_wise_quantize_dequantize_abs_max"),
+    "stright_throuth_estimator_grad": _QUANTIZERS,
+    "straight_through_estimator_grad": _QUANTIZERS,
 }
 
 

@@ -96,7 +96,8 @@ def transpose_flatten_concat(op: LegacyOp) -> Value:
 def composed(op: LegacyOp) -> Outputs:
     """The list names the outer function first: binary(x, unary(y)), or unary(binary(x, y))."""
     op.ignore("save_intermediate_out")
-    (outer, inner), factor = (name.removeprefix("elementwise_") for name in op.attr("functor_list")), op.attr("scale", 0)
+    outer, inner = (name.removeprefix("elementwise_").removesuffix("_grad") for name in op.attr("functor_list"))
+    factor = op.attr("scale", 0.0)
 
     def unary(name: str, x: Value) -> Value:
         return ops.scale(x, factor) if name == "scale" else activated(x, "gelu_tanh" if name == "gelu" else name)

@@ -11,6 +11,11 @@ _METHODS = "nearest", "linear", "bilinear", "trilinear", "bicubic"
 _LAYOUTS = {2: ("NC", "NC"), 3: ("NCL", "NLC"), 4: ("NCHW", "NHWC"), 5: ("NCDHW", "NDHWC")}
 
 
+def is_from_paddle_3(op: LegacyOp) -> bool:
+    """Its outputs are numbered, also after a respelling."""
+    return op.output_count("0") > 0
+
+
 def layout_of(op: LegacyOp, x: Value, name: str = "data_format") -> str:
     """Files say NCHW or NHWC whatever the rank."""
     layout = op.data_format(name)
@@ -32,10 +37,18 @@ def interpolate(op: LegacyOp) -> Value:
     scale = [] if op.inputs("SizeTensor") else [n for n in op.numbers("scale", "Scale", default=[]) if n > 0]
     scale = scale * rank if len(scale) == 1 else scale[:rank]
     corners, mode = bool(op.attr("align_corners", True)), op.attr("align_mode", 1)
-    settings = size or ([] if scale else fixed), scale, corners, layout_of(op, x, "data_layout"), op.type.endswith("_v2")
+    settings = (
+        size or ([] if scale else fixed),
+        scale,
+        corners,
+        layout_of(op, x, "data_layout"),
+        op.type.endswith("_v2"),
+    )
     if method == "nearest":
         return ops.nearest_interp(x, *settings)
-    return ops.bicubic_interp(x, *settings) if method == "bicubic" else ops.bilinear_interp(x, *settings, mode)
+    if method == "bicubic":
+        return ops.bicubic_interp(x, *settings)
+    return ops.bilinear_interp(x, *settings, mode, rank != 2 and not is_from_paddle_3(op))
 
 
 @transcribes("affine_grid")

@@ -39,7 +39,9 @@ def dropout(op: LegacyOp) -> Outputs:
     op.ignore("seed", "Seed", "fix_seed", "dropout_prob")
     given = None if op.attr("is_test", False) else op.optional_input("dropout_prob")
     rate = op.number("dropout_prob", default=0.5) if given is None else given
-    return dropped(op, op.input("X"), rate, op.attr("dropout_implementation", "downgrade_in_infer"), op.attr("axis", []))
+    return dropped(
+        op, op.input("X"), rate, op.attr("dropout_implementation", "downgrade_in_infer"), op.attr("axis", [])
+    )
 
 
 @transcribes("rrelu")

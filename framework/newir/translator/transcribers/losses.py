@@ -5,6 +5,7 @@ from newir.translator.gradient import differentiate_forward_op
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Renaming, Respelling, renames, respells
+from newir.translator.transcribers.images import is_from_paddle_3
 from newir_core.ir import Value
 from newir_core.utils.errors import UnsupportedError, enforce
 
@@ -22,14 +23,20 @@ def _of_probabilities(op: LegacyOp, x: Value, axis: int) -> Value:
 
 
 @transcribes("cross_entropy", "cross_entropy2")
-def cross_entropy(op: LegacyOp) -> Value:
-    return _of_probabilities(op, op.input("X"), -1)
+def cross_entropy(op: LegacyOp) -> Outputs:
+    loss = _of_probabilities(op, op.input("X"), -1)
+    return {"Y": loss, "MatchX": ops.exp(-loss)}
 
 
 @transcribes("softmax_with_cross_entropy")
 def softmax_with_cross_entropy(op: LegacyOp) -> Outputs:
     op.ignore("numeric_stable_mode")
-    logits, label, axis, ignored = op.input("Logits"), op.input("Label"), op.attr("axis", -1), op.attr("ignore_index", -100)
+    logits, label, axis, ignored = (
+        op.input("Logits"),
+        op.input("Label"),
+        op.attr("axis", -1),
+        op.attr("ignore_index", -100),
+    )
     if not op.attr("use_softmax", True):
         return {"Softmax": ops.assign(logits), "Loss": _of_probabilities(op, logits, axis)}
     logs = ops.bounded_log_softmax(logits, axis)
@@ -61,8 +68,9 @@ def margin_cross_entropy(op: LegacyOp) -> Outputs:
 @transcribes("nll_loss")
 def nll_loss(op: LegacyOp) -> Outputs:
     x, settings = op.input("X"), (op.input("Label"), op.optional_input("Weight"), op.attr("ignore_index", -100))
-    total_weight = ops.nll_loss(ops.full(x.dims, -1, x.dtype), *settings, "sum")
-    return {"Out": ops.nll_loss(x, *settings, op.attr("reduction", "mean")), "Total_weight": total_weight}
+    reduction = op.attr("reduction", "mean")
+    total_weight = ops.nll_loss(ops.full(x.dims, 0 if reduction == "none" else -1, x.dtype), *settings, "sum")
+    return {"Out": ops.nll_loss(x, *settings, reduction), "Total_weight": total_weight}
 
 
 def _of_logits(x: Value, label: Value | float) -> Value:
@@ -71,8 +79,11 @@ def _of_logits(x: Value, label: Value | float) -> Value:
 
 @transcribes("sigmoid_cross_entropy_with_logits")
 def sigmoid_cross_entropy_with_logits(op: LegacyOp) -> Value:
-    x, label, weight = op.input("X"), op.input("Label"), op.optional_input("pos_weight")
-    loss, ignored = ops.binary_cross_entropy_with_logits(x, label, None, "none", weight), op.attr("ignore_index", -100)
+    """`pos_weight` scales one term of the loss, and which one changed with Paddle 3."""
+    x, label, ignored = op.input("X"), op.input("Label"), op.attr("ignore_index", -100)
+    loss = ops.binary_cross_entropy_with_logits(x, label, None, "none")
+    if (weight := op.optional_input("pos_weight")) is not None:
+        loss -= (weight - 1) * ops.logsigmoid(x if is_from_paddle_3(op) else ops.abs(x))
     loss = ops.where(ops.equal(ops.trunc(label), ignored), 0, loss)
     if op.attr("normalize", False):
         return loss / ops.maximum(ops.sum(ops.cast(ops.abs(label - ignored) > 1e-6, x.dtype)), 1e-5)
@@ -143,7 +154,10 @@ def smooth_l1_loss(op: LegacyOp) -> Outputs:
     error = op.input("X") - op.input("Y")
     error = error if inside is None else error * inside
     loss = ops.smooth_l1_loss(error, 0, "none", op.attr("sigma", 1.0) ** -2, False)
-    return {"Out": ops.sum(ops.flatten(loss if outside is None else loss * outside, 1), [1], keepdim=True), "Diff": error}
+    return {
+        "Out": ops.sum(ops.flatten(loss if outside is None else loss * outside, 1), [1], keepdim=True),
+        "Diff": error,
+    }
 
 
 @transcribes("squared_l2_distance")

@@ -33,7 +33,9 @@ def pool(op: LegacyOp) -> Value:
     names = "ceil_mode", "exclusive", "pooling_type", "global_pooling", "adaptive", "padding_algorithm"
     settings = {name: setting for name in names if (setting := op.attr(name, None)) is not None}
     layout = layout_of(op, x)
-    if settings.get("adaptive") and settings.get("pooling_type") == "max" and not settings.get("global_pooling"):
+    if settings.get("adaptive") and settings.get("global_pooling"):
+        enforce(set(window) == {1}, UnsupportedError, "it is both global and adaptive to {}", window)
+    elif settings.get("adaptive") and settings.get("pooling_type") == "max":
         return _first_maxima(op, x, window, layout)
     is_whole = window == [x.dims[axis] for axis in spatial_axes(x, layout)]
     if not all(isinstance(size, int) for size in window) and not settings.get("adaptive"):
@@ -49,7 +51,9 @@ def max_pool_with_index(op: LegacyOp) -> Outputs:
     settings = *_steps(op, x), "EXPLICIT", op.attr("ceil_mode", False)
     if op.attr("global_pooling", False):
         window, is_adaptive = [1] * (x.ndim - 2), True
-    results = ops.adaptive_max_pool_with_index(x, window) if is_adaptive else ops.max_pool_with_index(x, window, *settings)
+    results = (
+        ops.adaptive_max_pool_with_index(x, window) if is_adaptive else ops.max_pool_with_index(x, window, *settings)
+    )
     return dict(zip(("Out", "Mask"), results, strict=True))
 
 

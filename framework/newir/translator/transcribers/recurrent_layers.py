@@ -42,5 +42,9 @@ def cudnn_lstm(op: LegacyOp) -> Outputs:
 
 
 respells(
-    {"rnn": Respelling("rnn", "Input PreState WeightList SequenceLength DropoutState", outputs="Out DropoutState State")}
+    {
+        "rnn": Respelling(
+            "rnn", "Input PreState WeightList SequenceLength DropoutState", outputs="Out DropoutState State"
+        )
+    }
 )

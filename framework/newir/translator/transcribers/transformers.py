@@ -122,7 +122,9 @@ def _require_one_process(op: LegacyOp) -> None:
 @transcribes("fused_feedforward")
 def feedforward(op: LegacyOp) -> Outputs:
     _require_one_process(op)
-    op.ignore("Dropout1Seed", "Dropout2Seed", "Ln1Scale", "Ln1Bias", "Ln2Scale", "Ln2Bias", "ln1_epsilon", "ln2_epsilon")
+    op.ignore(
+        "Dropout1Seed", "Dropout2Seed", "Ln1Scale", "Ln1Bias", "Ln2Scale", "Ln2Bias", "ln1_epsilon", "ln2_epsilon"
+    )
     x, is_norm_first = op.input("X"), op.attr("pre_layer_norm", False)
     y = _normalized(op, x, "Ln1Scale Ln1Bias", "ln1_epsilon") if is_norm_first else x
     for number, activation in (1, op.attr("act_method", "gelu")), (2, ""):
