@@ -204,7 +204,7 @@ def test_a_user_fills_the_gaps(tmp_path, monkeypatch):
     [
         ("relu", {}, {"fuse_activation": "gelu"}, "does not handle fuse_activation='gelu'"),
         ("relu", {"Residual": "x"}, {}, "does not handle the input Residual"),
-        ("dropout", {}, {"is_test": False}, "training mode"),
+        ("dropout", {}, {"dropout_implementation": "other"}, "its dropout is other"),
         ("reshape2", {}, {"shape": [7]}, "cannot be reshaped"),
     ],
 )

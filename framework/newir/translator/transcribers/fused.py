@@ -61,6 +61,7 @@ def _split_into_heads(op: LegacyOp, slot: str) -> Value:
 
 @transcribes("fused_matmul")
 def fused_matmul(op: LegacyOp) -> Value:
+    op.ignore("alpha", "transpose_X", "transpose_Y")  # left over from the op that it was made of
     flags, alpha = (op.attr("trans_x", False), op.attr("trans_y", False)), op.attr("matmul_alpha", 1.0)
     result = ops.matmul(_split_into_heads(op, "X"), _split_into_heads(op, "Y"), *flags)
     result = with_epilogue(op, result if alpha == 1 else ops.scale(result, alpha), op.optional_input("ResidualData"))
