@@ -108,5 +108,12 @@ def compile_op(op: Record, attrs: Mapping[str, Any], layouts: Sequence[Layout], 
             types.append(layout.type.with_dims(symbol() if size is None else size for size in shape))
         return TensorPlan(body, types, layouts, Parameters(), device, count)
 
-    key = op, device, key_of(list(general.items())), *shapes, *((x.type.dtype.name, x.order) for x in layouts)
+    key = (
+        op,
+        device,
+        target_for(device),
+        key_of(list(general.items())),
+        *shapes,
+        *((x.type.dtype.name, x.order) for x in layouts),
+    )
     return _plans.get(key, make_plan).launch(layouts, sizes)

@@ -55,7 +55,7 @@ class CompiledCall:
             if x.wants_gradient != (x.shadow._gradient_edge is not None) and not x.is_written
         ]
         self._is_spent = trace.has_run_backward
-        self._reads_gradients = any(isinstance(owner, Input) for owner, _, _ in traced.watched)
+        self._reads_gradients = any(owner is x for owner, _, _ in traced.watched for x in traced.arguments)
         modes = [value for _, name, value in traced.watched if name == "_training"]
         is_training = is_grad_enabled() and (any(modes) or not modes or self._is_spent)
         folded = {x.value for x in trace.captures.values() if self._can_fold(x, is_training)}

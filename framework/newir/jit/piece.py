@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from newir._eager import TensorPlan
+from newir.device.places import target_for
 from newir.ops.io import DATA
 from newir.ops.record import record_of
 from newir_cinn.prim import PRIMITIVES, Kind
@@ -68,7 +69,10 @@ class Piece:
         self._gradients: dict[Hashable, tuple[Piece, list[bool]]] = {}
 
     def _launch(self, layouts: Sequence[Layout], device: Device | None = None) -> Launch:
-        key, given = (device, *(layout.order for layout in layouts)), [self.sources[n].value for n in self._fed]
+        key, given = (
+            (device, target_for(device), *(layout.order for layout in layouts)),
+            [self.sources[n].value for n in self._fed],
+        )
 
         def body(builder: Builder, operands: list[Value]) -> Sequence[Value]:
             return copy_part(builder.block, self._ops, given, operands, self._results)

@@ -15,6 +15,7 @@ cdef class Launch:
 cdef class Runner:
     cdef object compile
     cdef dict launches, on_devices
+    cdef object flag_changes
     cdef Launch last, last_but_one
 
     cdef Launch launch_for(self, list operands)

@@ -4,7 +4,6 @@
 An operand is a tensor, a Python number, or only the contiguous layout for a tensor whose elements the plan does not read.
 """
 
-cimport cython
 cimport numpy as cnp
 from cpython.contextvars cimport get_value
 from cpython.ref cimport Py_INCREF
@@ -25,6 +24,7 @@ from functools import partial
 import numpy as np
 
 from newir_core.dispatch.tracer import EAGER_TRACER
+from newir_core.utils import flags
 from newir_core.utils.errors import DeviceError
 from newir_core.utils.profiler import ACTIVE
 
@@ -55,7 +55,6 @@ cdef Layout laid_out(tuple shape, dtype, order):
     return dense(tensor_type([shape[order.index(axis)] for axis in range(len(order))], as_dtype(dtype)), order)
 
 
-@cython.final
 cdef class Launch:
     """A plan for operands of one set of layouts. Its first inputs, `size_arrays`, only carry sizes in their shapes.
 
@@ -149,9 +148,8 @@ cdef inline bint is_for(Launch launch, list operands) except -1:
 
 
 cdef device_for(list operands):
-    """The one device of the tensors among them. Those that are placeless are replaced by copies there."""
-    cdef Tensor tensor, first = None
-    cdef Py_ssize_t number
+    """The one device of the tensors among them. Those that are placeless are moved there."""
+    cdef Tensor first = None
     for operand in operands:
         if isinstance(operand, Tensor) and not (<Tensor>operand)._storage.is_placeless:
             if first is None:
@@ -163,14 +161,9 @@ cdef device_for(list operands):
                     f"move one with .to('{b}') or .to('{a}')"
                 )
     device = current_device() if first is None else device_of(first)
-    for number in range(len(operands)):
-        if isinstance(operands[number], Tensor) and device_of(<Tensor>operands[number]) is not device:
-            tensor = operands[number]
-            if device_of(tensor) is None and tensor._layout.size <= WIDEST_NUMBER:
-                memory = device.number(tensor._storage.memory.data[:tensor._layout.size])
-                operands[number] = tensor_of(storage_of(memory, tensor._layout.size), tensor._layout, 0)
-            else:
-                operands[number] = moved(tensor, device)
+    for operand in operands:
+        if isinstance(operand, Tensor) and device_of(<Tensor>operand) is not device:
+            (<Tensor>operand)._storage.memory = moved(operand, device)._storage.memory
     return device
 
 
@@ -185,8 +178,8 @@ cdef class Runner:
         device = device_for(operands) if any_gpu_is_used() else None
         if device is None:
             return self.find_launch(operands)
-        if self.on_devices is None:
-            self.on_devices = {}
+        if self.on_devices is None or self.flag_changes != flags.changes:
+            self.on_devices, self.flag_changes = {}, flags.changes
         if device not in self.on_devices:
             self.on_devices[device] = Runner(partial(self.compile, device=device))
         return (<Runner>self.on_devices[device]).find_launch(operands)

@@ -7,6 +7,7 @@ from newir_core.utils.errors import ArgumentError, enforce
 
 _SPELLINGS = {"1": True, "true": True, "on": True, "yes": True, "0": False, "false": False, "off": False, "no": False}
 _flags: dict[str, "Flag"] = {}
+changes = 0  # tells a cache that what it holds may have been compiled under other settings
 
 
 class Flag:
@@ -35,5 +36,7 @@ def get_flags(flags: str | Iterable[str]) -> dict[str, bool]:
 
 def set_flags(flags: Mapping[str, object]) -> None:
     """Set flags by name. If one name or value is wrong, none is set."""
+    global changes
     for name, value in {name: _find(name).parse(setting) for name, setting in flags.items()}.items():
+        changes += _flags[name].value != value
         _flags[name].value = value

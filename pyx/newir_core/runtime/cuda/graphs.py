@@ -7,7 +7,7 @@ from newir_core.runtime.cuda.device import Device
 from newir_core.runtime.cuda.driver import bindings, checked
 from newir_core.utils.lru import LruCache
 
-_MAX_GRAPHS = 8
+_MAX_GRAPHS = 16
 
 # A graph may be collected in any thread or at exit, so destroying it waits for the next capture.
 _unused: list[Any] = []
