@@ -1,6 +1,8 @@
 """Reads the JSON programs of Paddle 3. Values become variables, and an op's slots are numbered by position."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from newir.formats.diagnose import explain_bad_file
@@ -11,7 +13,10 @@ _DIALECTS = {"0": "builtin", "1": "pd_op", "2": "cf"}
 _DTYPES = {
     **{"t_bool": "bool", "t_ui8": "uint8", "t_i8": "int8", "t_i16": "int16", "t_i32": "int32", "t_i64": "int64"},
     **{"t_f16": "float16", "t_bf16": "bfloat16", "t_f32": "float32", "t_f64": "float64"},
+    **{"t_c64": "complex64", "t_c128": "complex128"},
 }
+# These work in place on their statistics or their state, and their first result is a new tensor.
+_NOT_ON_FIRST = ("batch_norm_", "sync_batch_norm_", "rnn_", "fused_batch_norm_act_", "fused_bn_add_activation_")
 _SPECIAL_FLOATS = {"NaN": "nan", "INF": "inf", "-INF": "-inf"}
 
 
@@ -23,7 +28,7 @@ def read_pir_json(data: bytes) -> LegacyProgram:
     try:
         (block,) = document["program"]["regions"][0]["blocks"]
         reader = _Reader()
-        ops = reader.block(block)
+        ops = reader.block(block).ops
     except Error:
         raise
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
@@ -46,48 +51,108 @@ def _attribute(node: Any) -> Any:
 
 
 class _Reader:
+    """An op in place assigns to its operand's variable, and `if` and `while` take the form that older programs have."""
+
     def __init__(self) -> None:
         self.variables: dict[str, VarDesc] = {}
         self._names: dict[int, list[str]] = {0: []}  # a value is a list of variables; 0 is an absent operand
+        self._local: set[str] = set()
 
-    def block(self, block: Any) -> list[OpDesc]:
-        for argument in block.get("args", []):
-            self._define({"%": argument["#"], "TT": argument["TT"]})
-        return [op for node in block["ops"] if (op := self._op(node))]
+    def block(self, block: Any, targets: Sequence[str] = ()) -> BlockDesc:
+        """What it yields is assigned to the `targets`."""
+        outer, self._local = self._local, set()
+        ops = [op for node in block["ops"] for op in self._ops(node, targets)]
+        local, self._local = self._local, outer
+        return BlockDesc(ops, frozenset(local))
+
+    def _declare(self, variable: VarDesc) -> str:
+        self.variables[variable.name] = variable
+        self._local.add(variable.name)
+        return variable.name
 
     def _define(self, value: Any, name: str | None = None, is_weight: bool = False) -> list[str]:
         is_list = _kind(value["TT"]) == "t_vec"
         names = self._names[value["%"]] = []
         for number, type in enumerate(value["TT"]["D"] if is_list else [value["TT"]]):
-            names.append(name or f"value_{value['%']}" + (f".{number}" if is_list else ""))
-            variable = self.variables[names[-1]] = VarDesc(names[-1], is_weight=is_weight)
+            variable = VarDesc(name or f"value_{value['%']}" + (f".{number}" if is_list else ""), is_weight=is_weight)
+            variable.is_array = "array" in _kind(type)
             if _kind(type) == "t_dtensor":
                 element, shape = type["D"][:2]
                 variable.dtype, variable.shape = _DTYPES.get(_kind(element), _kind(element)), tuple(map(int, shape))
+            names.append(self._declare(variable))
         return names
 
-    def _op(self, node: Any) -> OpDesc | None:
+    def _results(self, node: Any) -> list[str]:
+        return [name for result in node.get("O", []) for name in self._define(result)]
+
+    def _assignments(self, sources: Sequence[str], targets: Sequence[str]) -> list[OpDesc]:
+        """All at once: a source that is also a target is copied first."""
+        pairs = [(source, target) for source, target in zip(sources, targets, strict=False) if source != target]
+        crossed = {target for _, target in pairs} & {source for source, _ in pairs}
+        copies = {x: self._declare(replace(self.variables[x], name=f"{x}.old")) for x in sorted(crossed)}
+        pairs = [*copies.items(), *((copies.get(source, source), target) for source, target in pairs)]
+        return [OpDesc("assign", {"X": [source]}, {"Out": [target]}, {}) for source, target in pairs]
+
+    def _while(self, node: Any, operands: list[str]) -> list[OpDesc]:
+        (block,), results = node["regions"][0]["blocks"], self._results(node)
+        condition = self._declare(VarDesc(f"condition_{len(self.variables)}", "bool"))
+        self._names |= {argument["#"]: [name] for argument, name in zip(block["args"], results, strict=True)}
+        before = self._assignments(operands, [condition, *results])
+        return [
+            *before,
+            OpDesc("while", {"Condition": [condition]}, {}, {}, [self.block(block, [condition, *results])]),
+        ]
+
+    def _ops(self, node: Any, targets: Sequence[str]) -> list[OpDesc]:
         if node["#"] == "p":
             self._define(node["O"], str(node["A"][3]), is_weight=True)
-            return None
+            return []
         dialect, _, name = node["#"].partition(".")
         type = f"{_DIALECTS.get(dialect, dialect)}.{name}"
         attrs = {str(attribute["N"]): _attribute(attribute["AT"]) for attribute in node.get("A", [])}
         operands, results = [self._names[operand["%"]] for operand in node.get("I", [])], node.get("O", [])
+        flat, blocks = (
+            [name for names in operands for name in names],
+            [x for y in node.get("regions", []) for x in y["blocks"]],
+        )
         match type:
             case "builtin.combine":
-                self._names[results[0]["%"]] = [name for names in operands for name in names]
+                self._names[results[0]["%"]] = flat
             case "builtin.split":
                 self._names |= {result["%"]: [name] for result, name in zip(results, operands[0], strict=True)}
             case "builtin.slice":
                 self._names[results[0]["%"]] = [operands[0][attrs["index"]]]
-            case "pd_op.data":
-                return OpDesc("feed", {}, {"Out": self._define(results[0], str(attrs["name"]))}, {})
+            case "builtin.set_parameter":
+                weight = replace(self.variables[flat[0]], name=str(attrs["parameter_name"]), is_weight=True)
+                return self._assignments(flat, [self.variables.setdefault(weight.name, weight).name])
+            case "builtin.shadow_output" | "cf.stack_create" | "cf.tuple_push":  # they keep values for a backward pass
+                self._results(node)
+            case "pd_op.data" | "pd_op.feed":
+                column = {"col": attrs["col"]} if "col" in attrs else {}
+                return [OpDesc("feed", {}, {"Out": self._define(results[0], str(attrs["name"]))}, column)]
             case "pd_op.fetch":
-                self._names[results[0]["%"]] = operands[0]
-                return OpDesc("fetch", {"X": operands[0]}, {}, {"col": int(attrs["col"]), "name": str(attrs["name"])})
+                self._names[results[0]["%"]] = flat
+                return [OpDesc("fetch", {"X": flat}, {}, {"col": int(attrs["col"]), "name": str(attrs["name"])})]
+            case "cf.yield":
+                return self._assignments(flat, targets)
+            case "pd_op.assign_out_":
+                self._names[results[0]["%"]] = operands[1]
+                return self._assignments(*operands)
+            case "pd_op.if":
+                written = self._results(node)
+                arms = [self.block(block, written) for block in blocks]
+                return [OpDesc("conditional_block", {"Cond": flat}, {}, {"is_scalar_condition": True}, arms)]
+            case "pd_op.while":
+                return self._while(node, flat)
             case _:
-                blocks = [BlockDesc(self.block(x), frozenset()) for y in node.get("regions", []) for x in y["blocks"]]
+                nested = [self._opaque_block(block) for block in blocks]
                 outputs = {str(number): self._define(result) for number, result in enumerate(results)}
-                return OpDesc(type, {str(n): names for n, names in enumerate(operands)}, outputs, attrs, blocks)
-        return None
+                if results and flat and (name == "array_pop" or (name.endswith("_") and name not in _NOT_ON_FIRST)):
+                    outputs["0"] = self._names[results[0]["%"]] = operands[0]
+                return [OpDesc(type, {str(n): names for n, names in enumerate(operands)}, outputs, attrs, nested)]
+        return []
+
+    def _opaque_block(self, block: Any) -> BlockDesc:
+        for argument in block.get("args", []):
+            self._define({"%": argument["#"], "TT": argument["TT"]})
+        return self.block(block)

@@ -77,11 +77,11 @@ def form_of(x: Value | None, inner_sizes: Set[Expr] = frozenset()) -> Form | Non
 
 
 def covering(name: str, first: Form | None, second: Form | None) -> Form | None:
-    """A form for both. Old programs do not tell a scalar from a list of one."""
+    """A form for both. Programs use a lone number as a stand-in for any tensor, so that may gain axes of size 1."""
     if first is None or second is None:
         return first or second
-    are_scalars = {first.dims, second.dims} == {(), (1,)} and not first.is_array
-    fits = first.dtype is second.dtype and first.is_array == second.is_array
-    fits = fits and (are_scalars or len(first.dims) == len(second.dims))
+    rank = max(len(first.dims), len(second.dims))
+    dims = [(1,) * rank if set(x.dims) <= {1} and not x.is_array else x.dims for x in (first, second)]
+    fits = first.dtype is second.dtype and first.is_array == second.is_array and len(dims[0]) == len(dims[1])
     enforce(fits, UnsupportedError, "{!r} is {} on one path, and {} on another", name, first, second)
-    return first if are_scalars else first._replace(dims=arrays.shared_dims(first.dims, second.dims))
+    return first if {first.dims, second.dims} == {(), (1,)} else first._replace(dims=arrays.shared_dims(*dims))

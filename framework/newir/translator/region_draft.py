@@ -95,10 +95,13 @@ class RegionDraft:
         ops = self._importer.program.ops
         return self._varying.union(*(op.symbols_bound for op in ops if op.name != DATA))
 
+    def _ops_for(self, results: Sequence[Value]) -> list[Operation]:
+        """An input that only reveals a size is left out, since the region is given its sizes."""
+        return [op for op in ops_needed_for(self._importer.program, results) if op.name != DATA]
+
     def needed(self, results: Sequence[Value]) -> list[Value]:
         """The outer values that the results depend on."""
-        ops = ops_needed_for(self._importer.program, results, [*self._own_inputs, *self._originals])
-        used = {*results, *(operand for op in ops for operand in op.operands)}
+        used = {*results, *(operand for op in self._ops_for(results) for operand in op.operands)}
         return [x for x, inner in self.captured.items() if inner in used]
 
     def block(self, carried: Sequence[Value], outer: Sequence[Value], results: Sequence[Value]) -> Block:
@@ -106,7 +109,7 @@ class RegionDraft:
         inputs, program = [*carried, *map(self._take, outer)], self._importer.program
         cloner = Cloner(Block())
         cloner.values = {value: cloner.block.add_argument(value.type) for value in inputs}
-        copies = {op.id: cloner.copy(op).id for op in ops_needed_for(program, results, inputs)}
+        copies = {op.id: cloner.copy(op).id for op in self._ops_for(results)}
         Builder(cloner.block, origin=self._builder.origin).create(YIELD, [cloner.values[x] for x in results])
         journal = self._outer.importer.program.journal.stages[-1].entries
         for entry in (entry for stage in program.journal.stages for entry in stage.entries):

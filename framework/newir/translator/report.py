@@ -26,7 +26,7 @@ class Gap(NamedTuple):
     def made_at(self) -> str:
         """The innermost call that is not Paddle's own."""
         frames = [" ".join(frame.split()) for frame in re.split(r"(?m)^(?=\s*File )", self.call_stack) if frame.strip()]
-        own = [frame for frame in frames if not re.search(r"-packages[\\/]+paddle[\\/]", frame)]
+        own = [frame for frame in frames if not re.search(r"-packages[\\/]+(paddle|decorator)\b|<decorator", frame)]
         return (own or frames or [""])[-1]
 
     @classmethod
