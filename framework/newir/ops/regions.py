@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from newir.ops.record import PD_OP
 from newir_core.ir import YIELD, Block, Builder, Expr, OpDefinition, Operation, Region, TensorType, Value
+from newir_core.ir.dims import symbols_of
 from newir_core.utils.errors import IRError, enforce
 
 IF = PD_OP.define("if", OpDefinition("What its first region yields if the first operand holds, and else the second."))
@@ -50,5 +51,7 @@ def _outer_symbols(block: Block) -> set[Expr]:
 def create_with_regions(
     builder: Builder, name: str, operands: Sequence[Value], blocks: Sequence[Block], types: Iterable[TensorType]
 ) -> Operation:
-    sizes = sorted(set().union(*map(_outer_symbols, blocks)), key=lambda symbol: symbol.order)
+    # An operand whose size is an expression may be typed anew with a symbol for it, while the blocks keep theirs.
+    derived = [symbols_of(dim) for x in operands for dim in x.dims if isinstance(dim, Expr) and dim.kind != "symbol"]
+    sizes = sorted(set().union(*map(_outer_symbols, blocks), *derived), key=lambda symbol: symbol.order)
     return builder.create(name, operands, {"sizes": sizes} if sizes else {}, list(types), list(map(Region, blocks)))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from newir.formats.legacy import GRAD, NO_VARIABLE, LegacyProgram, OpDesc, VarDesc, names_in
 from newir.ops.io import DATA, FETCH, declared_type
 from newir.translator.gradient import find_transcriber
-from newir.translator.pairing import as_gradient_op, find_forward_ops
+from newir.translator.pairing import as_gradient_op, find_forward_ops, without_grad
 from newir.translator.variables import CONTROL_SLOTS, access_of_op, is_idle
 from newir_core.ir import PARAMETER, Builder, Dialect, Operation, Program, TensorType, Value
 from newir_core.ir.origin import LegacyOrigin
@@ -49,6 +49,7 @@ class Importer:
         self._has_all_feeds = is_nested
         self._builder = Builder(self.program.body)
         self._imported: dict[OpDesc, OpDesc] = {}
+        self._indices: dict[tuple[str, ...], Value] = {}
 
     def run(self, ops: Sequence[OpDesc]) -> None:
         def order(op: OpDesc) -> tuple[int, int]:
@@ -139,8 +140,21 @@ class Importer:
             return _stated_type(self.variable(name))
         return declared_type((), "float32")
 
+    def _recall_index(self, op: OpDesc, operands: list[Value]) -> None:
+        """An array op's gradient names the same index, though a loop may have counted that up in between."""
+        slots = op.inputs | op.outputs
+        array, element = ("X", "Out") if op.type == "read_from_array" else ("Out", "X")
+        place = names_in(op.inputs).index(op.inputs["I"][0])
+        key = tuple(without_grad(name) for slot in (array, element, "I") for name in slots.get(slot, ()))
+        if GRAD in "".join(slots.get(array, ())):
+            operands[place] = self._indices.get(key, operands[place])
+        else:
+            self._indices[key] = operands[place]
+
     def _add_op(self, op: OpDesc) -> OpDesc:
         operands, written = [self._read(name, op) for name in names_in(op.inputs)], names_in(op.outputs)
+        if op.type in ("read_from_array", "write_to_array") and op.inputs.get("I"):
+            self._recall_index(op, operands)
         attrs = {name: value for name, value in op.attrs.items() if name not in _UNPRINTED and name.isidentifier()}
         created = self._builder.create(f"{LEGACY.name}.{op.type}", operands, attrs, map(self._result_type, written))
         self.described[created] = op

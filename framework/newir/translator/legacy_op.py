@@ -21,7 +21,7 @@ _HARMLESS = frozenset(
     """
     op_callstack op_device op_namescope op_role op_role_var struct_name stop_gradient place place_type force_cpu
     use_cudnn use_mkldnn use_onednn use_quantizer mkldnn_data_type onednn_data_type exhaustive_search workspace_size_MB
-    is_test data_format fuse_brelu_threshold force_fp32_output inplace
+    grad_merge_cond_name is_test data_format fuse_brelu_threshold force_fp32_output inplace
     Scale_in Scale_in_eltwise Scale_out Scale_weights Scale_x Scale_y scale_out scale_x scale_y
     with_quant_attr out_threshold skip_quant quantization_type bit_length activation_bits weight_bits
     """.split()

@@ -6,7 +6,6 @@ from typing import Any
 from newir import _C_ops as ops
 from newir.formats.legacy import BlockDesc
 from newir.ops.io import DATA
-from newir.ops.views import with_shape
 from newir.translator import arrays
 from newir.translator.block_translator import BlockTranslator, NestedGapsError
 from newir.translator.forms import Form, blank_like, is_blank
@@ -57,8 +56,8 @@ class RegionDraft:
                     return arrays.as_handle(array._replace(data=self._take(array.data), table=self._take(array.table)))
                 return arrays.as_handle(list(map(self._take, array)))
             if x.dtype.kind == "i" and (numbers := known_numbers(x)):
-                made: Value = with_shape(ops.concat([ops.full([1], number, x.dtype) for number in numbers]), x.dims)
-                return made
+                pieces = [ops.full([1] * x.ndim, number, x.dtype) for number in numbers]
+                return pieces[0] if len(pieces) == 1 else ops.concat(pieces)
         return self._take(x)
 
     def _take(self, x: Value) -> Value:
