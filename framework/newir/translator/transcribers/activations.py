@@ -1,10 +1,13 @@
 """Activations, and the other functions of one element."""
 
 from newir import _C_ops as ops
+from newir.ops.views import with_shape
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Renaming, Respelling, in_both_spellings, renames, respells
 from newir_core.ir import Value
+from newir_core.ir.shapes import normalize_axis
+from newir_core.ir.types import int64
 
 
 @transcribes("relu6")
@@ -34,6 +37,18 @@ def mish_grad(op: LegacyOp) -> Outputs:
     soft = ops.softplus(x, 1.0, op.attr("threshold", 20.0))
     gate = ops.tanh(soft)
     return {"X@GRAD": op.input("Out@GRAD") * (gate - x * (1 - gate * gate) * ops.expm1(-soft))}
+
+
+@transcribes("maxout_grad")
+def maxout_grad(op: LegacyOp) -> Outputs:
+    """Of channels that tie, the first gets the gradient."""
+    op.ignore("Out")
+    x, groups = op.input("X"), op.attr("groups")
+    axis = normalize_axis(op.attr("axis", 1), x.ndim)
+    runs = with_shape(x, (*x.dims[:axis], x.dims[axis] // groups, groups, *x.dims[axis + 1 :]))
+    places = ops.unsqueeze(ops.progression(0, 1, groups, int64), [-1] * (x.ndim - 1 - axis))
+    is_first = ops.equal(places, ops.argmax(runs, axis + 1, True))
+    return {"X@GRAD": with_shape(ops.where(is_first, ops.unsqueeze(op.input("Out@GRAD"), [axis + 1]), 0), x.dims)}
 
 
 _SAME = """

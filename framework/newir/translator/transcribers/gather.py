@@ -50,6 +50,16 @@ def multiplex(op: LegacyOp) -> Value:
     return tensor.multiplex(op.inputs("X"), op.input("Ids"))
 
 
+@transcribes("segment_pool")
+def segment_pool(op: LegacyOp) -> Value:
+    """Row i of the result pools the rows whose id is i, or is zero if there are none."""
+    x, ids = op.input("X"), op.input("SegmentIds")
+    zeros = ops.full([ops.bincount(ops.flatten(ids)).dims[0], *x.dims[1:]], 0, x.dtype)
+    places = ops.expand(ops.reshape(ids, [-1] + [1] * (x.ndim - 1)), x.dims)
+    reduce = {"SUM": "add", "MEAN": "mean", "MAX": "amax", "MIN": "amin"}[op.attr("pooltype", "SUM")]
+    return ops.put_along_axis(zeros, places, x, 0, reduce, include_self=False, broadcast=False)
+
+
 in_both_spellings(
     {
         "gather_nd": Calling(tensor.gather_nd, "X Index"),
@@ -73,6 +83,7 @@ respells(
         "multiplex": Respelling("multiplex", "X Ids"),
         "nonzero": Renaming("nonzero", "0"),
         "put_along_axis": Respelling("put_along_axis", "Input Index Value", _ALONG_NAMES),
+        "segment_pool": Respelling("segment_pool", "X SegmentIds"),
         "take_along_axis": Respelling("take_along_axis", "Input Index", _ALONG_NAMES),
     }
 )

@@ -78,6 +78,13 @@ def eigvalsh(op: LegacyOp) -> Outputs:
     return {"Eigenvalues": values, "Eigenvectors": vectors}
 
 
+@transcribes("lu_unpack")
+def lu_unpack(op: LegacyOp) -> Outputs:
+    """The flags only let Paddle skip results that nothing uses."""
+    op.ignore("unpack_ludata", "unpack_pivots")
+    return dict(zip(("Pmat", "L", "U"), ops.lu_unpack(op.input("X"), op.input("Pivots")), strict=True))
+
+
 @transcribes("matrix_rank")
 def matrix_rank(op: LegacyOp) -> Value:
     tolerance, hermitian = number_or_tensor(op, "tol", "TolTensor", default=0.0), op.attr("hermitian", False)
@@ -131,6 +138,7 @@ respells(
         "eigvalsh": Respelling("eigvalsh", attrs={"uplo": "UPLO"}, outputs="Eigenvalues Eigenvectors"),
         "legacy_matmul": Respelling("matmul", "X Y", {"transpose_x": "transpose_X", "transpose_y": "transpose_Y"}),
         "lu": Renaming("lu", "0", outputs="0 1 2"),
+        "lu_unpack": Respelling("lu_unpack", "X Pivots", outputs="Pmat L U"),
         "matmul_with_flatten": Respelling("mul", "X Y"),
         "matrix_rank": Respelling("matrix_rank"),
         "matrix_rank_tol": Respelling("matrix_rank", "X TolTensor"),
