@@ -8,6 +8,7 @@ from newir import (
     autograd,
     callbacks,
     device,
+    inference,
     io,
     jit,
     linalg,
@@ -20,6 +21,7 @@ from newir import (
     tensor,
     translator,
 )
+from newir._alias import alias_paddle
 from newir._generator import Generator, get_cuda_rng_state, get_rng_state, seed, set_cuda_rng_state, set_rng_state
 from newir._mode import disable_static, enable_static, in_dynamic_mode, in_dynamic_or_new_ir_mode, in_new_ir_mode
 from newir._notebook import load_ipython_extension

@@ -16,6 +16,7 @@ from newir_core.utils.progress import tracked
 
 _PROGRAM_SUFFIXES = (".pdmodel", ".json", ".newir")
 _WEIGHTS_SUFFIX = ".pdiparams"
+_JSON_MARK = b'"base_code"'
 # Paddle 1 let the caller name the files. These are the names that its examples and tools used.
 _OLD_PROGRAM_NAMES = ("__model__", "model")
 _OLD_WEIGHTS_NAMES = ("__params__", "params")
@@ -31,7 +32,7 @@ def _is_program(path: Path) -> bool:
     if path.suffix.lower() != ".json":
         return path.suffix.lower() in _PROGRAM_SUFFIXES or path.name in _OLD_PROGRAM_NAMES
     with path.open("rb") as file:
-        return b'"base_code"' in file.read(4096)
+        return _JSON_MARK in file.read(4096)
 
 
 def _only(candidates: list[Path], what: str, advice: str) -> Path | None:
@@ -76,19 +77,27 @@ def find_program(path: Path) -> Path:
 
 
 def read_program(path: Path) -> LegacyProgram:
+    return parse_program(path.read_bytes(), path)
+
+
+def parse_program(data: bytes, path: Path) -> LegacyProgram:
     try:
-        return (read_pir_json if path.suffix.lower() == ".json" else deserialize_program)(path.read_bytes())
+        is_json = path.suffix.lower() == ".json" or _JSON_MARK in data[:4096]
+        return (read_pir_json if is_json else deserialize_program)(data)
     except FormatError as error:
         raise FormatError(f"cannot read {path}: {error}") from None
 
 
-def read_all_weights(program_file: Path, program: LegacyProgram) -> dict[str, NDArray[Any]]:
-    """Raises NoWeightsError if there is no sign of them."""
+def read_all_weights(program_file: Path, program: LegacyProgram, named: Path | None = None) -> dict[str, NDArray[Any]]:
+    """From the `named` file, or else from beside the program. Raises NoWeightsError if there is no sign of them."""
     folder, variables = program_file.parent, program.weights
     is_old = _is_old(program_file)
     own = program_file.with_suffix(_WEIGHTS_SUFFIX)
     if not variables:
         return {}
+    if named:
+        enforce(named.is_file(), MissingFileError, "there is no parameter file at {}", named)
+        return read_weights(named, variables)
     if own.is_file():
         return read_weights(own, variables)
     separate = [_weight_file(folder, variable.name) for variable in variables]

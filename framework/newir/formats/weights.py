@@ -28,21 +28,26 @@ def holds_weights(path: Path) -> bool:
 
 
 def read_weights(path: Path, variables: Sequence[VarDesc]) -> dict[str, NDArray[Any]]:
-    """The values of `variables`, which the file must hold in this order, and nothing else."""
     with path.open("rb") as file:
-        reader = _Reader(file)
-        try:
-            weights = {x.name: reader.tensor(x) for x in tracked(variables, "read weights", len(variables))}
-            enforce(not reader.left, FormatError, "{} bytes follow the last weight; {}", reader.left, _OTHER_MODEL)
-        except Error as error:
-            file.seek(0)
-            raise FormatError(f"cannot read {path}: {explain_bad_file(file.read(512), str(error))}") from None
+        return parse_weights(file, variables, path)
+
+
+def parse_weights(file: BinaryIO, variables: Sequence[VarDesc], path: Path) -> dict[str, NDArray[Any]]:
+    """The values of `variables`, which the file must hold in this order, and nothing else."""
+    reader = _Reader(file)
+    try:
+        weights = {x.name: reader.tensor(x) for x in tracked(variables, "read weights", len(variables))}
+        enforce(not reader.left, FormatError, "{} bytes follow the last weight; {}", reader.left, _OTHER_MODEL)
+    except Error as error:
+        file.seek(0)
+        raise FormatError(f"cannot read {path}: {explain_bad_file(file.read(512), str(error))}") from None
     return weights
 
 
 class _Reader:
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self.left = file, os.fstat(file.fileno()).st_size
+        self._file, self.left = file, file.seek(0, os.SEEK_END)
+        file.seek(0)
 
     def _reserve(self, size: int, name: str) -> int:
         enforce(size >= 0, FormatError, _NOT_WEIGHTS)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from newir._notebook import display_bundle
 from newir.device.places import device_for, target_for
+from newir.formats.legacy import LegacyProgram
 from newir.formats.locate import NoWeightsError, find_program, read_all_weights, read_program
 from newir.formats.program_file import SUFFIX, read_program_file
 from newir.ops.io import DATA, FETCH
@@ -114,8 +115,19 @@ def load_model(path: str | os.PathLike[str], device: object = "cpu", threads: in
             weights = read_all_weights(file, legacy)
         except NoWeightsError as error:
             no_weights = str(error)
+    return translated_model(file, legacy, weights, threads, place, no_weights)
+
+
+def translated_model(
+    file: Path,
+    legacy: LegacyProgram,
+    weights: Mapping[str, Any],
+    threads: int,
+    device: Device | None,
+    no_weights: str | None = None,
+) -> LoadedModel:
     try:
         program, report, _ = translate(legacy, weights)
     except (FormatError, UnsupportedError) as error:
         raise type(error)(f"cannot read {file}: {error}") from None
-    return LoadedModel(file, program, report, threads, place, no_weights)
+    return LoadedModel(file, program, report, threads, device, no_weights)

@@ -56,6 +56,8 @@ def _described(outline: Outline, leaves: Iterator[Any], outputs: list[Tensor]) -
 
 def _trace_for_saving(subject: Callable[..., Any], input_spec: Sequence[Any] | None) -> TracedCall:
     compiled = subject.forward if isinstance(subject, Layer) else subject
+    if input_spec is None and isinstance(subject, TranslatedLayer):
+        input_spec = subject._specs
     if input_spec is None and isinstance(compiled, StaticFunction):
         args, kwargs = compiled.example_arguments()
     else:
@@ -82,7 +84,11 @@ def save(layer: Callable[..., Any], path: str | os.PathLike[str], input_spec: Se
     One that `to_static` has compiled needs no `input_spec`: it has its own, or else its latest call's shapes.
     """
     enforce(callable(layer), DTypeError, "it saves a Layer or a function, not a {}", type(layer).__name__)
+    is_as_loaded = type(layer) is TranslatedLayer and not (layer._forward_pre_hooks or layer._forward_post_hooks)
     with eagerly():
+        if is_as_loaded and input_spec is None:
+            write_program_file(file_for(path), layer._saved())
+            return
         traced = _trace_for_saving(layer, input_spec)
         is_pure = not any(source.is_written for source in traced.arguments)
         enforce(is_pure, UnsupportedError, "a saved function cannot change an argument in place; change a clone()")

@@ -3,14 +3,22 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from newir._public import Operand
+from newir.autograd.tensor_state import as_list
+from newir.formats.program_file import SavedProgram
 from newir.jit.static_function import StaticFunction
 from newir.nn.layer.layers import Layer
 from newir.ops.io import DATA, FETCH
 from newir.ops.record import record_of
 from newir.ops.regions import REGION_COUNTS
 from newir.static.existing_ops import parameter_tensors
+from newir.static.feeds import find_feeds, find_fetches
 from newir.static.input_spec import InputSpec
+from newir.static.lod import LoDTensor
+from newir.static.lod_routes import LodRoutes
+from newir.static.pruning import pruned
 from newir.static.region_trace import append_with_regions
 from newir.tensor.conversion import to_tensor
 from newir_core.dispatch.bound import BoundOp
@@ -40,6 +48,10 @@ def _nested(outline: Any, outputs: Sequence[Any]) -> Any:
     raise FormatError(f"the saved description of the results is damaged: {outline!r}")
 
 
+def _as_tensor(x: Any) -> Tensor:
+    return handle(x if isinstance(x, Operand) else to_tensor(x))
+
+
 def _replay_regions(op: Operation, operands: list[Tensor], sizes: Mapping[Expr, Dim]) -> list[Tensor]:
     trace = current_trace()
     assert trace is not None
@@ -58,33 +70,65 @@ class TranslatedLayer(Layer):
         self._outputs = [op.operand(0) for op in program.ops if op.name == FETCH]
         for name, parameter in parameter_tensors(program).items():
             self._parameters[name] = parameter
-        specs = [InputSpec(x.shape, x.dtype, name) for name, x in self._inputs.items()]
-        self.forward = StaticFunction(self._replay, specs)
+        self._offsets = LodRoutes({value: name for name, value in self._inputs.items()}, ())
+        self._offsets.keep_needed({x for x in self._offsets.fed if x.use_count}, program.ops)
+        self._specs = [InputSpec(x.shape, x.dtype, name) for name, x in self._inputs.items()]
+        self._compiled = StaticFunction(
+            self._replay, [self._specs, [InputSpec([None], "int64")] * len(self._offsets.fed)]
+        )
         self.eval()
+
+    def forward(self, *arguments: Any, **named: Any) -> Any:
+        """It takes tensors or arrays, and a LoDTensor for sequences. Its results are plain tensors."""
+        given = dict(zip(self._inputs, arguments, strict=False)) | named
+        is_whole = len(arguments) + len(named) == len(given) and given.keys() == self._inputs.keys()
+        enforce(is_whole, ArgumentError, "the saved model takes the inputs {}, each once", list(self._inputs))
+        inputs = [np.asarray(x) if isinstance(x := given[name], LoDTensor) else x for name in self._inputs]
+        return self._compiled(inputs, self._offsets.arrays(given))
 
     def program(self, method_name: str = "forward") -> Program:
         """The saved program. Its parameters are this layer's."""
         enforce(method_name == "forward", ArgumentError, "only forward is saved, not {!r}", method_name)
         return self._program
 
-    def _fed(self, arguments: Sequence[Any], named: Mapping[str, Any]) -> dict[Value, Tensor]:
-        given = dict(zip(self._inputs, arguments, strict=False)) | dict(named)
-        is_whole = len(arguments) + len(named) == len(given) and given.keys() == self._inputs.keys()
-        enforce(is_whole, ArgumentError, "the saved model takes the inputs {}, each once", list(self._inputs))
+    def variables(self) -> dict[str, Value]:
+        """The inputs and the results that have a name, in the program's order. It can be cut at these."""
+        return {x.name: x for op in self._program.ops if op.name != PARAMETER for x in op.results if x.name}
+
+    def cut(
+        self, outputs: str | Sequence[str] | None = None, inputs: str | Sequence[str] | None = None
+    ) -> "TranslatedLayer":
+        """The part that computes the named variables, by default from those of the inputs that they need.
+
+        It shares its parameters with this layer.
+        """
+        program = self._program
+        fetches = find_fetches(program, as_list(outputs) if outputs is not None else ())
+        if inputs is None:
+            feeds = [op.result() for op in ops_needed_for(program, fetches) if op.name == DATA]
+        else:
+            feeds = list(find_feeds(program, as_list(inputs)))
+        return TranslatedLayer(pruned(program, feeds, fetches), self._results if outputs is None else None)
+
+    def _saved(self) -> SavedProgram:
+        """Unlike a trace of the layer, this keeps the names of its variables, and its sequences."""
+        return SavedProgram(pruned(self._program, list(self._inputs.values()), self._outputs), self._results)
+
+    def _fed(self, inputs: Sequence[Any]) -> dict[Value, Tensor]:
         fed = {}
-        for name, value in self._inputs.items():
-            x = fed[value] = handle(given[name] if isinstance(given[name], Operand) else to_tensor(given[name]))
+        for (name, value), given in zip(self._inputs.items(), inputs, strict=True):
+            x = fed[value] = _as_tensor(given)
             wanted = [size if isinstance(dim, Expr) else dim for dim, size in zip(value.dims, x.dims, strict=False)]
             error = ShapeError if x.dtype is value.dtype else DTypeError
             fits = x.dtype is value.dtype and x.ndim == value.ndim and assume_same_dims(x.dims, wanted)
             enforce(fits, error, "the input {!r} must be a {}, not a {}", name, value.type, x.type)
         return fed
 
-    def _replay(self, *arguments: Any, **named: Any) -> Any:
+    def _replay(self, inputs: Sequence[Any], offsets: Sequence[Any]) -> Any:
         """Call the program's ops one by one, as its author's code did."""
         if current_trace() is None and any(op.regions for op in self._program.ops):
             raise UnsupportedError("a saved branch or loop runs only compiled; call jit.enable_to_static(True)")
-        tensors = self._fed(arguments, named)
+        tensors = self._fed(inputs) | dict(zip(self._offsets.fed, map(_as_tensor, offsets), strict=True))
         sizes = match_symbols([value.type for value in tensors], [x.type for x in tensors.values()], set())
         stores = {op.attr("name"): op.operand(0) for op in self._program.ops if op.name == STORE}
         for op in ops_needed_for(self._program, [*self._outputs, *stores.values()], list(tensors)):

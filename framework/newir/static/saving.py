@@ -10,14 +10,12 @@ from newir.autograd.tensor_state import as_list
 from newir.formats import checkpoint
 from newir.formats.program_file import SUFFIX, SavedProgram, write_program_file
 from newir.inference.model import load_model
-from newir.ops.io import DATA, FETCH
-from newir.static.existing_ops import parameter_tensors
 from newir.static.feeds import find_fetches, latest, listed
 from newir.static.program_methods import clone, set_state_dict, state_dict
+from newir.static.pruning import pruned
 from newir_core.dispatch.trace import trace_of
 from newir_core.dispatch.tracer import eagerly
-from newir_core.ir import PARAMETER, STORE, Builder, Program, Value
-from newir_core.ir.clone import Cloner, ops_needed_for, readable_type
+from newir_core.ir import Program, Value
 from newir_core.utils.errors import ArgumentError, DTypeError, enforce
 
 _STATE_FILES = {"param": ".pdparams", "opt": ".pdopt"}
@@ -31,29 +29,6 @@ def file_for(prefix: str | os.PathLike[str], suffix: str = SUFFIX) -> Path:
     path = Path(text.removesuffix(suffix) + suffix).expanduser()
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
-
-
-def _pruned(program: Program, feeds: Sequence[Value], fetches: Sequence[Value]) -> Program:
-    """The ops between the feeds and the fetches."""
-    pruned = Program()
-    builder, cloner = Builder(pruned.body), Cloner(pruned.body, infer=True)
-    for number, feed in enumerate(feeds):
-        name = feed.name or f"input_{number}"
-        cloner.values[feed] = builder.create(DATA, (), {"name": name}, [readable_type(feed.type)]).result()
-        cloner.values[feed].name = name
-    read = {op.attr("name") for op in ops_needed_for(program, fetches, feeds) if op.name == PARAMETER}
-    stores = [op for op in program.ops if op.name == STORE and op.attr("name") in read]
-    ops = [*ops_needed_for(program, [*fetches, *(op.operand(0) for op in stores)], feeds), *stores]
-    missing = [op.attr("name") for op in ops if op.name == DATA]
-    enforce(not missing, ArgumentError, "the outputs also need the inputs {}; add them to feed_vars", listed(missing))
-    tensors = parameter_tensors(program)
-    for op in ops:
-        cloner.copy(op)
-        if op.name == PARAMETER and (name := op.attr("name")) in tensors:
-            pruned.parameters.follow(name, tensors[name])
-    for number, fetch in enumerate(fetches):
-        builder.create(FETCH, [cloner.values[fetch]], {"name": fetch.name or f"output_{number}"})
-    return pruned
 
 
 def save_inference_model(
@@ -72,7 +47,7 @@ def save_inference_model(
     copies = trace_of(for_test).copies
     inputs = find_fetches(for_test, [copies.get(x, x) for x in feeds]) if feeds else []
     outputs = find_fetches(for_test, [latest(for_test, x) for x in fetches])
-    write_program_file(file_for(path_prefix), SavedProgram(_pruned(for_test, inputs, outputs), None))
+    write_program_file(file_for(path_prefix), SavedProgram(pruned(for_test, inputs, outputs), None))
 
 
 def load_inference_model(path_prefix: str | os.PathLike[str], executor: object = None) -> list[Any]:
