@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from support import assert_close, random
 
 import newir
 from newir import static
 from newir.static.nn import case, cond, switch_case, while_loop
+from support import assert_close, random
 
 
 def branch(x, w):

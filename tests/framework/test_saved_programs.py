@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import assert_close, random
 
 import newir
 from newir import jit, nn
 from newir.formats.program_file import VERSION
 from newir.formats.safetensors_file import read_safetensors, write_safetensors
 from newir.static import InputSpec
+from support import assert_close, random
 
 FROZEN = Path(__file__).parent / "frozen"
 SPEC = [InputSpec([None, 4], name="x")]

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from support import assert_close, random
 
 import newir
 from newir import nn, static
 from newir.nn import functional as F
+from support import assert_close, random
 
 FEED = {"x": random(6, 4), "y": np.arange(6) % 3}
 

@@ -8,13 +8,13 @@ from collections import namedtuple
 
 import numpy as np
 import pytest
-from support import assert_close, compile_events, random
 
 import newir
 from newir import nn
 from newir.jit import TraceWarning, to_static
 from newir.nn import functional as F
 from newir.static import InputSpec
+from support import assert_close, compile_events, random
 
 
 def tensor(*shape, seed=0, grad=False):

@@ -65,6 +65,11 @@ def _outside(x: Tensor) -> Input | None:
     return source if source and not source.owns_gradient and x._leaf is source.end else None
 
 
+def _held_gradient(tensor: Tensor) -> Tensor:
+    assert tensor._leaf is not None and tensor._leaf.grad is not None
+    return tensor._leaf.grad
+
+
 def _get_grad(x: Operand) -> Any:
     tensor = handle(x)
     leaf, trace = tensor._leaf, tensor._storage.trace
@@ -74,7 +79,7 @@ def _get_grad(x: Operand) -> Any:
         source.owns_gradient = True
         trace.watch(source, "has_gradient")
         if source.has_gradient:
-            leaf.accumulate(trace.live(lambda: source.tensor._leaf and source.tensor._leaf.grad))
+            leaf.accumulate(trace.live(lambda: _held_gradient(source.tensor)))
         elif leaf.grad is None:
             trace.watch(source, "has_zero_gradient")
             leaf.is_zero = source.has_zero_gradient

@@ -28,7 +28,7 @@ _MISSING = object()
 class Slot(NamedTuple):
     """A variable or an attribute. `holder` is a closure's cell, or else the dictionary of `owner`."""
 
-    owner: object
+    owner: Any
     holder: Any
     name: str
 

@@ -84,9 +84,8 @@ def save(layer: Callable[..., Any], path: str | os.PathLike[str], input_spec: Se
     One that `to_static` has compiled needs no `input_spec`: it has its own, or else its latest call's shapes.
     """
     enforce(callable(layer), DTypeError, "it saves a Layer or a function, not a {}", type(layer).__name__)
-    is_as_loaded = type(layer) is TranslatedLayer and not (layer._forward_pre_hooks or layer._forward_post_hooks)
     with eagerly():
-        if is_as_loaded and input_spec is None:
+        if type(layer) is TranslatedLayer and input_spec is None and not layer._has_hooks():
             write_program_file(file_for(path), layer._saved())
             return
         traced = _trace_for_saving(layer, input_spec)

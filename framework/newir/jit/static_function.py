@@ -154,7 +154,7 @@ class StaticFunction:
         leaves, outline, positions, specs = arguments
         general = {} if self._needs_sizes else {n: spec for n, spec in specs.items() if _fits(spec, leaves[n])}
         device = device_among(positions, current_device())
-        key = [outline, is_grad_enabled(), default_dtype(), CASTING.get(), device]
+        key: list[Hashable] = [outline, is_grad_enabled(), default_dtype(), CASTING.get(), device]
         for position, x in enumerate(leaves):
             first = positions.get(x) if isinstance(x, Tensor) else None
             if first == position:

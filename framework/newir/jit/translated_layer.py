@@ -110,6 +110,9 @@ class TranslatedLayer(Layer):
             feeds = list(find_feeds(program, as_list(inputs)))
         return TranslatedLayer(pruned(program, feeds, fetches), self._results if outputs is None else None)
 
+    def _has_hooks(self) -> bool:
+        return bool(self._forward_pre_hooks or self._forward_post_hooks)
+
     def _saved(self) -> SavedProgram:
         """Unlike a trace of the layer, this keeps the names of its variables, and its sequences."""
         return SavedProgram(pruned(self._program, list(self._inputs.values()), self._outputs), self._results)
@@ -149,5 +152,6 @@ class TranslatedLayer(Layer):
         if op.name in REGION_COUNTS:
             return _replay_regions(op, operands, sizes)
         record = record_of(op.name)
-        enforce(record, UnsupportedError, "a layer cannot hold {}; run this model with newir.load_model", op.name)
+        if record is None:
+            raise UnsupportedError(f"a layer cannot hold {op.name}; run this model with newir.load_model")
         return BoundOp(record, {name: substitute_in(value, sizes) for name, value in op.attrs.items()}).apply(operands)

@@ -11,7 +11,7 @@ from newir.ops.rearrangement import flip
 from newir.ops.record import op
 from newir_cinn import prim
 from newir_cinn.prim import cells
-from newir_core.ir import Value
+from newir_core.ir import Dim, Value
 from newir_core.ir.shapes import assume_same_dims
 from newir_core.ir.types import bool_, int64
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
@@ -53,9 +53,8 @@ def _check_recurrence(projected: list[Value], states: list[Value], weights: list
     enforce(fits, ShapeError, "{} needs {} states, and they and the inputs need 3 dimensions", mode, count)
     (steps, samples, _), width, size = projected[0].dims, states[0].dims[2], states[-1].dims[2]
     directions, gates = len(projected), cells.CELLS[mode].gates * size
-    wanted = [(steps, samples, gates)] * directions + [(directions, samples, width), (directions, samples, size)][
-        :count
-    ]
+    wanted: list[tuple[Dim, ...]] = [(steps, samples, gates)] * directions
+    wanted += [(directions, samples, width), (directions, samples, size)][:count]
     wanted += [(gates, width)] * directions + [(gates,)] * directions
     is_projected = mode == "LSTM" and bool(weights[2])
     wanted += [(size, width)] * directions * is_projected

@@ -3,7 +3,8 @@
 from typing import Any
 
 from newir._public import Operand, public
-from newir.nn import Linear, functional
+from newir.nn import functional
+from newir.nn.layer.common import Linear
 from newir.ops.manipulation import reshape
 from newir.static.control_flow import case, cond, switch_case, while_loop
 from newir_core.ir.dims import require_known

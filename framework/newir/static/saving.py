@@ -68,7 +68,8 @@ def load(
     program: Program, model_path: str | os.PathLike[str], executor: object = None, var_list: Sequence[Any] | None = None
 ) -> None:
     """Restore what `static.save` wrote, or of that only the tensors in `var_list`."""
-    state, prefix = {}, os.fspath(model_path).removesuffix(".pdparams").removesuffix(".pdopt")
+    state: dict[str, Any] = {}
+    prefix = os.fspath(model_path).removesuffix(".pdparams").removesuffix(".pdopt")
     for mode, suffix in _STATE_FILES.items():
         wanted = [name for name, x in state_dict(program, mode).items() if var_list is None or x in set(var_list)]
         with eagerly():

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from newir_cinn import prim
-from newir_cinn.passes.siblings import are_siblings
 from newir_cinn.prim import Kind, compiled_kind
 from newir_core.ir import Dim, Operation, Value
 
@@ -14,6 +13,12 @@ _WIDEST_VECTOR, _MAX_SIBLINGS = 16, 4
 
 # Says why an op cannot join, or returns None and lets it in.
 Admission = Callable[[Operation], str | None]
+
+
+def are_siblings(op: Operation, other: Operation) -> bool:
+    if not (compiled_kind(op) is Kind.REDUCTION and other.name == op.name):
+        return False
+    return other.attr("axes") == op.attr("axes") and other.operand(0).type is op.operand(0).type
 
 
 @dataclass

@@ -1,15 +1,10 @@
 """Brings reductions of one shape together, so that fusion can give them one pass over what they both read."""
 
+from newir_cinn.fusion.consumers import are_siblings
 from newir_cinn.prim import Kind, compiled_kind
 from newir_core.ir import Builder, Operation, Outcome, Program, Rewriter, apply_rules, rewrites
 
 _BARRIERS = (Kind.CONTRACTION, Kind.WINDOW, Kind.SCATTER, Kind.HOST)
-
-
-def are_siblings(op: Operation, other: Operation) -> bool:
-    if not (compiled_kind(op) is Kind.REDUCTION and other.name == op.name):
-        return False
-    return other.attr("axes") == op.attr("axes") and other.operand(0).type is op.operand(0).type
 
 
 def gather_siblings(program: Program) -> None:

@@ -117,9 +117,8 @@ def _recurrence(is_over: Array, given: Array, first: Array, *weights: Array, mod
     weight, bias, *projection = weights
     states, step, width = np.empty((len(given) + 1, *first.shape), first.dtype), CELLS[mode].step, weight.shape[1]
     states[0] = first
-    for share, old, new, stays, any_stays in zip(
-        given, states, states[1:], is_over, is_over.any((1, 2, 3)).tolist(), strict=False
-    ):
+    has_ended = np.asarray(is_over.any((1, 2, 3))).tolist()
+    for share, old, new, stays, any_stays in zip(given, states, states[1:], is_over, has_ended, strict=False):
         step(share, old[..., :width] @ weight + bias, old, new, *projection)
         if any_stays:
             np.copyto(new, old, where=stays)

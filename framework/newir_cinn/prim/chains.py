@@ -51,7 +51,7 @@ def _viterbi(emission: Array, offsets: Array, transition: Array) -> tuple[Array,
 def _log_sum(x: Array) -> Array:
     """Over the first axis."""
     largest = np.nan_to_num(x.max(0))
-    return np.log(np.exp(x - largest).sum(0)) + largest  # type: ignore[no-any-return]
+    return np.log(np.exp(x - largest).sum(0)) + largest
 
 
 def _arrivals(emission: Array, start: Array, moves: Array) -> Array:

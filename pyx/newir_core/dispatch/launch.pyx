@@ -1,7 +1,7 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False
 """Runs compiled plans on tensors.
 
-An operand is a tensor, a Python number, or only the contiguous layout for a tensor whose elements the plan does not read.
+An operand is a tensor, a Python number, or only the contiguous layout of a tensor that the plan does not read.
 """
 
 cimport numpy as cnp

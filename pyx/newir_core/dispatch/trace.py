@@ -26,7 +26,7 @@ class Input:
         self.end, self.owns_gradient = Leaf(), False
         edge = tensor._gradient_edge
         if edge is None or edge[0] is tensor._leaf:
-            self.shadow._leaf, self.end.hooks = self.end, tensor._leaf and tensor._leaf.hooks
+            self.shadow._leaf, self.end.hooks = self.end, tensor._leaf.hooks if tensor._leaf else None
         if edge is not None:
             self.shadow._edge = self.end, 0
         self.wants_gradient = edge is not None

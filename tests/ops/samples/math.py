@@ -40,7 +40,9 @@ ROUNDING = {
     "trunc": [at_edges(np.trunc)],
     "frac": [sample(X * 3, want=np.modf(X * 3)[0])],
     "round": [at_edges(np.round), same(np.round, X, 1), same(np.round, X * 500, -2)],
-    "round_away": [sample(np.float32([-2.5, -0.5, 0.4, 0.5, 1.5, 2.5]), want=np.float32([-3, -1, 0, 1, 2, 3]), constant=[0])],
+    "round_away": [
+        sample(np.float32([-2.5, -0.5, 0.4, 0.5, 1.5, 2.5]), want=np.float32([-3, -1, 0, 1, 2, 3]), constant=[0])
+    ],
     "sign": [at_edges(np.sign), sample(Z, want=Z / abs(Z))],
     "floor_divide": [same(np.floor_divide, X * 5, ROW), same(np.floor_divide, WHOLE, DIVISORS)],
     "remainder": [same(np.remainder, X * 5, ROW), same(np.remainder, WHOLE, DIVISORS)],

@@ -101,7 +101,7 @@ def _channel_axis(op: LegacyOp) -> int | None:
 
 @transcribes("quantize_linear")
 def quantize_linear(op: LegacyOp) -> Outputs:
-    x, axis, outputs = op.input("X"), _channel_axis(op), {}
+    x, axis, outputs = op.input("X"), _channel_axis(op), dict[str, Value]()
     if not op.attr("is_test", True):
         outputs = _moving_average(op) if axis is None else {"OutScale": ops.abs_max(x, axis)}
     if op.attr("only_observer", False):
