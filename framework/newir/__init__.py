@@ -8,6 +8,7 @@ from newir import (
     autograd,
     callbacks,
     device,
+    explain,
     inference,
     io,
     jit,
@@ -16,6 +17,7 @@ from newir import (
     nn,
     optimizer,
     pir,
+    profiler,
     regularizer,
     static,
     tensor,
@@ -24,7 +26,7 @@ from newir import (
 from newir._alias import alias_paddle
 from newir._generator import Generator, get_cuda_rng_state, get_rng_state, seed, set_cuda_rng_state, set_rng_state
 from newir._mode import disable_static, enable_static, in_dynamic_mode, in_dynamic_or_new_ir_mode, in_new_ir_mode
-from newir._notebook import load_ipython_extension
+from newir._notebook import load_ipython_extension, show, show_mode
 from newir._public import get_default_dtype, set_default_dtype
 from newir._reader import batch
 from newir.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled

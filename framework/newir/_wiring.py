@@ -1,7 +1,7 @@
 """Fills the core's registries, since the core cannot import the framework."""
 
 from newir._eager import compile_op
-from newir._notebook import display_bundle
+from newir._notebook import install_displays
 from newir.autograd import regions  # noqa: F401  (it registers its rules)
 from newir.autograd.derive import differentiate
 from newir.ops.views import write_through
@@ -14,5 +14,6 @@ from newir_core.ir import HOOKS
 EAGER_TRACER.compile = compile_op
 EAGER_TRACER.differentiate = differentiate
 EAGER_TRACER.write_through = write_through
-HOOKS.update(display=display_bundle, follow_existing_ops=follow_existing_ops)
+install_displays()
+HOOKS.update(follow_existing_ops=follow_existing_ops)
 region_steps.define_references()

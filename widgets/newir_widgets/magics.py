@@ -1,42 +1,169 @@
-"""`%%newir`."""
+"""`%%newir` and `%newir`."""
 
-import keyword
 import linecache
+from argparse import Namespace
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from typing import Any
 
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
+from IPython.core.magic import no_var_expand
 
 import newir
-from newir.static import Program, program_guard
+from newir.explain import SWITCH_LISTENERS, TRACKER, add_gradients, differentiable_inputs, eagerly, record_dispatches
+from newir.pir import Program
+from newir.static import name_scope, program_guard
+from newir_widgets import options
+from newir_widgets.mode import CELLS, ModeBadge
+from newir_widgets.progress import track_in_cell
+from newir_widgets.view import View, profile_view, show
+
+
+def _before_cell(*_: object) -> None:
+    TRACKER.set(track_in_cell)
+    CELLS.before_cell()
+
+
+def follow_cells(shell: InteractiveShell) -> None:
+    """Keeps the badges and the progress bars going."""
+    if _before_cell not in shell.events.callbacks["pre_run_cell"]:
+        shell.events.register("pre_run_cell", _before_cell)
+        shell.events.register("post_run_cell", CELLS.refresh)
+        shell.Completer.custom_matchers.append(options.complete)
+        TRACKER.set(track_in_cell)
+    if CELLS.refresh not in SWITCH_LISTENERS:
+        SWITCH_LISTENERS.append(CELLS.refresh)
 
 
 def register_magics(shell: InteractiveShell) -> None:
-    def build_program(line: str, cell: str) -> Program:
-        """Run the cell in static mode in a fresh program, and draw it.
+    @no_var_expand
+    def magic(line: str, cell: str | None = None) -> Any:
+        __tracebackhide__ = True
+        try:
+            return _Magic(shell, line).run_line() if cell is None else _Magic(shell, line).run_cell(cell)
+        except options.HelpShown:
+            return None
 
-        Usage: %%newir [NAME]
-
-        With a NAME, the program is also bound to that variable.
-        """
-        name = line.partition("#")[0].strip()
-        if name and (not name.isidentifier() or keyword.iskeyword(name)):
-            raise UsageError(f"%%newir takes at most the name of a variable, not {name!r}")
-        program = _run_in_fresh_program(shell, cell)
-        if name:
-            shell.user_ns[name] = program
-        return program
-
-    shell.register_magic_function(build_program, "cell", "newir")
+    magic.__doc__ = "\n".join(parser.format_help() for parser in (options.CELL, options.LINE))
+    shell.register_magic_function(magic, "line_cell", "newir")
+    follow_cells(shell)
 
 
-def _run_in_fresh_program(shell: InteractiveShell, cell: str) -> Program:
-    # The blank line stands for the magic's own, so that line numbers are those on the screen.
-    indented_lines = len(cell) - len(cell.lstrip("\r\n"))
-    source = "\n" * (1 + indented_lines) + shell.transform_cell(cell)
-    file = f"<cell {shell.execution_count - 1}>"
-    linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
-    shell.user_ns.setdefault("newir", newir)
-    program = Program()
-    with program_guard(program):
-        exec(compile(source, file, "exec"), shell.user_global_ns, shell.user_ns)
-    return program
+@contextmanager
+def _on(device: str | None) -> Iterator[None]:
+    before = newir.get_device()
+    newir.set_device(device or before)
+    try:
+        yield
+    finally:
+        newir.set_device(before)
+
+
+class _Magic:
+    """One use of a magic. Its code is compiled as part of the cell, so lines are numbered as on the screen."""
+
+    def __init__(self, shell: InteractiveShell, line: str) -> None:
+        self._shell, self._line = shell, line
+        self._file = f"<cell {shell.execution_count - 1}>"
+
+    def _run(self, source: str, mode: str = "exec", **names: Any) -> Any:
+        __tracebackhide__ = True
+        shell = self._shell
+        shell.user_ns.setdefault("newir", newir)
+        return eval(compile(source, self._file, mode), shell.user_global_ns, names or shell.user_ns)
+
+    def _remember(self, source: str) -> None:
+        # A new name for each use, since the ops of a program that is still shown point into the old lines.
+        while self._file in linecache.cache:
+            self._file = self._file[:-1] + "'>"
+        linecache.cache[self._file] = len(source), None, source.splitlines(keepends=True), self._file
+
+    def _feed(self, arguments: Namespace) -> dict[str, Any] | None:
+        feed = None if arguments.feed is None else dict[str, Any]()
+        for text in arguments.feed or ():
+            name, equals, expression = text.partition("=")
+            is_single = bool(equals) and not set(name) & set("([{")
+            value = {name: self._run(expression, "eval")} if is_single else self._run(text, "eval")
+            if not isinstance(value, Mapping):
+                raise UsageError(f"--feed takes a dict or INPUT=EXPR, but {text} is a {type(value).__name__}")
+            feed = {**(feed or {}), **value}
+        return feed
+
+    def _evaluated(self, texts: list[str] | None) -> list[Any]:
+        return [self._run(text, "eval") for text in texts or ()]
+
+    def run_line(self) -> Any:
+        __tracebackhide__ = True
+        command, _, rest = self._line.strip().partition(" ")
+        if command == "profile" and rest.strip() not in ("", "-h", "--help"):
+            self._remember(rest.strip())
+            with newir.profile() as profile, record_dispatches() as dispatches:
+                self._run(rest.strip())
+            return profile_view(profile, dispatches)
+        line = self._shell.var_expand(self._line) if command == "load" else self._line
+        arguments = options.LINE.parse_args(options.split(line))
+        if command == "load":
+            return newir.load_model(arguments.path, arguments.device or newir.get_device())
+        if command == "mode":
+            self._remember(f"%newir {self._line}")
+            if arguments.mode:
+                self._run(
+                    "switch()", switch=newir.enable_static if arguments.mode == "static" else newir.disable_static
+                )
+            return ModeBadge()
+        return self._show(self._run(arguments.subject, "eval"), arguments, self._evaluated(arguments.fetch))
+
+    def run_cell(self, cell: str) -> View:
+        __tracebackhide__ = True
+        arguments = options.CELL.parse_args(options.split(self._line))
+        # The first line is the magic's own, and IPython drops the blank lines that come next.
+        blank_lines = "\n" * (1 + len(cell) - len(cell.lstrip("\r\n")))
+        body = blank_lines + (cell.lstrip("\r\n") if arguments.ir else self._shell.transform_cell(cell))
+        self._remember(f"%%newir {self._line}{body}")
+        shown, fetches = self._dispatch(body, arguments) if arguments.eager else self._build(body, arguments)
+        if arguments.name:
+            self._shell.user_ns[arguments.name] = shown.program if arguments.eager else shown
+        view = self._show(shown, arguments, fetches, title=arguments.name, ir_text=body if arguments.ir else "")
+        if arguments.view_name:
+            self._shell.user_ns[arguments.view_name] = view
+        return view
+
+    def _show(self, shown: Any, arguments: Namespace, fetches: list[Any], **details: Any) -> View:
+        with eagerly():
+            feed, passes = self._feed(arguments), self._evaluated(arguments.passes)
+            return show(shown, arguments.view, arguments.stage, feed, fetches, arguments.device, passes, **details)
+
+    def _dispatch(self, body: str, arguments: Namespace) -> tuple[Any, list[Any]]:
+        __tracebackhide__ = True
+        if arguments.feed or arguments.fetch:
+            raise UsageError("--eager runs the cell on its own tensors, so it takes no --feed or --fetch")
+        with eagerly(), _on(arguments.device), record_dispatches() as dispatches:
+            self._run(body)
+            if arguments.grad:
+                with name_scope("gradients"):
+                    self._run(f"({arguments.grad}).backward()")
+        return dispatches, []
+
+    def _build(self, body: str, arguments: Namespace) -> tuple[Any, list[Any]]:
+        __tracebackhide__ = True
+        program = newir.pir.parse(body) if arguments.ir else Program()
+
+        def find(text: str) -> Any:
+            """In IR text a value is known by its name there."""
+            if not arguments.ir:
+                return self._run(text, "eval")
+            named = {value.name: value for value in program.list_vars()}
+            if text.removeprefix("%") not in named:
+                raise UsageError(f"the program has no value named {text}")
+            return named[text.removeprefix("%")]
+
+        with program_guard(program):
+            if not arguments.ir:
+                with differentiable_inputs() if arguments.grad else nullcontext():
+                    self._run(body)
+            fetches = [find(text) for text in arguments.fetch or ()]
+            if arguments.grad:
+                target = find(arguments.grad)
+                fetches = [*(fetches or [target]), *self._run("add(target)", "eval", add=add_gradients, target=target)]
+        return program, fetches

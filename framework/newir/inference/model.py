@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from newir._notebook import display_bundle
+from newir._notebook import display, display_bundle
 from newir.device.places import device_for, target_for
 from newir.formats.legacy import LegacyProgram
 from newir.formats.locate import NoWeightsError, find_program, read_all_weights, read_program
@@ -94,7 +94,10 @@ class LoadedModel:
         return "\n".join([*lines, *([str(self.report)] if self.report.gaps else []), *filter(None, [self._no_weights])])
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        return display_bundle(self.program, repr(self))
+        return display_bundle(self)
+
+    def _ipython_display_(self) -> None:
+        display(self)
 
 
 def load_model(path: str | os.PathLike[str], device: object = "cpu", threads: int | None = None) -> LoadedModel:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from newir.ops import io
 from newir_core.dispatch.trace import trace_of
@@ -10,6 +11,7 @@ from newir_core.ir import Program, Scope, Value
 from newir_core.utils.errors import DTypeError, enforce
 
 _STARTUP = Program()
+INPUTS_WANT_GRADIENTS = ContextVar("newir_inputs_want_gradients", default=False)
 
 
 def data(name: str, shape: Sequence[int | None], dtype: object = None, lod_level: int = 0) -> Value:
@@ -17,7 +19,10 @@ def data(name: str, shape: Sequence[int | None], dtype: object = None, lod_level
 
     With a `lod_level`, the first size is always unknown, and results with the same rows get the feed's LoD.
     """
-    return io.data(name, [None, *shape[1:]] if lod_level else shape, "float32" if dtype is None else dtype)
+    value = io.data(name, [None, *shape[1:]] if lod_level else shape, "float32" if dtype is None else dtype)
+    if INPUTS_WANT_GRADIENTS.get() and value.dtype.kind in "fc":
+        value.stop_gradient = False
+    return value
 
 
 def default_main_program() -> Program:

@@ -1,4 +1,4 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from newir_core.dispatch.op import Op
@@ -17,3 +17,5 @@ class BoundOp:
     def gradients(self, values: list[Any], grads: Sequence[Any], needs: tuple[bool, ...]) -> list[Any]: ...
 
 OPS: dict[str, Op]
+
+def observe(function: Callable[[BoundOp, list[Any], list[Any]], None] | None) -> None: ...

@@ -29,6 +29,7 @@ from newir_core.utils.errors import DTypeError
 cnp.import_array()
 
 cdef Tracer tracer = EAGER_TRACER
+cdef object observer = None
 
 # Every op by name. The framework fills it.
 OPS = {}
@@ -118,6 +119,7 @@ cdef class BoundOp(Runner):
                 raise leak_error(operand)
             else:
                 freshen(<Tensor>operand)
+        cdef list given = operands if observer is None else operands[:]  # a launch may put packed copies in their place
         tensor = operands[0] if self.is_view and isinstance(operands[0], Tensor) else None
         place = None if tensor is None else self.view(tensor._layout)
         if place is not None:
@@ -130,6 +132,8 @@ cdef class BoundOp(Runner):
             self.link(results[0], tensor)
         if wants_gradient(operands):
             self.put_on_tape(operands, results, launch)
+        if observer is not None:
+            observer(self, given, results)
         return results
 
     cdef list follow(self, Builder builder, list operands):
@@ -214,6 +218,12 @@ cdef class BoundOp(Runner):
         cdef list found = (<BoundOp>gradient.bound).apply([values[pick] for pick in gradient.picks])
         found.reverse()
         return [found.pop() if need else None for need in needs]
+
+
+def observe(function):
+    """Call `function(bound, operands, results)` after each eager op, or with None nothing."""
+    global observer
+    observer = function
 
 
 def compile_op(op, attrs, layouts, device=None):

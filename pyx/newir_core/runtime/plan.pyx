@@ -163,11 +163,13 @@ cdef class Plan(Sizing):
 
     cdef profile_kernels(self, Frame frame, Segment segment, int threads, list events):
         cdef Py_ssize_t step
+        slots = np.asarray(frame.slots).tolist()
         for step in range(segment.begin, segment.end):
             start = perf_counter()
             with nogil:
                 self.run_kernels(frame, step, step + 1, threads)
-            events.append(Event("kernel", self.spec.steps[step].label, perf_counter() - start))
+            seconds = perf_counter() - start
+            events.append(Event("kernel", self.spec.steps[step].label, seconds, (self.spec, step, slots)))
 
     cdef view(self, Frame frame, list arrays, view):
         cdef BufferInfo info = self.buffers[view.buffer]
@@ -233,7 +235,8 @@ cdef class Plan(Sizing):
                     start = perf_counter()
                     self.run_host_step(frame, segment, arrays)
                     if recording is not None:
-                        recording.events.append(Event("host", segment.host_step.label, perf_counter() - start))
+                        recording.events.append(event := Event("host", segment.host_step.label, perf_counter() - start))
+                        event.site = self.spec, segment.end, np.asarray(frame.slots).tolist()
             return [
                 self.view(frame, arrays, view) if owned else self.view(frame, arrays, view).copy()
                 for view, owned in self.outputs

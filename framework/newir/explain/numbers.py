@@ -1,0 +1,153 @@
+"""Runs a case on the reference kernels: for every value, or after every pass."""
+
+from collections import ChainMap
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from newir.explain.case import Case
+from newir.explain.compilation import Compilation
+from newir.passes.decompose import decompose
+from newir.passes.regions import outline_regions
+from newir.static.executable import ON_REFERENCE
+from newir_cinn.fusion import GROUP
+from newir_cinn.prim import Array
+from newir_cinn.prim.interpreter import interpret
+from newir_core.ir import Operation, Program, Value
+from newir_core.ir.clone import Cloner, ops_needed_for
+from newir_core.ir.journal import Entry
+from newir_core.utils.errors import Error
+from newir_core.utils.progress import tracked
+
+COMPILED = "compiled kernels"
+_FOLDING = "fold constants"
+_TOLERANCES = {"float16": 2e-2, "bfloat16": 1e-1}
+
+
+class Comparison(NamedTuple):
+    """How far the answer after a pass is from that of the program as written, relative to its largest value."""
+
+    name: str
+    difference: float
+    is_same: bool
+    error: str | None = None
+
+
+class Verdict(NamedTuple):
+    """One comparison for each snapshot, and a last one for the compiled kernels.
+
+    `guilty` is the number of the first that differs, and `rewrite` is what did it within that pass.
+    """
+
+    comparisons: list[Comparison]
+    guilty: int | None = None
+    rewrite: Entry | None = None
+
+    def __str__(self) -> str:
+        if self.guilty is None:
+            worst = max(comparison.difference for comparison in self.comparisons)
+            return f"No pass changes the answer: the largest relative difference is {worst:.1e}."
+        name, difference, _, error = self.comparisons[self.guilty]
+        effect = f"breaks the program ({error})" if error else f"changes the answer by {difference:.2g}"
+        culprit = (
+            f": the first rewrite to do so is {self.rewrite.rule}, of {self.rewrite.subject.name}"
+            if self.rewrite
+            else ""
+        )
+        return f"“{name}” {effect}{culprit}" + (f" at {self.rewrite.origin}" if self.rewrite else ".")
+
+
+def _evaluate(program: Program, arrays: Sequence[Array], parameters: Mapping[str, Array]) -> list[Array]:
+    """The outputs of a program at any stage."""
+    flat = Program()
+    cloner = Cloner(flat.body)
+    for op in program.ops:
+        if op.name == GROUP:
+            block = op.regions[0].blocks[0]
+            *members, end = block.ops
+            cloner.values |= {inner: cloner.values[x] for inner, x in zip(block.arguments, op.operands, strict=True)}
+            for member in members:
+                cloner.copy(member)
+            cloner.values |= {x: cloner.values[inner] for x, inner in zip(op.results, end.operands, strict=True)}
+        else:
+            cloner.copy(op)
+    outline_regions(flat)
+    decompose(flat)
+    token = ON_REFERENCE.set(True)
+    try:
+        return interpret(flat, arrays, parameters)
+    finally:
+        ON_REFERENCE.reset(token)
+
+
+def values_of(case: Case) -> dict[Value, Array]:
+    """Every value that the case's fetches depend on, in order. Those inside regions are left out."""
+    stored = [op.operand(0) for op in case.program.ops if op.operands and not op.results]
+    ops = {*ops_needed_for(case.program, stored, case._call._inputs), *case._call._ops}
+    ops |= {value.defining_op for value in case._call._inputs if value.defining_op}
+    wanted = [value for op in case.program.ops if op in ops for value in op.results]
+    everything = Case(case.program, case.feed, wanted)
+    copy, _ = everything.copy(everything.exact_types)
+    return dict(zip(wanted, _evaluate(copy, everything.arrays, copy.parameters), strict=False))
+
+
+def first_nan(values: Mapping[Value, Array]) -> Operation | None:
+    """The first op to give a NaN. It is an input or a parameter if the NaN came in with that."""
+    return next((value.defining_op for value, array in values.items() if (array != array).any()), None)
+
+
+def _difference(got: Array, want: Array) -> float:
+    if got.shape != want.shape:
+        return np.inf
+    got, want = (x.astype(np.complex128 if x.dtype.kind == "c" else np.float64) for x in (got, want))
+    differs = (got != want) & ~(np.isnan(got) & np.isnan(want))
+    scale = np.abs(want[np.isfinite(want)]).max(initial=0) or 1
+    errors = np.abs(got[differs] - want[differs])
+    return float(np.where(np.isnan(errors), np.inf, errors).max(initial=0) / scale)
+
+
+def check_passes(compilation: Compilation, tolerance: float = 1e-3) -> Verdict:
+    """Compare the answer after each pass, and then the compiled one, with that of the program as written."""
+    case, snapshots = compilation.case, compilation.snapshots
+    parameters = case.program.parameters
+    expected = _evaluate(snapshots[0].program, case.arrays, parameters)
+    folded = {str(number): x for number, x in enumerate(interpret(compilation.setup, [], parameters))}
+    dtypes = {value.dtype.name for op in snapshots[0].program.ops for value in op.results}
+    tolerance = max([tolerance, *(_TOLERANCES[name] for name in dtypes & _TOLERANCES.keys())])
+
+    def compare(name: str, compute: Callable[[], list[Array]]) -> Comparison:
+        try:
+            difference = max(map(_difference, compute(), expected), default=0.0)
+        except Error as error:
+            return Comparison(name, np.inf, False, str(error))
+        return Comparison(name, difference, difference <= tolerance)
+
+    def compare_at(stage: int, program: Program) -> Comparison:
+        has_folded = any(snapshot.name == _FOLDING for snapshot in snapshots[: stage + 1])
+        known = ChainMap(folded, parameters) if has_folded else parameters
+        return compare(snapshots[stage].name, lambda: _evaluate(program, case.arrays, known))
+
+    comparisons = [Comparison(snapshots[0].name, 0.0, True)]
+    for stage in tracked(range(1, len(snapshots)), "check the passes", len(snapshots) - 1):
+        snapshot = snapshots[stage]
+        is_idle = snapshot.program is snapshots[stage - 1].program
+        comparisons.append(
+            comparisons[-1]._replace(name=snapshot.name) if is_idle else compare_at(stage, snapshot.program)
+        )
+    comparisons.append(compare(COMPILED, lambda: case.runner()()))
+    guilty = next((number for number, comparison in enumerate(comparisons) if not comparison.is_same), None)
+    if guilty is None or guilty == len(snapshots):
+        return Verdict(comparisons, guilty)
+    rewrites = snapshots[guilty].rewrites
+    count = _first_failing(len(rewrites), lambda count: compare_at(guilty, compilation.midway(guilty, count)).is_same)
+    return Verdict(comparisons, guilty, rewrites[count - 1])
+
+
+def _first_failing(last: int, passes: Callable[[int], bool]) -> int:
+    """`last` fails. The search gallops from the start, so that later faults which cancel do not hide an early one."""
+    good, bad = 0, last
+    while bad - good > 1:
+        probe = min(2 * good or 1, (good + bad) // 2)
+        good, bad = (probe, bad) if passes(probe) else (good, probe)
+    return bad

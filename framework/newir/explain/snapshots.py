@@ -1,0 +1,95 @@
+"""Copies of a program between its passes, in which each op knows the user's ops that it descends from."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+
+from newir.explain.case import Sources
+from newir_cinn.prim import PRIMITIVES, Kind
+from newir_core.ir import PARAMETER, Operation, Program
+from newir_core.ir.clone import Cloner
+from newir_core.ir.journal import Entry, Stage
+from newir_core.ir.rewrite import walk
+
+AS_WRITTEN = "as written"
+_NONE: Sources = frozenset()
+
+
+@dataclass(eq=False)
+class Snapshot:
+    """The program after `stage`. An op that a pass leaves alone has the same number in `ids` before and after."""
+
+    stage: Stage
+    program: Program
+    ids: Mapping[Operation, int]
+    sources: Mapping[Operation, Sources]
+
+    @property
+    def name(self) -> str:
+        return self.stage.name
+
+    @property
+    def rewrites(self) -> list[Entry]:
+        return rewrites_of(self.stage)
+
+
+def rewrites_of(stage: Stage) -> list[Entry]:
+    return [entry for entry in stage.entries if entry.declined is None]
+
+
+def copy_of(program: Program) -> Program:
+    copy = Program()
+    cloner = Cloner(copy.body)
+    for op in program.ops:
+        cloner.copy(op)
+    for original, value in cloner.values.items():
+        value.name = original.name
+    return copy
+
+
+def _computes(name: str) -> bool:
+    """A transpose that a pass pushes through the whole program must not make every op a descendant of all before it."""
+    is_free = name in PRIMITIVES and PRIMITIVES[name].kind in (Kind.SOURCE, Kind.VIEW)
+    return not is_free and name not in (PARAMETER, "pd_op.full")
+
+
+def _likeness(op: Operation) -> Hashable:
+    return id(op.origin), op.name, *(result.type for result in op.results)
+
+
+class Recorder:
+    """Observes the driver. `sources` has an entry for the id of every op that the program has had."""
+
+    def __init__(self, program: Program, sources: Mapping[Operation, Sources]) -> None:
+        self.program, self.sources = program, {op.id: found for op, found in sources.items()}
+        self.snapshots: list[Snapshot] = []
+        self._take(Stage(AS_WRITTEN, len(program.body), len(program.body)))
+
+    def after_stage(self, stage: Stage) -> None:
+        rewrites = rewrites_of(stage)
+        for entry in rewrites:
+            self._hand_down(entry)
+        last = self.snapshots[-1]
+        if rewrites:
+            self._take(stage)
+        else:
+            self.snapshots.append(Snapshot(stage, last.program, last.ids, last.sources))
+
+    def _hand_down(self, entry: Entry) -> None:
+        absorbed = [op for op in entry.removed if op == entry.subject or _computes(op.name)]
+        sources = _NONE.union(*(self.sources.get(op.id, ()) for op in absorbed))
+        self.sources |= dict.fromkeys((op.id for op in entry.added), sources)
+        if (heir := entry.merged_into) and heir.name == entry.subject.name and _computes(heir.name):
+            self.sources[heir.id] = self.sources.get(heir.id, _NONE) | sources
+
+    def _take(self, stage: Stage) -> None:
+        # Fusion copies ops into regions, where the journal does not follow them. They keep their origins.
+        alike: defaultdict[Hashable, list[int]] = defaultdict(list)
+        for op, number in self.snapshots[-1].ids.items() if self.snapshots else ():
+            alike[_likeness(op)].append(number)
+        copy, ids, sources = copy_of(self.program), {}, {}
+        for live, op in zip(walk(self.program.body), walk(copy.body), strict=True):
+            if live.id not in self.sources:
+                self.sources[live.id] = _NONE.union(*(self.sources[x] for x in alike.get(_likeness(live), ())))
+            ids[op], sources[op] = live.id, self.sources[live.id]
+        self.snapshots.append(Snapshot(stage, copy, ids, sources))

@@ -1,0 +1,45 @@
+"""Finds the program in whatever has one."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from newir.explain.dispatches import Dispatches
+from newir.formats.legacy import LegacyProgram
+from newir.inference.model import LoadedModel
+from newir.jit.static_function import StaticFunction
+from newir.nn.layer.layers import Layer
+from newir.translator.translate import translate
+from newir_core.ir import Program
+from newir_core.utils.errors import DTypeError
+
+
+class Found(NamedTuple):
+    """`remarks` say what the program lacks. `view` is the one that suits it best."""
+
+    program: Program
+    title: str = ""
+    remarks: tuple[str, ...] = ()
+    device: str | None = None
+    feed: Mapping[str, Any] | None = None
+    view: str = "program"
+
+
+def find_program(subject: object) -> Found:
+    if isinstance(subject, Layer) and isinstance(subject.forward, StaticFunction):
+        subject = subject.forward
+    match subject:
+        case Program():
+            return Found(subject)
+        case LoadedModel():
+            remarks = [str(subject.report) if subject.report.gaps else None, subject._no_weights]
+            title = "/".join(subject._path.resolve().parts[-2:])
+            return Found(subject.program, title, tuple(filter(None, remarks)), str(subject._device or "cpu"))
+        case LegacyProgram():
+            return Found(translate(subject).program, view="translation")
+        case StaticFunction():
+            return Found(subject.main_program, getattr(subject, "__name__", ""))
+        case Dispatches():
+            remark = f"The recording was full, so it lacks the last {subject.left_out:,} ops."
+            return Found(subject.program, "eager", (remark,) if subject.left_out else (), feed=subject.feed)
+    kinds = "a program, a model, a to_static function or layer, a profile, or recorded dispatches"
+    raise DTypeError(f"it needs {kinds}, not {type(subject).__name__}")

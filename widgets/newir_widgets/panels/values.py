@@ -1,0 +1,95 @@
+"""What flows along each edge for a feed, and where the first NaN appears."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from newir.explain import first_nan
+from newir.pir import Operation, Value
+from newir_widgets.graph.diagram import Diagram
+from newir_widgets.graph.nodes import Node
+from newir_widgets.graph.painting import Card, Picture, captioned
+from newir_widgets.markup import Html, empty, join, tag
+from newir_widgets.panels.inspector import value_name
+from newir_widgets.panels.panel import Panel, Patch, needs_feed
+from newir_widgets.subject import Subject
+from newir_widgets.tensors import summary, tensor_card
+from newir_widgets.wording import op_name, origin_text, type_text
+
+
+class _ValuesDiagram(Diagram):
+    def __init__(self, subject: Subject, name: str, budget: int) -> None:
+        super().__init__(subject, name, budget)
+        self._with_nan = {value.defining_op for value, array in subject.values.items() if (array != array).any()}
+
+    def type_text(self, value: Value) -> str:
+        array = self.subject.values.get(value)
+        return type_text(value.type if array is None else value.type.with_dims(array.shape))
+
+    def decorate(self, card: Card, nodes: Sequence[Node]) -> None:
+        if any(node.op in self._with_nan for node in nodes):
+            card.classes.append("bad")
+            card.lines.append("gives NaN")
+        if ops := card.data["ops"]:
+            card.data |= {"do": ["values", "open", ops[-1], 0], "data_follow": ""}
+
+
+class ValuesPanel(Panel):
+    name = "values"
+
+    @property
+    def _diagram(self) -> _ValuesDiagram:
+        return self.diagram("graph", lambda name: _ValuesDiagram(self.subject, name, self.budget))
+
+    @cached_property
+    def _first_nan(self) -> Operation | None:
+        return first_nan(self.subject.values)
+
+    def _finding(self) -> str:
+        op = self._first_nan
+        return f"The first NaN comes from {op_name(op.name)}, at {origin_text(op)}" if op else "No value has a NaN."
+
+    def tools(self) -> Html:
+        if self.subject.case.feed is None:
+            return Html()
+        if self._first_nan is None:
+            return tag("div.bar", tag("span.verdict.good", self._finding()))
+        ops = self.subject.numbers_of([self._first_nan])
+        button = tag("button", "Go to the first NaN", ops=ops, do=["values", "find", ops[0]])
+        return tag("div.bar", button, tag("span.verdict.bad", self._finding()))
+
+    def main(self) -> Html:
+        if self.subject.case.feed is None:
+            return needs_feed(self.name, "Showing values")
+        return self._diagram.canvas("The values on the graph")
+
+    def side(self) -> Html:
+        if self.subject.case.feed is None:
+            return Html()
+        fetches = self.subject.case.fetches
+        shown = self._first_nan.result() if self._first_nan else fetches[0] if fetches else None
+        return tag("div.details", None if shown is None else self._card(shown), data_slot="values.card")
+
+    def _card(self, value: Value) -> Html:
+        array, source = self.subject.values.get(value), value.defining_op
+        return join(
+            tag("div.subject", value_name(value)),
+            source and tag("p.origin", origin_text(source)),
+            empty("It lies inside a region, or no output needs it.") if array is None else tensor_card(array),
+        )
+
+    def on_open(self, number: int, port: int) -> Patch:
+        """An op without results, such as a fetch, shows what it is given."""
+        op = self.subject.ops[number]
+        card = self._card((op.results or op.operands)[port]) if op.results or op.operands else Html()
+        return {"values.card": card, "inspector": card}
+
+    def on_find(self, number: int) -> Patch:
+        found = self.refolded(self._diagram, lambda: self._diagram.reveal({self.subject.ops[number]}))
+        return self.on_open(number, 0) | found
+
+    def picture(self) -> Picture:
+        return captioned(self._diagram.picture(), "Values", self._finding())
+
+    def text(self) -> str:
+        lines = (f"{value_name(value)} = {summary(array)}" for value, array in self.subject.values.items())
+        return "\n".join([self._finding(), *lines])

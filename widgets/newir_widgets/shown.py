@@ -1,0 +1,87 @@
+"""What every view can do: show itself in a notebook, and save itself."""
+
+import base64
+import os
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from IPython.display import display
+
+from newir import ArgumentError
+from newir_widgets.markup import join, printable, tag
+from newir_widgets.panels.panel import Patch
+from newir_widgets.progress import in_notebook
+
+if TYPE_CHECKING:
+    from newir_widgets.widget import Window
+
+_MOST_LINES = 80
+# Under a new kernel JupyterLab says "model not found" where the widget was. The picture above it says more.
+_QUIET = ".jp-OutputArea-child:has(.nw-still) + .jp-OutputArea-child:has(.jupyter-widgets-error-widget){display:none}"
+
+
+class Shown(ABC):
+    def __init__(self) -> None:
+        self._window: Window | None = None
+        self._still_class = f"nw-still-{uuid.uuid4().hex[:12]}"
+
+    @abstractmethod
+    def svg(self) -> str:
+        """The view as a picture."""
+
+    @abstractmethod
+    def html(self) -> str:
+        """The view as one page that needs no kernel and no network."""
+
+    @abstractmethod
+    def _respond(self, action: Sequence[Any]) -> Patch: ...
+
+    def _formats(self) -> dict[str, Any]:
+        return {".svg": self.svg, ".html": self.html, ".txt": lambda: printable(str(self))}
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the view in the format that the name's suffix says."""
+        path, formats = Path(path), self._formats()
+        if path.suffix.lower() not in formats:
+            raise ArgumentError(f"a view is saved as {', '.join(formats)}, not as {path.name!r}")
+        path.write_text(formats[path.suffix.lower()](), "utf-8")
+
+    def close(self) -> None:
+        """Let go of the widget, which otherwise keeps the view and its program alive."""
+        window, self._window = self._window, None
+        if window:
+            window.close()
+
+    def _send(self, patch: Patch) -> None:
+        if self._window:
+            self._window.send(patch)
+
+    def _answer(self, action: Sequence[Any]) -> Patch:
+        patch = self._respond(action)
+        return patch | {"still": self._still_class} if "frame" in patch else patch
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        """An image inside HTML needs no live kernel and no trust."""
+        lines = printable(str(self)).splitlines()
+        text = "\n".join(
+            lines[:_MOST_LINES] + [f"… and {len(lines) - _MOST_LINES:,} more lines"] * (len(lines) > _MOST_LINES)
+        )
+        source = f"data:image/svg+xml;base64,{base64.b64encode(self.svg().encode()).decode()}"
+        image = tag("img", src=source, alt=lines[0] if lines else "", style="max-width:none")
+        still = tag(f"div.nw-still.{self._still_class}", image, style="max-height:36em;overflow:auto")
+        return {"text/html": join(still, tag("style", _QUIET)), "text/plain": text}
+
+    def _ipython_display_(self) -> None:
+        """Two outputs, since one that holds a dead widget shows nothing else. The widget hides the picture."""
+        if not in_notebook():
+            print(self)
+            return
+        from newir_widgets.widget import Window
+
+        display(self._repr_mimebundle_(), raw=True)
+        self._window = self._window or Window(self._answer)
+        reference = {"model_id": self._window.model_id, "version_major": 2, "version_minor": 1}
+        display({"application/vnd.jupyter.widget-view+json": reference, "text/plain": ""}, raw=True)
