@@ -214,6 +214,7 @@ class For:
     kind: Literal["serial", "unrolled", "vector"]
     lanes: int = 1
     body: list[Statement] = field(default_factory=list)
+    multiple: Dim = 1  # an unknown size that, in this loop, `lanes` is known to divide
 
 
 @dataclass

@@ -15,6 +15,7 @@ from newir_cinn.targets.cuda.indices import Indices, type_of
 from newir_cinn.targets.cuda.writer import Writer
 from newir_core.ir import Dim, Dims, Expr
 from newir_core.ir.dims import stride_of, symbols_of, terms_of, upper_bound
+from newir_core.ir.shapes import product
 
 _LONGEST_EXPRESSION = 48
 _WIDEST_ACCESS = 16
@@ -50,6 +51,11 @@ def _place(load: ir.Load) -> tuple[ir.Buffer, Dim, Dims]:
 
 def _values(statements: list[ir.Statement]) -> list[ir.Scalar]:
     return [statement.value for statement in statements if isinstance(statement, ir.Store | ir.Assign | ir.Let)]
+
+
+def _is_aligned(start: Dim, alignment: int, multiple: Dim) -> bool:
+    terms = [product((n, *atoms)) for atoms, n in terms_of(start).items() if n % alignment]
+    return all(isinstance(multiple, Expr) and term % multiple == 0 for term in terms)
 
 
 class _Emitter:
@@ -89,6 +95,8 @@ class _Emitter:
             match statement:
                 case ir.Store() | ir.Assign():
                     self._assign(statement)
+                case ir.Let(name, ir.Index(value)):
+                    indices.name(name, value)
                 case ir.Let(name, value):
                     indices.let(name, self._scalar(value))
                 case ir.Barrier():
@@ -181,7 +189,7 @@ class _Emitter:
         """Unless the pack is surely whole and aligned, the helper looks."""
         address = Code(f"{self._array(buffer)} + {self.indices.spell(start)}")
         alignment = min(loop.lanes, _WIDEST_ACCESS // buffer.dtype.itemsize)
-        if loop.extent == loop.lanes and all(n % alignment == 0 for n in terms_of(start).values()):
+        if loop.extent == loop.lanes and _is_aligned(start, alignment, loop.multiple):
             return call(function.format(""), address, *pack)
         return call(function.format("_some"), address, *pack, self.indices.spell(loop.extent))
 

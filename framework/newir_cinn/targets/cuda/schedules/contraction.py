@@ -9,17 +9,11 @@ from newir_cinn.loops.group import Group
 from newir_cinn.loops.ir import AcrossThreads, Barrier, Buffer, Constant, Load, Read, Register, Store, apply
 from newir_cinn.targets.cuda.arithmetic import accumulator
 from newir_cinn.targets.cuda.schedules.products import Operand, Product, describe
-from newir_cinn.targets.cuda.schedules.threads import (
-    PROCESSORS,
-    THREADS,
-    DeviceLoops,
-    active_lanes,
-    are_neighbours,
-    as_type,
-)
+from newir_cinn.targets.cuda.schedules.threads import THREADS, DeviceLoops, as_type
 from newir_cinn.targets.cuda.schedules.tiles import Tile, choose_tiles
-from newir_core.ir import Dim, Dims, DType, Operation, symbol
-from newir_core.ir.dims import ceil_divide, minimum
+from newir_cinn.targets.cuda.schedules.vectors import active_lanes
+from newir_core.ir import Dim, Dims, DType, Expr, Operation, symbol
+from newir_core.ir.dims import ceil_divide, substitute, symbols_of
 from newir_core.ir.shapes import product, unflatten_index
 
 _LANES = 4
@@ -27,10 +21,7 @@ _LANES = 4
 
 def schedule_contraction(group: Group, anchor: Operation, loops: DeviceLoops) -> str:
     work, dtype = describe(group, anchor), anchor.result().dtype
-    large, small = choose_tiles(work, dtype)
-    is_large = minimum(large.blocks(work) // PROCESSORS, 1)
-    variants = {small: 1 - is_large, large: is_large} if large != small else {large: 1}
-    variants = {tile: is_used for tile, is_used in variants.items() if is_used != 0}
+    variants = choose_tiles(work, dtype)
     block, thread = loops.launch(sum(is_used * tile.blocks(work) for tile, is_used in variants.items()))
     size = max(2 * tile.depth * (tile.rows + tile.columns + 2 * _LANES) for tile in variants)
     slabs = Buffer("slabs", accumulator(dtype), writable=True, local_size=size)
@@ -38,6 +29,12 @@ def schedule_contraction(group: Group, anchor: Operation, loops: DeviceLoops) ->
         with loops.when(is_used - 1):
             _Block(group, work, tile, dtype, loops, slabs, block, thread).write()
     return f"tiled_{work.name}_{'_or_'.join(map(str, variants))}"
+
+
+def _are_neighbours(index: Dim, along: Expr) -> bool:
+    """Whether `index` mostly grows by 1 with `along`. It is only a sample, to choose between two right orders."""
+    place = {x: 64 if x.bound is None else 0 for x in symbols_of(index)}
+    return substitute(index, place | {along: 1}) - substitute(index, place | {along: 0}) == 1
 
 
 class _Slab:
@@ -54,7 +51,7 @@ class _Slab:
         self.fetched = Register(f"next_{name}", block.dtype)
         sample = self.element(at := symbol("at", limit), symbol("step", block.work.depth), ())
         assert isinstance(sample, Load)
-        self.is_step_major = are_neighbours(sample.index, at)
+        self.is_step_major = _are_neighbours(sample.index, at)
         outer, inner = (depth, width) if self.is_step_major else (width, depth)
         self.places = []
         for part in range(width * depth // (self.lanes * THREADS)):

@@ -3,7 +3,8 @@
 from newir_cinn.loops.group import Group, merge_last_axes
 from newir_cinn.loops.ir import Barrier, Buffer, Load, Store
 from newir_cinn.loops.schedules.transposition import Turn, find_turn
-from newir_cinn.targets.cuda.schedules.threads import THREADS, WARP, DeviceLoops, Vectors, lanes_for, plain_loads
+from newir_cinn.targets.cuda.schedules.threads import THREADS, WARP, DeviceLoops
+from newir_cinn.targets.cuda.schedules.vectors import Vectors, first_loads, lanes_for
 from newir_core.ir import Dim, Dims
 from newir_core.ir.dims import ceil_divide, upper_bound
 from newir_core.ir.shapes import product, unflatten_index
@@ -52,7 +53,7 @@ def _write_squares(group: Group, loops: DeviceLoops, turn: Turn, split: int) -> 
     with loops.serial("step", WARP // warps, unroll=True) as step:
         row, column = member, step * warps + warp
         with loops.when(height - 1 - WARP * band - row), loops.when(length - 1 - WARP * square - column):
-            loads = plain_loads(group, group.read_all(stored, index_of(row, column), None))
+            loads = first_loads(group, group.read_all(stored, index_of(row, column), None))
             loops.add(*(Store(shared, row * (WARP + 1) + column, loads[x]) for x, shared in turned.items()))
     loops.add(Barrier())
     with loops.serial("step", WARP // warps, unroll=True) as step:

@@ -5,12 +5,12 @@ from typing import NamedTuple
 from newir_cinn.targets.cuda.schedules.products import Product
 from newir_cinn.targets.cuda.schedules.threads import PROCESSORS, THREADS
 from newir_core.ir import Dim, DType
-from newir_core.ir.dims import ceil_divide, substitute, symbols_of
+from newir_core.ir.dims import ceil_divide, minimum
 from newir_core.ir.shapes import product
 
 _LATENCY = 700  # of a load from memory, in cycles
 # What an unknown size is taken for.
-_SMALL, _LARGE = 32, 4096
+_SMALL, _LARGE, _DEPTH, _BATCH = 256, 1 << 14, 512, 4
 
 
 class Tile(NamedTuple):
@@ -51,23 +51,33 @@ _TILES = [
 ]
 
 
-def _cycles(tile: Tile, work: Product, guess: int) -> float:
-    def guessed(dim: Dim) -> int:
-        number = substitute(dim, dict.fromkeys(symbols_of(dim), guess))
-        assert isinstance(number, int)
-        return max(number, 1)
+def _guessed(work: Product, side: int) -> Product:
+    def known(dim: Dim, guess: int) -> int:
+        return max(dim, 1) if isinstance(dim, int) else guess
 
-    waves, steps = -(-guessed(tile.blocks(work)) // PROCESSORS), -(-guessed(work.depth) // tile.depth)
+    rows, columns, depth = known(work.rows, side), known(work.columns, side), known(work.depth, _DEPTH)
+    return work._replace(batch=(known(product(work.batch), _BATCH),), rows=rows, columns=columns, depth=depth)
+
+
+def _cycles(tile: Tile, blocks: Dim, depth: Dim) -> float:
+    waves, rounds = ceil_divide(blocks, PROCESSORS), ceil_divide(depth, tile.depth)
+    assert isinstance(waves, int) and isinstance(rounds, int)
     sums, operands = tile.own_rows * tile.own_columns, tile.own_rows + tile.own_columns
-    step = tile.depth // tile.slices * max(2 * sums, 6 * operands) + (tile.rows + tile.columns) * tile.depth / 16
+    round = tile.depth // tile.slices * max(2 * sums, 6 * operands) + (tile.rows + tile.columns) * tile.depth / 16
     ending = tile.rows * tile.columns / 8 + (40 * sums if tile.slices > 1 else 0)
-    return steps * max(waves * step, _LATENCY) + waves * ending
+    return rounds * max(waves * round, _LATENCY) + waves * ending
 
 
-def choose_tiles(work: Product, dtype: DType) -> tuple[Tile, Tile]:
-    """For large sizes and for small ones. They differ only where the sizes are unknown."""
+def choose_tiles(work: Product, dtype: DType) -> dict[Tile, Dim]:
+    """Each tile with 1 if it is used, and else 0. Where the sizes are unknown, they choose between two at each call."""
     tiles = _TILES
     if dtype.itemsize > 4:  # each takes two registers, and twice the shared memory
         tiles = [tile._replace(depth=tile.depth // 2) for tile in tiles[1:]]
-    large, small = (min(tiles, key=lambda tile: _cycles(tile, work, guess)) for guess in (_LARGE, _SMALL))
-    return large, small
+    likely = [_guessed(work, side) for side in (_SMALL, _LARGE)]
+    small, large = (min(tiles, key=lambda tile: _cycles(tile, tile.blocks(x), x.depth)) for x in likely)
+    if small == large:
+        return {small: 1}
+    # The small one is used while its waves of blocks take less time than one of the large.
+    waves = int(_cycles(large, 1, likely[0].depth) / _cycles(small, 1, likely[0].depth))
+    is_large = minimum(small.blocks(work) // (max(waves, 1) * PROCESSORS + 1), 1)
+    return {tile: is_used for tile, is_used in {small: 1 - is_large, large: is_large}.items() if is_used != 0}

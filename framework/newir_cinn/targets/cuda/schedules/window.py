@@ -6,7 +6,8 @@ from newir_cinn.loops.group import Group
 from newir_cinn.loops.ir import Constant, Read, Register, Scalar, apply
 from newir_cinn.prim.accumulation import identity
 from newir_cinn.targets.cuda.arithmetic import accumulator
-from newir_cinn.targets.cuda.schedules.threads import PROCESSORS, THREADS, DeviceLoops, active_lanes, as_type
+from newir_cinn.targets.cuda.schedules.threads import PROCESSORS, THREADS, DeviceLoops, as_type
+from newir_cinn.targets.cuda.schedules.vectors import active_lanes
 from newir_core.ir import Operation
 from newir_core.ir.dims import ceil_divide, upper_bound
 from newir_core.ir.shapes import product
