@@ -1,38 +1,16 @@
 """These tests need a CUDA driver: `make test-cuda` gives them a GPU or the stand-in."""
 
-import functools
-
 import pytest
 
 import newir
 import standin
 from newir_cinn.targets.cuda import nvrtc
-
-CAPABILITIES = {(8, 0), (9, 0)}
-HASTY = "--Ofast-compile=max", "--minimal"  # a third of the time, for machine code that will never run
+from standin.twins import HASTY
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("standin") and not standin.is_active():
         pytest.skip("it asks the stand-in for what a real driver does not tell")
-
-
-@pytest.fixture(autouse=True, scope="session")
-def every_kernel_compiles_for_each_architecture(private_cache):
-    cubin = nvrtc.cubin
-
-    @functools.cache
-    def check(source, capability):
-        nvrtc.compile_source(source, capability, *(x for x in HASTY if x not in nvrtc._OPTIONS))
-
-    def for_all(source, capability):
-        for other in CAPABILITIES - {capability}:
-            check(source, other)
-        return cubin(source, capability)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(nvrtc, "cubin", for_all)
-        yield
 
 
 @pytest.fixture

@@ -19,18 +19,29 @@ OPTIONS = [
 KERNEL = re.compile(r"__global__\s+void\s+(?:__launch_bounds__\(\s*(\w+)[^)]*\)\s*)?(\w+)")
 BUILT_IN_HEADER = re.compile(r"#include\s*<cuda_(?:fp16|bf16)\.h>")
 INSTRUCTION = re.compile(r'\basm\s*(?:volatile\s*)?\(\s*"\{?\s*([\w.]+)[^"]*"\s*:(.*?)\);', re.DOTALL)
+CAPABILITIES = {(8, 0), (9, 0)}
+HASTY = "--Ofast-compile=max", "--minimal"  # a third of NVRTC's time, for machine code that will never run
 
 
-def twin_of(cubin):
+def twin_of(cubin, architecture):
     """The path of the twin. The driver calls this when it loads a module."""
     source = source_of(cubin)
     path = prelude().parent / f"{digest(source.encode())}.so"
     if not path.exists():
+        compile_for_the_others(source, divmod(architecture, 10))
         with published(path) as draft:
             linking = ["-shared", "-nostdlib", "-fno-use-linker-plugin", "-xnone", driver.library(), "-lgcc"]
             named = f'#line 1 "{path_of(cubin)}"\n{for_the_host(source)}'
             gxx(*OPTIONS, "-include", prelude(), "-xc++", "-", *linking, "-o", draft, source=named)
     return str(path)
+
+
+def compile_for_the_others(source, capability):
+    """No kernel runs here unless NVRTC has taken it for each architecture."""
+    from newir_cinn.targets.cuda import nvrtc
+
+    for other in CAPABILITIES - {capability}:
+        nvrtc.compile_source(source, other, *(x for x in HASTY if x not in nvrtc._OPTIONS))
 
 
 @functools.cache

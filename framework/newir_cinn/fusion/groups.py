@@ -57,6 +57,8 @@ def fuse(program: Program) -> None:
     def fuse_elementwise(op: Operation, rewriter: Rewriter) -> Outcome:
         if compiled_kind(op) in (None, Kind.HOST) or op.name in (prim.reshape.ir_name, prim.allocate.ir_name):
             return rewriter.decline()
+        if op not in order:  # it is inside a library call
+            return rewriter.decline()
         return _replace_with_group(gather_producers([op], order, claimed, rewriter.explain), rewriter)
 
     # Backwards, so that an op which its consumers have all absorbed is gone before its turn.

@@ -13,6 +13,7 @@ from newir_cinn.prim.accumulation import SHALLOW_IMAGE
 from newir_core.ir import Dims, Operation, Value, symbol
 from newir_core.ir.dims import stride_of
 from newir_core.ir.shapes import flatten_index, product
+from newir_core.ir.types import bfloat16, float16
 
 _INLINED_MOVEMENT = {x.ir_name for x in (prim.pad, prim.take, prim.windows, prim.add_windows)}
 _REPEATING = {x.ir_name for x in (prim.broadcast, prim.take, prim.windows)}
@@ -115,7 +116,8 @@ def gather_producers(
             if not can_store(value):
                 return "another kernel uses it too"
             also_stored.add(value)
-        if len(readings[value]) > 1 or any(way.repeated for way in readings[value]):
+        is_repeated = len(readings[value]) > 1 or any(way.repeated for way in readings[value])
+        if is_repeated and not _widens_halves(op):
             return "its elements would be computed more than once"
         return None
 
@@ -150,6 +152,11 @@ def _is_cheaper_again(op: Operation, claimed: Set[Operation], most_ops: int = 3)
     return (
         maker in claimed or compiled_kind(maker) in (None, Kind.HOST) or _is_cheaper_again(maker, claimed, most_ops - 1)
     )
+
+
+def _widens_halves(op: Operation) -> bool:
+    """Where halves are compiled, that is part of loading them."""
+    return op.name == prim.cast.ir_name and op.operand(0).dtype in (float16, bfloat16)
 
 
 def _turns_vectors(op: Operation) -> bool:

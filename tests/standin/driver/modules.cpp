@@ -33,7 +33,8 @@ static int architecture_of(const Elf64_Ehdr &cubin) {
 static CUresult build_twin(const Elf64_Ehdr &cubin, std::string &path) {
   PyGILState_STATE state = PyGILState_Ensure();
   PyObject *twins = PyImport_ImportModule("standin.twins");
-  PyObject *built = twins ? PyObject_CallMethod(twins, "twin_of", "y#", &cubin, Py_ssize_t(size_of(cubin))) : nullptr;
+  Py_ssize_t size = size_of(cubin);
+  PyObject *built = twins ? PyObject_CallMethod(twins, "twin_of", "y#i", &cubin, size, architecture_of(cubin)) : nullptr;
   if (built) path = PyUnicode_AsUTF8(built);
   else PyErr_WriteUnraisable(twins);
   Py_XDECREF(built);

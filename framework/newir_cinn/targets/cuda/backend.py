@@ -84,10 +84,12 @@ class CudaBackend:
         return Launch(written.label, key, written.sizes, written.blocks, 0, None)
 
     def load(self, keys: Iterable[str]) -> dict[str, DeviceKernel | LibraryMatmul] | None:
-        recipes = {key: self._recipes.get(key) or cache.read(key) or b"" for key in keys}
-        return {key: self._build(json.loads(x)) for key, x in recipes.items()} if all(recipes.values()) else None
-
-    def _build(self, recipe: dict[str, Any]) -> DeviceKernel | LibraryMatmul:
-        if "source" not in recipe:
-            return LibraryMatmul(**recipe)
-        return DeviceKernel(**recipe, cubin=nvrtc.cubin(recipe["source"], self._target.capability))
+        texts = {key: self._recipes.get(key) or cache.read(key) or b"" for key in keys}
+        if not all(texts.values()):
+            return None
+        recipes = {key: json.loads(text) for key, text in texts.items()}
+        cubins = nvrtc.cubins([x["source"] for x in recipes.values() if "source" in x], self._target.capability)
+        return {
+            key: DeviceKernel(**x, cubin=cubins[x["source"]]) if "source" in x else LibraryMatmul(**x)
+            for key, x in recipes.items()
+        }

@@ -1,18 +1,24 @@
 """Compiles CUDA C to machine code. It needs no GPU and no driver."""
 
+import os
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache as once
 from typing import Any, NamedTuple
 
 from newir_cinn import cache
 from newir_core.utils.errors import IRError, UnsupportedError, enforce
 from newir_core.utils.profiler import span
+from newir_core.utils.progress import tracked
 
 # Left to itself it fuses some multiplies into adds, and a value that is computed twice could differ from itself.
 _OPTIONS = "--std=c++17", "--fmad=false"
+_FEW_KERNELS = 4
 
 
 class Compilation(NamedTuple):
     cubin: bytes
+    ptx: str
     log: str
 
 
@@ -42,7 +48,7 @@ def version() -> str:
 
 
 def compile_source(source: str, capability: tuple[int, int], *options: str) -> Compilation:
-    """`cubin` without the cache, and with the compiler's log."""
+    """`cubin` without the cache, and with the PTX and the compiler's log."""
     nvrtc, architecture = _library(), 10 * capability[0] + capability[1]
     known = nvrtc.nvrtcGetSupportedArchs()[1]
     enforce(
@@ -61,16 +67,27 @@ def compile_source(source: str, capability: tuple[int, int], *options: str) -> C
         log = written.decode(errors="replace").rstrip("\0")
         enforce(not failure, IRError, "NVRTC refused a kernel: {}\n{}", log, source)
         nvrtc.nvrtcGetCUBIN(program, code := bytearray(nvrtc.nvrtcGetCUBINSize(program)[1]))
-        return Compilation(bytes(code), log)
+        nvrtc.nvrtcGetPTX(program, ptx := bytearray(nvrtc.nvrtcGetPTXSize(program)[1]))
+        return Compilation(bytes(code), ptx.decode().rstrip("\0"), log)
     finally:
         nvrtc.nvrtcDestroyProgram(program)
 
 
 def cubin(source: str, capability: tuple[int, int]) -> bytes:
-    key = cache.key_for("cubin", version(), str(capability), *_OPTIONS, source)
-    code = cache.read(key)
-    if code is None:
-        with span("compile", "machine code"):
-            code = compile_source(source, capability).cubin
-        cache.write(key, code)
-    return code
+    return cubins([source], capability)[source]
+
+
+def cubins(sources: Iterable[str], capability: tuple[int, int]) -> dict[str, bytes]:
+    """Each source's machine code. What the cache lacks is compiled, on all cores if it is much."""
+    keys = {source: cache.key_for("cubin", version(), str(capability), *_OPTIONS, source) for source in sources}
+    found = {source: code for source, key in keys.items() if (code := cache.read(key))}
+
+    def compile_and_keep(source: str) -> tuple[str, bytes]:
+        cache.write(keys[source], code := compile_source(source, capability).cubin)
+        return source, code
+
+    if missing := [source for source in keys if source not in found]:
+        with span("compile", "machine code"), ThreadPoolExecutor(os.cpu_count()) as pool:
+            compiled = (pool.map if len(missing) > _FEW_KERNELS else map)(compile_and_keep, missing)
+            found.update(tracked(compiled, "compile CUDA C", len(missing)))
+    return found

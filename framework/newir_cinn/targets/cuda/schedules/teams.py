@@ -21,9 +21,9 @@ _LINE = 8
 
 
 class Route(NamedTuple):
-    """A way through `count` vectors of the reduced axes: in each chunk, each member of the team takes some steps."""
+    """A way through the vectors of the reduced axes: in each chunk, each member of the team takes some steps."""
 
-    count: Dim
+    vectors: Dim
     chunks: Dim
     steps: int
     is_even: bool = False  # the run that the vectors lie in is known to be a whole number of them
@@ -108,7 +108,7 @@ class Teams:
         elif not (self.is_row and self.whole):
             yield Route(count, ceil_divide(needed, self._usual_steps), self._usual_steps)
         elif isinstance(count, int) and count <= THREADS * self._most_steps:
-            yield Route(count, 1, max(self._usual_steps, ceil_divide(count, THREADS)))
+            yield Route(count, 1, max(self._usual_steps, -(-count // THREADS)))
         else:
             suits = minimum(self._most_steps - needed, -(self.along.length % self.lanes))
             with loops.when(suits):
@@ -125,9 +125,9 @@ class Teams:
             offset = (chunk * route.steps + step) * self._members + self.member
             number = self._part * self._share + offset
             with (
-                loops.when(route.count - 1 - number),
+                loops.when(route.vectors - 1 - number),
                 loops.when(0 if self._parts == 1 else self._share - 1 - offset),
-                self.along.locate(loops, number, "vector", route.count, route.is_even)() as (lane, reduced),
+                self.along.locate(loops, number, "vector", route.vectors, route.is_even)() as (lane, reduced),
                 self._result() as (column, kept),
             ):
                 yield step * self.lanes + lane + column, lane + column, self._index(kept, reduced)
