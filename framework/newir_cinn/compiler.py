@@ -17,7 +17,7 @@ from newir_cinn.passes.constants import hoist_constants
 from newir_cinn.passes.layout import stay_channels_last
 from newir_cinn.passes.siblings import gather_siblings
 from newir_cinn.passes.tiles import write_pieces_in_place
-from newir_cinn.planner import Launch, call_host, call_host_from_device, make_plan, spec_from_json
+from newir_cinn.planner import Launch, call_host, call_host_from_device, make_plan, naming_copies, spec_from_json
 from newir_cinn.prim.interpreter import interpret
 from newir_cinn.targets.backend import Backend, backend_for
 from newir_cinn.targets.cpu.target import Target
@@ -109,6 +109,8 @@ def compile_program(program: Program, target: Target | CudaTarget) -> Compiled:
     with backend.dtype_scope():
         setup, guards = _lower(program, backend)
         spec = make_plan(program, guards, _KernelGenerator(backend).launch_for)
+    if isinstance(target, CudaTarget):
+        spec = naming_copies(spec)
     cache.write(key, json.dumps([spec, str(setup)]).encode())
     return Compiled(spec, setup, backend.load(_kernel_keys(spec)) or {})
 

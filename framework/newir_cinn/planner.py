@@ -161,8 +161,23 @@ def call_host(step: HostStep, operands: list[prim.Array], slots: Sequence[int]) 
     return run_reference(f"prim.{step.primitive}", operands, attrs)
 
 
+def naming_copies(spec: PlanSpec) -> PlanSpec:
+    """A GPU's plan, in which each host step says what crosses for it."""
+
+    def named(step: KernelStep | HostStep) -> KernelStep | HostStep:
+        if isinstance(step, KernelStep) or step.alarm >= 0 or _stays_on_device(step):
+            return step
+        return step._replace(label=f"{step.label}, copying {len(step.operands)} to the host, {len(step.results)} back")
+
+    return spec._replace(steps=[*map(named, spec.steps)])
+
+
+def _stays_on_device(step: HostStep) -> bool:
+    return prim.PRIMITIVES[f"prim.{step.primitive}"].stays_on_device
+
+
 def call_host_from_device(step: HostStep, operands: list[Any], slots: Sequence[int]) -> Sequence[Any]:
-    if not prim.PRIMITIVES[f"prim.{step.primitive}"].stays_on_device:
+    if not _stays_on_device(step):
         operands = [array.to_host() for array in operands]
     with span("host", step.label):
         return call_host(step, operands, slots)

@@ -3,10 +3,12 @@
 import copy
 import gc
 import pickle
+import re
 import subprocess
 import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,12 +18,6 @@ import standin
 from newir import nn
 from newir.device import cuda
 from support import assert_close, random
-
-
-@pytest.fixture(autouse=True)
-def cpu_by_default():
-    yield
-    newir.set_device("cpu")
 
 
 def on_gpu(*shape, **options):
@@ -107,6 +103,7 @@ def test_the_profile_shows_kernels_and_the_copies_around_a_host_step():
     steps = [event.category for event in profile.events if event.category in ("kernel", "copy", "host")]
     assert steps[-3:] == ["copy", "host", "copy"]
     assert "kernel" in steps
+    assert "copying 1 to the host, 1 back" in str(profile)
     assert_close(found, np.argwhere(random(5) > 0))
 
 
@@ -181,11 +178,31 @@ def test_another_library_can_read_and_write_a_tensor():
     twin, interface = x.clone(), x.__cuda_array_interface__
     assert (interface["shape"], interface["typestr"], interface["strides"]) == ((2, 3), "<f4", None)
     assert x.T.__cuda_array_interface__["strides"] == (4, 12)
-    cuda.synchronize()
     pycuda.driver.memcpy_htod(interface["data"][0], np.zeros(6, "float32"))
     assert not x.numpy().any()
     assert_close(twin, random(2, 3))
     assert not hasattr(x.cpu(), "__cuda_array_interface__")
+
+
+def test_a_reader_in_the_default_stream_need_not_wait():
+    """PyTorch does not look at the interface's stream."""
+    import pycuda.driver
+
+    y, seen = on_gpu(2, 3) + 1, np.empty((2, 3), "float32")
+    pycuda.driver.memcpy_dtoh(seen, y.__cuda_array_interface__["data"][0])
+    assert_close(seen, random(2, 3) + 1)
+
+
+def test_a_second_gpu_has_its_own_kernels_and_memory():
+    if cuda.device_count() < 2:
+        pytest.skip("it needs two GPUs")
+    first = on_gpu(2, 3)
+    second = first.cuda(1)
+    results = [newir.jit.to_static(newir.tanh)(x + 1) for x in (first, second)]
+    assert [y.place for y in results] == [newir.CUDAPlace(0), newir.CUDAPlace(1)]
+    assert_close(results[1], np.tanh(random(2, 3) + 1))
+    with pytest.raises(newir.DeviceError, match=r"on gpu:0 and .* on gpu:1"):
+        first + second
 
 
 def test_threads_share_one_compiled_function():
@@ -220,6 +237,42 @@ def test_threads_workers_and_exit_do_not_abort():
     assert result.stdout == "[2.0, 2.0] Place(gpu:0) [[2.0], [3.0]]\nTrue\n"
 
 
+def test_a_daemon_thread_may_be_at_work_when_the_process_ends():
+    result = python("""
+        import threading, numpy as np, newir
+        is_busy, array = threading.Event(), np.ones(1 << 20)
+
+        def work():
+            while True:
+                newir.to_tensor(array, place="gpu").numpy()
+                newir.device.cuda.empty_cache()
+                is_busy.set()
+
+        for _ in range(3):
+            threading.Thread(target=work, daemon=True).start()
+        is_busy.wait()
+    """)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_child_says_why_it_has_no_gpu_though_its_parent_only_counted_them():
+    result = python("""
+        import os, newir
+        assert newir.device.cuda.device_count()
+        if not os.fork():
+            print(newir.device.cuda.device_count())
+            newir.CUDAPlace(0)
+        os.wait()
+    """)
+    assert (result.stdout, "DeviceError: a forked process" in result.stderr) == ("0\n", True)
+
+
+def test_the_example_in_the_manual_runs():
+    page = (Path(__file__).parents[2] / "docs/gpu.md").read_text()
+    result = python("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)))
+    assert (result.stderr, "device to host" in result.stdout) == ("", True)
+
+
 def test_importing_newir_leaves_cuda_alone():
     result = python(
         "import sys, newir; newir.ones([1]) + 1; print([x for x in ('pycuda', 'cuda') if x in sys.modules])"
@@ -229,7 +282,11 @@ def test_importing_newir_leaves_cuda_alone():
 
 @pytest.mark.parametrize(
     ("preparation", "message"),
-    [("sys.modules['pycuda'] = None", "pip install"), ("os.environ['CUDA_VISIBLE_DEVICES'] = ''", "no usable device")],
+    [
+        ("sys.modules['pycuda'] = None", "pip install"),
+        ("os.environ['CUDA_VISIBLE_DEVICES'] = ''", "no usable device"),
+        ("import pycuda.driver as d; d.get_driver_version = lambda: 12020", "this one is for CUDA 12.2"),
+    ],
 )
 def test_what_is_missing_is_named(preparation, message):
     result = python(

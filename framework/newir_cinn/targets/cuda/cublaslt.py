@@ -10,6 +10,7 @@ from math import gcd
 from typing import Any, NamedTuple
 
 from newir_core.ir import as_dtype
+from newir_core.runtime.cuda.driver import bindings, checked
 from newir_core.utils.errors import UnsupportedError
 
 WORKSPACE_BYTES = 8 << 20
@@ -52,8 +53,8 @@ def _call(name: str, *arguments: object) -> None:
 
 
 @cache
-def _handle(stream: int) -> c_void_p:
-    """A handle belongs to a device, and each device has one stream."""
+def _handle(context: int) -> c_void_p:
+    """Making one allocates, which would ruin a capture. So a device's streams share it, and its first call makes it."""
     _call("Create", byref(handle := c_void_p()))
     return handle
 
@@ -74,9 +75,11 @@ class LibraryMatmul(NamedTuple):
     def __call__(self, stream: int, addresses: Sequence[int], sizes: Sequence[int]) -> None:
         batch, rows, columns, depth, *_ = sizes
         if depth == 0:
-            _clear(addresses[-1], batch * rows * columns * as_dtype(self.dtype).itemsize, stream)
+            size = batch * rows * columns * as_dtype(self.dtype).itemsize
+            checked(bindings().cuMemsetD8Async(addresses[-1], 0, size, stream))
             return
-        plan, (x, y, workspace, result) = _plan(self, stream, *sizes), map(c_void_p, addresses)
+        context = int(checked(bindings().cuCtxGetCurrent()))
+        plan, (x, y, workspace, result) = _plan(self, context, *sizes), map(c_void_p, addresses)
         _call(
             *("Matmul", plan.handle, plan.operation, byref(_ONE), y, plan.y, x, plan.x, byref(_ZERO)),
             *(result, plan.result, result, plan.result),
@@ -84,20 +87,12 @@ class LibraryMatmul(NamedTuple):
         )
 
 
-def _clear(address: int, size: int, stream: int) -> None:
-    from cuda.bindings import driver
-
-    (status,) = driver.cuMemsetD8Async(address, 0, size, stream)
-    if status:
-        raise _refusal(f"could not be given a result of zeros: {status}")
-
-
 class _Plan:
     """The library stores by column, so it sees each matrix transposed. It is asked for y' @ x', which is (x @ y)'."""
 
-    def __init__(self, matmul: LibraryMatmul, stream: int, *sizes: int) -> None:
+    def __init__(self, matmul: LibraryMatmul, context: int, *sizes: int) -> None:
         batch, rows, columns, depth, x_stride, y_stride = sizes
-        self.handle, self._owned = _handle(stream), ExitStack()
+        self.handle, self._owned = _handle(context), ExitStack()
         weakref.finalize(self, self._owned.close)
         compute = _COMPUTE_TF32 if matmul.dtype == "float32" else _COMPUTE_FLOAT32
         transposes = {_TRANSPOSE_A: c_int(matmul.transposes_y), _TRANSPOSE_B: c_int(matmul.transposes_x)}

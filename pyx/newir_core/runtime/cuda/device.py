@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from newir_core.runtime.cuda import services
 from newir_core.runtime.cuda.allocator import Allocator
 from newir_core.runtime.cuda.array import DeviceArray
-from newir_core.runtime.cuda.driver import bindings, checked, immortal, pycuda
+from newir_core.runtime.cuda.driver import FORKED, bindings, checked, immortal, pycuda
+from newir_core.runtime.cuda.shutdown import exit_delayed
 from newir_core.runtime.cuda.staging import Staging
 from newir_core.runtime.memory import Memory
 from newir_core.runtime.spec import DeviceKernel
@@ -22,11 +23,7 @@ from newir_core.utils.lru import LruCache
 from newir_core.utils.profiler import span
 
 _MAX_NUMBERS = 1024
-_NON_BLOCKING = 1  # a stream that does not wait for other libraries' work in the default one
-_FORKED = (
-    "a forked process cannot use the GPU that its parent has used; keep a DataLoader's dataset in NumPy arrays or "
-    "CPU tensors, and start other processes with multiprocessing's 'spawn'"
-)
+_NON_BLOCKING = 1  # a stream that is not ordered with the default one
 
 # From CUDA C and a compute capability to a cubin.
 Compiler = Callable[[str, tuple[int, int]], bytes]
@@ -49,7 +46,8 @@ class Device:
         self._context, self._compile, self._is_inherited = immortal(handle.retain_primary_context()), compile, False
         with self.pushed():
             self._handle = checked(bindings().cuCtxGetCurrent())
-            self.stream, self.capture_stream = (immortal(cuda.Stream(_NON_BLOCKING)) for _ in range(2))
+            # Ours takes turns with the default stream, where other libraries work on the tensors that we lend them.
+            self.stream, self.capture_stream = immortal(cuda.Stream()), immortal(cuda.Stream(_NON_BLOCKING))
         self.allocator, self._staging, self.capturing = Allocator(self), Staging(self), threading.Lock()
         self.allocate = self.allocator.allocate
         self._functions: dict[tuple[str, bytes], Any] = {}
@@ -67,25 +65,26 @@ class Device:
     def activate(self) -> None:
         """Make this the thread's GPU, which is all that a launch or a copy needs."""
         if self._is_inherited:
-            raise DeviceError(_FORKED)
+            raise DeviceError(FORKED)
         checked(self._set_current(self._handle))
 
     @contextmanager
     def pushed(self) -> Iterator[None]:
         """PyCUDA makes objects only in a context on its own stack, and aborts if one is left there."""
-        enforce(not self._is_inherited, DeviceError, _FORKED)
-        self._context.push()
-        try:
-            yield
-        finally:
-            self._context.pop()
+        enforce(not self._is_inherited, DeviceError, FORKED)
+        with exit_delayed:
+            self._context.push()
+            try:
+                yield
+            finally:
+                self._context.pop()
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> DeviceArray:
         memory = self.allocate(prod(shape) * dtype.itemsize)
         return DeviceArray(memory, memory.address, shape, dtype)
 
     def upload(self, array: NDArray[Any]) -> DeviceArray:
-        with span("copy", "host to device"):
+        with span("copy", "host to device"), exit_delayed:
             copy = self.empty(array.shape, array.dtype)
             self.activate()
             self._staging.upload(copy.address, _bytes_of(np.asarray(array, order="C")))
@@ -96,22 +95,24 @@ class Device:
         return self._numbers.get(data, lambda: self.upload(np.frombuffer(data, np.uint8)).memory)
 
     def download(self, array: DeviceArray) -> NDArray[Any]:
-        with span("copy", "device to host"):
+        with span("copy", "device to host"), exit_delayed:
             copy = np.empty(array.shape, array.dtype)
             self.activate()
             self._staging.download(_bytes_of(copy), array.address)
-        self._raise_if_alarmed()
+            self._raise_if_alarmed()
         return copy
 
     def synchronize(self) -> None:
         self.activate()
-        self.stream.synchronize()
-        self._raise_if_alarmed()
+        with exit_delayed:
+            self.stream.synchronize()
+            self._raise_if_alarmed()
 
     def copy(self, target: int, source: int, size: int) -> None:
         if size:
             self.activate()
-            pycuda().memcpy_dtod_async(target, source, size, self.stream)
+            with exit_delayed:
+                pycuda().memcpy_dtod_async(target, source, size, self.stream)
 
     def copy_strided(
         self, target: int, to: Sequence[int], source: int, strides: Sequence[int], shape: Sequence[int], itemsize: int

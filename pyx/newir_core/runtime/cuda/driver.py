@@ -6,11 +6,16 @@ import os
 from functools import cache
 from typing import Any, TypeVar
 
-from newir_core.utils.errors import DeviceError
+from newir_core.utils.errors import DeviceError, enforce
 
 T = TypeVar("T")
 
+FORKED = (
+    "a forked process cannot use the GPU that its parent has used; keep a DataLoader's dataset in NumPy arrays or "
+    "CPU tensors, and start other processes with multiprocessing's 'spawn'"
+)
 _INSTALL = "install it with: pip install 'newir[cuda]'"
+_CUDA_MAJOR = 13  # NVRTC's, whose machine code an older driver cannot load
 
 
 def _imported(module: str, package: str) -> Any:
@@ -23,9 +28,19 @@ def _imported(module: str, package: str) -> Any:
         raise DeviceError(f"the GPU needs {package}, which cannot be imported ({error}); {_INSTALL}") from None
 
 
+_was_started_by_parent = False
+
+
+def _note_fork() -> None:
+    global _was_started_by_parent
+    _was_started_by_parent = True
+    pycuda.cache_clear()
+
+
 @cache
 def pycuda() -> Any:
     """`pycuda.driver`, initialised."""
+    enforce(not _was_started_by_parent, DeviceError, FORKED)
     cuda = _imported("pycuda.driver", "PyCUDA")
     try:
         cuda.init()
@@ -36,6 +51,14 @@ def pycuda() -> Any:
         visible = os.environ.get("CUDA_VISIBLE_DEVICES")
         advice = "see what nvidia-smi says" if visible is None else f"CUDA_VISIBLE_DEVICES is {visible!r}"
         raise DeviceError(f"NVIDIA's driver is there, but has no usable device ({cause}); {advice}")
+    major, minor = divmod(cuda.get_driver_version() // 10, 100)
+    enforce(
+        major >= _CUDA_MAJOR,
+        DeviceError,
+        "the GPU needs a driver for CUDA {} (release 580 or later), and this one is for CUDA {}.{}; update it",
+        *(_CUDA_MAJOR, major, minor),
+    )
+    os.register_at_fork(after_in_child=_note_fork)
     return cuda
 
 

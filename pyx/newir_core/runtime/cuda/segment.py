@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from newir_core.runtime.cuda.device import Device
 from newir_core.runtime.cuda.driver import immortal, pycuda
 from newir_core.runtime.cuda.graphs import Graphs
+from newir_core.runtime.cuda.shutdown import exit_delayed
 from newir_core.runtime.spec import DeviceKernel, HostStep, KernelStep, PlanSpec
 from newir_core.utils.errors import ShapeError, enforce
 from newir_core.utils.profiler import Event, active_profile
@@ -72,7 +73,8 @@ class Segment:
             start.record(device.stream)
             launch(addresses, device.stream)
             end.record(device.stream)
-        device.stream.synchronize()
+        with exit_delayed:
+            device.stream.synchronize()
         now = perf_counter()
         events = [
             Event("kernel", label, start.time_till(end) / 1000, site, now - end.time_till(marks[-1][1]) / 1000)
