@@ -68,12 +68,17 @@ class Model:
         cuda.memcpy_htod(plain(d), data)
 
 
-@pytest.fixture
-def model(monkeypatch):
-    monkeypatch.setattr(cublaslt, "_library", lambda made=Model(): made)  # noqa: B008
-    yield cublaslt._library()
+def forget_the_library():
     for remembered in cublaslt._plan, cublaslt._handle, cublaslt.is_installed:
         remembered.cache_clear()
+
+
+@pytest.fixture
+def model(monkeypatch):
+    forget_the_library()
+    monkeypatch.setattr(cublaslt, "_library", lambda made=Model(): made)  # noqa: B008
+    yield cublaslt._library()
+    forget_the_library()
 
 
 @pytest.fixture
@@ -117,7 +122,6 @@ def test_a_small_product_keeps_its_epilogue():
 
 def test_the_flags_choose_the_target(model):
     before = newir.get_flags(["FLAGS_use_cublaslt", "FLAGS_cublas_allow_tf32"])
-    cublaslt.is_installed.cache_clear()
     try:
         newir.set_flags({"FLAGS_use_cublaslt": True})
         assert cuda_target((9, 0)).has_cublaslt and not cuda_target((9, 0)).allows_tf32
@@ -144,7 +148,6 @@ def test_a_capture_makes_no_handle_and_asks_for_no_algorithm(model):
 @pytest.mark.usefixtures("library")
 def test_an_eager_product_and_its_gradients_go_there():
     before = newir.get_flags("FLAGS_use_cublaslt")
-    cublaslt.is_installed.cache_clear()
     newir.set_flags({"FLAGS_use_cublaslt": True})
     try:
         arrays = halves(40, 24), halves(24, 16)

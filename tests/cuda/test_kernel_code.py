@@ -74,8 +74,10 @@ def test_indices_beyond_32_bits_are_right(unknown):
 
     def positions(x):
         rows, columns = x.dims
-        every = prim.reshape(prim.iota(size=rows * columns * 2**32), shape=(columns * 2**16, rows * 2**16))
-        turned = prim.transpose(every, perm=(1, 0))
+        every = prim.iota(size=rows * columns * 2**32)
+        zero = prim.reshape(prim.slice(x, starts=(0, 0), sizes=(1, 1), steps=(1, 1)), shape=(1,))
+        every = prim.add(every, prim.broadcast(zero, shape=every.dims))  # or the host would fold them as constants
+        turned = prim.transpose(prim.reshape(every, shape=(columns * 2**16, rows * 2**16)), perm=(1, 0))
         return prim.add(x, prim.slice(turned, starts=(3, 5), sizes=x.dims, steps=(2**16, 2**16)))
 
     x = np.zeros((7, 9), np.int64)
