@@ -25,13 +25,17 @@ endif
 # The large packages that a machine with PyTorch for CUDA 13 and Numba already has.
 PREINSTALLED ?= numpy scipy llvmlite cuda_bindings nvidia_*
 
-.PHONY: demo test test-cuda bench-cuda cuda-wheels lint docs clean
+.PHONY: demo test test-deployed test-cuda bench-cuda cuda-wheels lint docs clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/demo.py $${MODEL:+--} $${MODEL:+"$$MODEL"}
 
 test: $(VENV)/built $(VENV)/extra-test
 	$(BIN)/python -m pytest
+
+test-deployed: $(VENV)/built $(VENV)/extra-test
+	$(PIP) install --quiet --no-deps --requirement tests/deployed/requirements.txt
+	$(BIN)/python -m pytest tests/deployed
 
 test-cuda: $(CUDA_READY)
 	$(ON_GPU) tests/cuda/run $(BIN)/python $(CONFORMANCE)

@@ -17,7 +17,7 @@ def python(*arguments):
 
 
 @pytest.mark.parametrize(
-    "page", ["amp.md", "extending.md", "gradients.md", "programs.md", "to_static.md", "training.md"]
+    "page", ["amp.md", "deploying.md", "extending.md", "gradients.md", "programs.md", "to_static.md", "training.md"]
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
