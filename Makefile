@@ -31,7 +31,7 @@ demo: $(VENV)/built
 	$(BIN)/python examples/demo.py $${MODEL:+--} $${MODEL:+"$$MODEL"}
 
 test: $(VENV)/built $(VENV)/extra-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 test-deployed: $(VENV)/built $(VENV)/extra-test
 	$(PIP) install --quiet --no-deps --requirement tests/deployed/requirements.txt

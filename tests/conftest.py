@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -9,9 +10,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk all the collected tests
+
+
 @pytest.fixture(autouse=True, scope="session")
 def private_cache(tmp_path_factory):
-    os.environ["NEWIR_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+    """Empty at the start of a run, and shared by its workers."""
+    own = tmp_path_factory.getbasetemp()
+    os.environ["NEWIR_CACHE_DIR"] = str((own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "cache")
 
 
 @pytest.fixture(autouse=True)

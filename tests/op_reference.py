@@ -15,7 +15,8 @@ HEAD = """# Ops
 
 `make docs` writes this page. Each op is `newir._ir_ops.NAME`, and one with both modes is also `newir._C_ops.NAME`.
 The public functions are built on them. *Host* marks an op that, for some arguments, has a step in NumPy or SciPy
-between its kernels. Every op also has a gradient op, `pd_op.NAME_grad`, which only differentiation creates.
+between its kernels, for which a GPU copies to the host and back.
+Every op also has a gradient op, `pd_op.NAME_grad`, which only differentiation creates.
 
 `data`, `fetch` and `sequence_offsets` exist only in static mode, since they are the edges of a program. So do `if`,
 `while` and `while_grad`, for which eager mode has Python's own.
@@ -42,7 +43,7 @@ def row(op, samples):
     cells = [
         f"`{op.name}({', '.join(shown)})`",
         "eager, static" if op.has_eager else "static",
-        "CPU, host" if has_host_step(op, samples) else "CPU",
+        "CPU, GPU; host" if has_host_step(op, samples) else "CPU, GPU",
         summary.replace("*", r"\*").replace("<", "&lt;"),
     ]
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n"
