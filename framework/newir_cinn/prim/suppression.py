@@ -3,7 +3,7 @@
 The boxes of all images are packed, with offsets. `extra` is added to widths and heights: 1 where corners are pixels.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,21 @@ def _detections(found: list[tuple[Array, Array, Array, Array]]) -> tuple[Array, 
     return rows, _joined(image[3] for image in found)[:, None], np.array([len(image[0]) for image in found])
 
 
+def _contenders(scores: Array, threshold: float, background: int, few: int) -> Iterator[tuple[Array, Array]]:
+    """The labels and positions of the best `few` of [classes, boxes], then of more, and at last of all that count.
+
+    A box can only be suppressed by a better one, so the best few usually settle the result.
+    """
+    count, candidates = max(scores.shape[1], 1), np.flatnonzero(scores > np.float32(threshold))
+    if background >= 0:
+        candidates = candidates[candidates // count != background]
+    values = scores.ravel()[candidates]
+    while 0 < few < len(values):
+        yield np.divmod(candidates[_best_first(values, few)], count)
+        few *= 4
+    yield np.divmod(candidates[_best_first(values, -1)], count)
+
+
 def _best_boxes(
     boxes: Array,
     scores: Array,
@@ -65,19 +80,11 @@ def _best_boxes(
     background_label: int,
 ) -> tuple[Array, Array]:
     """The labels and positions of one image's detections, best first. Both inputs start with [classes, boxes]."""
-    count = max(scores.shape[1], 1)
-    candidates = np.flatnonzero(scores > np.float32(score_threshold))
-    if background_label >= 0:
-        candidates = candidates[candidates // count != background_label]
-    values = scores.ravel()[candidates]
-    # A box can only be suppressed by a better one, so the best few usually settle the result.
-    considered = len(values) if keep_top_k < 0 else 8 * keep_top_k + 1
-    while True:
-        labels, places = np.divmod(candidates[_best_first(values, considered)], count)
+    for labels, places in _contenders(scores, score_threshold, background_label, 8 * keep_top_k):
         kept = _survivors(boxes[labels, places], labels, nms_threshold, nms_eta, 1 - normalized, nms_top_k, keep_top_k)
-        if len(kept) == keep_top_k or considered >= len(values):
-            return labels[kept], places[kept]
-        considered *= 8
+        if len(kept) == keep_top_k:
+            break
+    return labels[kept], places[kept]
 
 
 @primitive(Kind.HOST)
@@ -145,22 +152,24 @@ def _matrix_nms(
     background_label: int,
     normalized: bool,
 ) -> tuple[Array, Array, Array]:
-    def lowered(image: int, label: int) -> tuple[Array, Array, Array]:
-        places = np.flatnonzero(scores[image, label] > np.float32(score_threshold))
-        places = places[_best_first(scores[image, label, places], nms_top_k)]
-        overlaps = np.tril(_overlaps(boxes[image, places], 1 - normalized), -1)
+    def decays(rivals: Array) -> Array:
+        """For boxes of one label, best first."""
+        overlaps = np.tril(_overlaps(rivals, 1 - normalized), -1)
         worst = np.fmax.reduce(overlaps, 1, initial=0)
         decay = np.exp((worst**2 - overlaps**2) * gaussian_sigma) if use_gaussian else (1 - overlaps) / (1 - worst)
-        values = scores[image, label, places] * np.fmin.reduce(decay, 1, initial=1)
-        kept = values > np.float32(post_threshold)
-        return np.full(kept.sum(), label), values[kept], places[kept]
+        return np.asarray(np.fmin.reduce(decay, 1, initial=1))
 
     def detect(image: int) -> tuple[Array, Array, Array, Array]:
-        present = np.flatnonzero((scores[image] > np.float32(score_threshold)).any(1))
-        found = [lowered(image, label) for label in present if label != background_label]
-        labels, values, places = (_joined(part[column] for part in found) for column in range(3))
-        best = _best_first(values, keep_top_k)
-        return labels[best], values[best], boxes[image, places[best]], image * boxes.shape[1] + places[best]
+        for labels, places in _contenders(scores[image], score_threshold, background_label, 2 * keep_top_k):
+            values, lowered = scores[image, labels, places], np.full(len(labels), -np.inf, scores.dtype)
+            for label in np.unique(labels):
+                own = np.flatnonzero(labels == label)[: None if nms_top_k < 0 else nms_top_k]
+                lowered[own] = values[own] * decays(boxes[image, places[own]])
+            best = _best_first(lowered, keep_top_k)
+            best = best[lowered[best] > np.float32(post_threshold)]
+            if len(best) == keep_top_k and (lowered[best] >= values[-1:]).all():
+                break
+        return labels[best], lowered[best], boxes[image, places[best]], image * boxes.shape[1] + places[best]
 
     return _detections(list(map(detect, range(len(boxes)))))
 
