@@ -1,7 +1,8 @@
 """Writes models in the formats of Paddle 1 and 2, so that the demo and the tests need neither Paddle nor downloads."""
 
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from newir.formats.legacy import DTYPE_NAMES
-from newir.formats.schema import ATTRIBUTE_FIELDS, DENSE_TENSOR, message_classes
+from newir.formats.schema import ATTRIBUTE_FIELDS, DENSE_TENSOR, TENSOR_ARRAY, message_classes
 
 Slots = Mapping[str, str | Sequence[str]]
 
@@ -31,6 +32,11 @@ class LegacyWriter:
     def variable(self, name: str, shape: Sequence[int] = (), dtype: str = "float32", lod_level: int = 0) -> str:
         described = {"tensor": {"data_type": DTYPE_CODES[dtype], "dims": shape}, "lod_level": lod_level}
         self._block.vars.add(name=name.encode(), type={"type": DENSE_TENSOR, "lod_tensor": described})
+        return name
+
+    def tensor_array(self, name: str, dtype: str = "float32") -> str:
+        described = {"tensor": {"data_type": DTYPE_CODES[dtype]}}
+        self._block.vars.add(name=name.encode(), type={"type": TENSOR_ARRAY, "tensor_array": described})
         return name
 
     def weight(self, name: str, array: NDArray[Any]) -> str:
@@ -63,6 +69,16 @@ class LegacyWriter:
                 name=name.encode(), type=ATTRIBUTE_FIELDS.index(field), **{field: items if is_list else items[0]}
             )
         return next(name.decode() for slot in op.outputs for name in slot.arguments)
+
+    @contextmanager
+    def block(self, type: str, inputs: Slots, outputs: Slots | str, **attrs: Any) -> Iterator[None]:
+        """Append an op with a block, which gets the ops and variables that are written meanwhile."""
+        self.op(type, inputs, outputs, **attrs)
+        outer, number = self._block, len(self.message.blocks)
+        outer.ops[-1].attrs.add(name=b"sub_block", type=ATTRIBUTE_FIELDS.index("block_idx"), block_idx=number)
+        self._block = self.message.blocks.add(idx=number, parent_idx=outer.idx)
+        yield
+        self._block = outer
 
     def program_bytes(self) -> bytes:
         return bytes(self.message.SerializeToString())

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import newir
+from legacy_programs import run_op, translated
 from legacy_writer import DTYPE_CODES, LegacyWriter
 from newir.translator.registry import TRANSCRIBERS
 from newir.translator.table import Renaming, Respelling
@@ -13,25 +14,6 @@ from support import assert_close, compile_events, random
 X, CUBE = random(5, 3), random(4, 3, 2)
 EDGES = np.float32([-2.5, -1, -0.5, 0, 0.5, 1, 2.5])
 INT64 = DTYPE_CODES["int64"]
-
-
-def translated(writer):
-    program = newir.pir.translate_to_pir(newir.static.deserialize_program(writer.program_bytes()))
-    program.verify()
-    assert str(newir.pir.parse(str(program))) == str(program)
-    return program
-
-
-def run_op(type, inputs, outputs="Out", **attrs):
-    writer, feed, slots = LegacyWriter(), {}, {}
-    for slot, arrays in inputs.items():
-        for number, array in enumerate(arrays if isinstance(arrays, list) else [arrays]):
-            name = writer.variable(f"{slot}.{number}", array.shape, array.dtype.name)
-            feed[name] = array
-            slots.setdefault(slot, []).append(name)
-    writer.op(type, slots, {slot: f"result {slot}" for slot in outputs.split()}, **attrs)
-    results = newir.static.Executor().run(translated(writer), feed, [f"result {slot}" for slot in outputs.split()])
-    return results if len(results) > 1 else results[0]
 
 
 def written(x, index, value):

@@ -14,6 +14,7 @@ from newir.ops.segments import (
     count_of,
     ends_of,
     even_offsets,
+    integers,
     lengths_to_offsets,
     locate,
     longest,
@@ -140,11 +141,17 @@ def _runs(x: Value, starts: Value, lengths: Value) -> tuple[Value, Value]:
 
 
 @op()
-def sequence_expand(x: Value, offsets: Value, repeats: Value) -> tuple[Value, Value]:
-    """Each sequence, as often as `repeats` says, and the lengths of those copies."""
-    source = prim.repeated_iota(one_for_each(repeats, count_of(offsets), "counts of repeats"))
+def sequence_gather(x: Value, offsets: Value, numbers: Value) -> tuple[Value, Value]:
+    """The sequences with these numbers, and their lengths."""
+    source = prim.check_indices(integers(numbers, "the numbers"), size=count_of(offsets))
     lengths = rows_at(offsets_to_lengths(offsets), source)
     return _runs(x, rows_at(checked_offsets(offsets, x.dims[0]), source), lengths)[0], lengths
+
+
+@op()
+def sequence_expand(x: Value, offsets: Value, repeats: Value) -> tuple[Value, Value]:
+    """Each sequence, as often as `repeats` says, and the lengths of those copies."""
+    return sequence_gather(x, offsets, prim.repeated_iota(one_for_each(repeats, count_of(offsets), "counts")))
 
 
 @op()

@@ -57,7 +57,7 @@ def lod_of(x: Value) -> list[Value]:
 
 def required_lod(x: Value) -> list[Value]:
     """For an op that needs sequences. Paddle lets an input bring a LoD that the program does not declare."""
-    inputs = (carrier for carrier in carriers(x) if carrier.defining_op and carrier.defining_op.name == DATA)
+    inputs = (y for y in carriers(x) if (op := y.defining_op) and op.name == DATA and "lod_level" not in op.attrs)
     levels = lod_of(x) or next((_input_levels(carrier, 1) for carrier in inputs), [])
     enforce(levels, UnsupportedError, "it needs sequences, but its input has no LoD")
     return levels

@@ -12,6 +12,7 @@ from newir.translator.forms import Form, blank_like, is_blank
 from newir.translator.importer import Importer
 from newir.translator.known_values import known_numbers
 from newir.translator.legacy_op import LegacyOp
+from newir.translator.lod import lod_of
 from newir_core.ir import YIELD, Block, Builder, Expr, Operation, Scope, TensorType, Value, current_builder
 from newir_core.ir.clone import Cloner, ops_needed_for
 from newir_core.ir.dims import symbols_of
@@ -36,7 +37,8 @@ class RegionDraft:
         return Scope(self._builder)
 
     def _input(self, type: TensorType) -> Value:
-        return self._builder.create(DATA, (), {"name": str(len(self._builder.block))}, [type]).result()
+        attrs = {"name": str(len(self._builder.block)), "lod_level": 0}  # its offsets are inputs of their own
+        return self._builder.create(DATA, (), attrs, [type]).result()
 
     def carry(self, form: Form) -> list[Value]:
         """Inputs for a variable that a loop changes."""
@@ -58,7 +60,9 @@ class RegionDraft:
             if x.dtype.kind == "i" and (numbers := known_numbers(x)):
                 pieces = [ops.full([1] * x.ndim, number, x.dtype) for number in numbers]
                 return pieces[0] if len(pieces) == 1 else ops.concat(pieces)
-        return self._take(x)
+        levels = lod_of(x)
+        with self.scope():
+            return ops.with_lod(self._take(x), list(map(self._take, levels))) if levels else self._take(x)
 
     def _take(self, x: Value) -> Value:
         if x not in self.captured:

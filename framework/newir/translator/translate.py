@@ -10,6 +10,7 @@ from newir import _generator
 from newir.formats.legacy import LegacyProgram
 from newir.ops.creation import assign
 from newir.ops.io import DATA, FETCH
+from newir.translator.array_lods import with_array_lods
 from newir.translator.arrays import is_array
 from newir.translator.block_translator import BlockTranslator
 from newir.translator.importer import Importer
@@ -38,6 +39,7 @@ def translate(
 
     An op's axes or sizes may be an input or a weight. They are built in if `weights` or `given` has them.
     """
+    legacy = with_array_lods(legacy)
     importer = Importer(legacy, weights or {})
     program, built_in = importer.program, dict[str, NDArray[Any]]()
     with span("load", "import"):

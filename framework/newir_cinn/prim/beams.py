@@ -38,3 +38,44 @@ def _best_beams(scores: Array, is_finished: Array, offsets: Array, beam_size: in
         if not is_finished[best // width].all():
             chosen.append(best[np.argsort(best // width, kind="stable")])
     return np.divmod(np.concatenate(chosen), width)
+
+
+@primitive(Kind.HOST)
+def trace_beams(
+    ids: TensorType, scores: TensorType, lods: TensorType, table: TensorType, *, end_id: int
+) -> list[TensorType]:
+    """The rows of each source's finished hypotheses, best first; how many each source has, and how long each is.
+
+    `ids` and `scores` are those of all steps. A row of `table` has the start and the shape of a step's LoD in `lods`.
+    """
+    fits = ids.ndim == 1 and assume_same_dims(ids.dims, scores.dims)
+    enforce(fits, ShapeError, "it needs a score for each id, not {} for {}", scores, ids)
+    return [tensor_type((symbol(),), int64) for _ in range(3)]
+
+
+@trace_beams.define_reference
+def _trace_beams(ids: Array, scores: Array, lods: Array, table: Array, end_id: int) -> tuple[Array, Array, Array]:
+    enforce((table[:, 1] == 2).all(), ShapeError, "the ids of each step must have two levels of LoD")
+    steps = [[x[x >= 0] for x in lods[start:][: 2 * width].reshape(2, width)] for start, _, width in table.tolist()]
+    firsts = np.cumsum([0, *(children[-1] for _, children in steps)])
+    fits = firsts[-1] == len(ids) and len({len(sources) for sources, _ in steps}) == 1
+    enforce(fits, ShapeError, "each step must have the same sources, and a LoD that covers its ids")
+
+    def history(step: int, row: int) -> list[int]:
+        rows: list[int] = []
+        for earlier in range(step, -1, -1):
+            if not rows or ids[firsts[earlier] + row] != end_id:
+                rows.append(firsts[earlier] + row)
+            row = int(np.searchsorted(steps[earlier][1], row, "right")) - 1
+        return rows[::-1]
+
+    def hypotheses(source: int) -> list[list[int]]:
+        """They end at the last step that has any."""
+        for step, (sources, children) in reversed(list(enumerate(steps))):
+            if rows := range(*children[sources[source : source + 2]]):
+                return sorted((history(step, row) for row in rows), key=lambda path: -scores[path[-1]])
+        return []
+
+    found = list(map(hypotheses, range(len(steps[0][0]) - 1)))
+    paths = [path for own in found for path in own]
+    return np.array([row for path in paths for row in path]), np.array([*map(len, found)]), np.array([*map(len, paths)])

@@ -71,6 +71,8 @@ BEST_SCORES = np.float32([max(scores.values()) for scores in SCORES])
 TOTALS = np.float32([special.logsumexp(list(scores.values())) for scores in SCORES])
 PLACES, STATES, IMAGES = np.float32([0, 1, 2, 0, 0, 1])[:, None], random(4, 2, seed=2), random(2, 1, 2, 3)
 FILTER, PADDED = random(4, 3), random(4, 3, 2)
+RANKS, BY_TIME = np.int64([[0, 3], [3, 2], [2, 1], [1, 0]]), ROWS[[0, 4, 3, 1, 5, 2]]
+LEVELS, PACKED_LEVELS = [np.int64([0, 2]), np.int64([0, 1, 4])], np.int64([[0, 2, -1], [0, 1, 4]])
 
 SAMPLES = {
     "add_position_encoding": [
@@ -88,6 +90,15 @@ SAMPLES = {
                 np.int64([0, 0, 2, 3, 4, 4]),
             ],
             constant=[1, 3],
+        )
+    ],
+    "beam_search_decode": [
+        # One source starts with 7, which has the children 8 and 9.
+        sample(
+            *(np.int64([7, 8, 9]), np.float32([0, 1, 2]), np.int64([0, 1, 0, 1, 0, 1, 0, 2])),
+            *(np.int64([[0, 2, 2], [4, 2, 2]]), 0),
+            want=[np.int64([7, 9, 7, 8]), np.float32([0, 2, 0, 1]), np.int64([2]), np.int64([2, 2])],
+            constant=[1],
         )
     ],
     "checked_offsets": [sample(OFFSETS, 6, want=OFFSETS)],
@@ -117,8 +128,10 @@ SAMPLES = {
     ],
     "lengths_to_offsets": [sample(LENGTHS, want=OFFSETS)],
     "linear_chain_crf": [sample(ROWS, OFFSETS, MOVES, BEST, want=(TOTALS - BEST_SCORES)[:, None])],
+    "lod_rank_table": [sample(OFFSETS, want=RANKS)],
     "lstm": [same(reversed_lstm, random(6, 8), OFFSETS, random(2, 8), random(3, 2), STATES, random(4, 2), True)],
     "offsets_to_lengths": [sample(OFFSETS, want=LENGTHS)],
+    "pack_lod": [sample(LEVELS, want=PACKED_LEVELS)],
     "row_conv": [sample(ROWS, OFFSETS, STATES[:2], want=(windows(0, 2) * STATES[:2]).sum(1))],
     "sequence_argmax": [sample(TOKENS, OFFSETS, want=np.int32([[0], [-1], [3], [4]]))],
     "sequence_concat": [
@@ -134,6 +147,7 @@ SAMPLES = {
         sample(ROWS, OFFSETS, np.int64([0, 1, 2, 1]), want=[ROWS[[3, 3, 4, 5]], np.int64([0, 1, 1, 2])])
     ],
     "sequence_expand_as": [sample(STATES, OFFSETS, 6, want=STATES.repeat(LENGTHS, 0))],
+    "sequence_gather": [sample(ROWS, OFFSETS, np.int64([3, 1, 2]), want=[ROWS[[4, 5, 3]], np.int64([2, 0, 1])])],
     "sequence_pad": [
         sample(ROWS, OFFSETS, np.float32(0), want=np.array([np.pad(x, [(0, 3 - len(x)), (0, 0)]) for x in each(ROWS)]))
     ],
@@ -173,5 +187,8 @@ SAMPLES = {
             want=np.int64([[8, 1, 1], [1, 1, 0], [1, 0, 9], [8, 2, 9], [8, 2, 2], [2, 2, 9]]),
         )
     ],
+    "sequences_to_steps": [sample(ROWS, RANKS, want=[BY_TIME.ravel(), np.int64([[0, 3, 2], [6, 2, 2], [10, 1, 2]])])],
+    "steps_to_sequences": [sample(BY_TIME, RANKS, want=[ROWS, OFFSETS])],
+    "unpack_lod": [sample(PACKED_LEVELS, want=LEVELS)],
     "with_lod": [sample(ROWS, [OFFSETS], want=ROWS)],
 }

@@ -98,7 +98,7 @@ def sequence_expand(op: LegacyOp) -> Value:
     x, y = op.input("X"), op.input("Y")
     levels, own = required_lod(y), lod_of(x)
     level = normalize_axis(op.attr("ref_level", -1), len(levels))
-    if own:
+    if len(own) == 1:  # Paddle refuses more, so there X has not inherited them
         copies, lengths = ops.sequence_expand(x, own[-1], ops.offsets_to_lengths(levels[level]))
         return as_sequences(copies, ops.lengths_to_offsets(lengths))
     rows = levels[level + 1].dims[0] - 1 if levels[level + 1 :] else y.dims[0]

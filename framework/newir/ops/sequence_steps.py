@@ -1,0 +1,91 @@
+"""Packed sequences in loops: one time step after another, and LoDs as the elements of tensor arrays.
+
+A rank table has a row of (number, length) for each sequence, longest first.
+"""
+
+from newir.ops.gather import flat
+from newir.ops.manipulation import concat, stack
+from newir.ops.record import op
+from newir.ops.segments import (
+    lengths_to_offsets,
+    locate,
+    longest,
+    offsets_to_lengths,
+    rows_at,
+    starts_of,
+    tally,
+    true_places,
+)
+from newir_cinn import prim
+from newir_cinn.prim.beams import trace_beams
+from newir_cinn.prim.ordering import stable_order
+from newir_core.ir import Dim, Value
+from newir_core.ir.dims import maximum, require_known
+from newir_core.ir.shapes import product
+from newir_core.ir.types import int64
+
+
+@op()
+def lod_rank_table(offsets: Value) -> Value:
+    """The rank table of these sequences."""
+    lengths = offsets_to_lengths(offsets)
+    ranking = stable_order(lengths, axis=0, descending=True)
+    return stack([ranking, rows_at(lengths, ranking)], 1)
+
+
+def _inverse(order: Value) -> Value:
+    return stable_order(order, axis=0, descending=False)
+
+
+def _time_order(table: Value, rows: Dim) -> tuple[Value, Value, Value]:
+    """The rows by time and then by rank, each row's time, and the sequences' offsets."""
+    ranks = _inverse(table[:, 0])
+    offsets = lengths_to_offsets(rows_at(table[:, 1], ranks))
+    owner, time = locate(offsets, rows)
+    return (
+        stable_order(prim.multiply(time, table.dims[0]) + rows_at(ranks, owner), axis=0, descending=False),
+        time,
+        offsets,
+    )
+
+
+@op()
+def sequences_to_steps(x: Value, table: Value) -> tuple[Value, Value]:
+    """The data and the table of a tensor array with, for each time, a row of every sequence that is still running."""
+    order, time, _ = _time_order(table, x.dims[0])
+    counts = tally(time, longest(table[:, 1]))
+    sizes = [prim.full(shape=counts.dims, value=size, dtype=int64) for size in x.dims[1:]]
+    starts = prim.multiply(starts_of(lengths_to_offsets(counts)), product(x.dims[1:]))
+    return flat(rows_at(x, order)), stack([starts, counts, *sizes], 1)
+
+
+@op()
+def steps_to_sequences(x: Value, table: Value) -> tuple[Value, Value]:
+    """The rows of all time steps as the sequences that they came from, and the offsets of those."""
+    order, _, offsets = _time_order(table, x.dims[0])
+    return rows_at(x, _inverse(order)), offsets
+
+
+@op()
+def pack_lod(levels: list[Value]) -> Value:
+    """A matrix with each level of offsets in a row, which -1 fills up."""
+    width = maximum(1, *(offsets.dims[0] for offsets in levels))
+    rows = [concat([x, prim.full(shape=(width - x.dims[0],), value=-1, dtype=int64)]) for x in levels]
+    return stack(rows) if rows else prim.full(shape=(0, 1), value=0, dtype=int64)
+
+
+@op(fixed=["x"])
+def unpack_lod(x: Value) -> list[Value]:
+    """The inverse of `pack_lod`."""
+    return [rows_at(x[level], true_places(x[level] >= 0)) for level in range(require_known(x.dims[0], "the levels"))]
+
+
+@op()
+def beam_search_decode(ids: Value, scores: Value, lods: Value, table: Value, end_id: int) -> tuple[Value, ...]:
+    """The ids and scores along each source's hypotheses, best first; the number of those, and their lengths.
+
+    `ids` and `scores` join all steps of `beam_search`. `lods` and `table` are a tensor array of their packed LoDs.
+    """
+    ids, scores = flat(ids), flat(prim.stop_gradient(scores))
+    rows, *lengths = trace_beams.results(ids, scores, lods, table, end_id=end_id)
+    return rows_at(ids, rows), rows_at(scores, rows), *lengths

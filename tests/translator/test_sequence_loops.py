@@ -1,0 +1,112 @@
+"""Paddle 1's loops over packed sequences: a dynamic RNN, and decoding by beam search."""
+
+import numpy as np
+import pytest
+from scipy import special
+
+import newir
+from legacy_programs import declare, translated
+from legacy_writer import DTYPE_CODES, LegacyWriter
+from newir import LoDTensor
+from support import assert_close, random
+
+END, BEAM, TURNS = 0, 2, 4
+
+
+def counter(writer, name, value=0):
+    writer.variable(name, [1], "int64")
+    return writer.op("fill_constant", {}, name, shape=[1], value=float(value), dtype=DTYPE_CODES["int64"])
+
+
+def loop_while_less(writer, limit):
+    writer.op("less_than", {"X": "i", "Y": limit}, writer.variable("goes on", [1], "bool"))
+    return writer.block("while", {"Condition": "goes on"}, "i")
+
+
+def dynamic_rnn(feed):
+    writer = LegacyWriter()
+    declare(writer, feed)
+    op, local = writer.op, writer.variable
+    steps, states, outputs = map(writer.tensor_array, ["steps", "states", "outputs"])
+    ranked = {"RankTable": op("lod_rank_table", {"X": "x"}, "ranks")}
+    op("lod_tensor_to_array", {"X": "x", **ranked}, steps)
+    first = op("reorder_lod_tensor_by_rank", {"X": "h0", **ranked}, "first")
+    op("write_to_array", {"X": first, "I": counter(writer, "i")}, states)
+    with loop_while_less(writer, op("max_sequence_len", ranked, "longest")):
+        given, state = (op("read_from_array", {"X": x, "I": "i"}, local(f"{x}[i]")) for x in (steps, states))
+        state = op("shrink_rnn_memory", {"X": state, "I": "i", **ranked}, local("running"))
+        total = op("sum", {"X": [given, op("mul", {"X": state, "Y": "w"}, local("product"))]}, local("total"))
+        state = op("tanh", {"X": total}, local("state"))
+        op("write_to_array", {"X": state, "I": "i"}, outputs)
+        op("write_to_array", {"X": state, "I": op("increment", {"X": "i"}, "i", step=1.0)}, states)
+        op("less_than", {"X": "i", "Y": "longest"}, "goes on")
+    op("array_to_lod_tensor", {"X": outputs, **ranked}, "y")
+    return writer
+
+
+def test_a_dynamic_rnn_runs_each_sequence_from_its_own_state():
+    feed = {"x": LoDTensor(random(7, 2), [[0, 2, 6, 7]]), "h0": random(3, 2), "w": random(2, 2)}
+    program, executor = translated(dynamic_rnn(feed)), newir.static.Executor()
+    for offsets in ([0, 2, 6, 7], [0, 1, 1, 4]):
+        x, want = random(offsets[-1], 2), []
+        for rows, state in zip(np.split(x, offsets[1:-1]), feed["h0"], strict=True):
+            want += [state := np.tanh(row + state @ feed["w"]) for row in rows]
+        (y,) = executor.run(program, feed | {"x": LoDTensor(x, [offsets])}, ["y"])
+        assert_close(y, np.array(want))
+        assert y.lod == [offsets]
+
+
+def beam_decoder(feed):
+    """`moves` scores each token after each token. Earlier moves count less, or their order would leave ties."""
+    writer = LegacyWriter()
+    declare(writer, feed)
+    op, local = writer.op, writer.variable
+    arrays = {"ids": writer.tensor_array("all ids", "int64"), "scores": writer.tensor_array("all scores")}
+    counter(writer, "i")
+    for name, array in arrays.items():
+        op("write_to_array", {"X": name, "I": "i"}, array)
+    with loop_while_less(writer, counter(writer, "turns", TURNS)):
+        ids, scores = (op("read_from_array", {"X": x, "I": "i"}, local(f"{x}[i]")) for x in arrays.values())
+        moves = op("lookup_table", {"W": "moves", "Ids": ids}, local("next"))
+        faded = op("scale", {"X": scores}, local("faded"), scale=0.75)
+        totals = op("elementwise_add", {"X": moves, "Y": faded}, local("totals"))
+        chosen = {f"selected_{name}": local(f"selected {name}") for name in arrays}
+        inputs = {"pre_ids": ids, "pre_scores": scores, "scores": totals}
+        op("beam_search", inputs, chosen, level=0, beam_size=BEAM, end_id=END, is_accumulated=True)
+        op("increment", {"X": "i"}, "i", step=1.0)
+        for name, array in zip(chosen.values(), arrays.values(), strict=True):
+            op("write_to_array", {"X": name, "I": "i"}, array)
+        op("less_than", {"X": "i", "Y": "turns"}, "goes on")
+    results = {"SentenceIds": "sentences", "SentenceScores": "their scores"}
+    op("beam_search_decode", {"Ids": "all ids", "Scores": "all scores"}, results, beam_size=BEAM, end_id=END)
+    return writer
+
+
+def best_paths(start, moves):
+    beam = [([start], [0.0])]
+    for _ in range(TURNS):
+        ended = [(ids, scores) for ids, scores in beam if ids[-1] == END]
+        longer = [
+            ([*ids, token], [*scores, 0.75 * scores[-1] + move])
+            for ids, scores in beam
+            if ids[-1] != END
+            for token, move in enumerate(moves[ids[-1]])
+        ]
+        beam = sorted(ended + longer, key=lambda path: -path[1][-1])[:BEAM]
+    return beam
+
+
+def decoder_feed(seed):
+    lod = [[0, 1, 2, 3]] * 2
+    feed = {"ids": LoDTensor(np.int64([[1], [2], [4]]), lod), "scores": LoDTensor(np.zeros((3, 1), "f"), lod)}
+    return feed | {"moves": special.log_softmax(random(5, 5, seed=seed), 1)}
+
+
+def test_beam_search_decodes_the_best_sentences_of_each_source():
+    program, executor = translated(beam_decoder(decoder_feed(0))), newir.static.Executor()
+    for feed in map(decoder_feed, range(6)):
+        ids, scores = executor.run(program, feed, ["sentences", "their scores"])
+        paths = [path for start in (1, 2, 4) for path in best_paths(start, feed["moves"])]
+        assert np.asarray(ids).tolist() == [token for tokens, _ in paths for token in tokens]
+        assert np.asarray(scores).tolist() == pytest.approx([x for _, totals in paths for x in totals], abs=1e-5)
+        assert ids.lod == scores.lod == [[0, 2, 4, 6], np.cumsum([0, *(len(x) for x, _ in paths)]).tolist()]
