@@ -161,7 +161,8 @@ def model_with_gaps(rows=-1):
     writer = LegacyWriter()
     x = writer.feed("x", [rows, 4])
     for number, type in enumerate(["warp", "relu", "weft", "warp"]):
-        x = writer.op(type, {"X": x}, writer.variable(f"v{number}", [rows, 4]), turns=number * (type != "relu"))
+        attrs = {} if type == "relu" else {"turns": number}
+        x = writer.op(type, {"X": x}, writer.variable(f"v{number}", [rows, 4]), **attrs)
     writer.fetch(x)
     return writer
 

@@ -2,5 +2,6 @@
 
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import OpTranscriber, transcribes
+from newir.translator.report import Gap, Report
 
-__all__ = ["LegacyOp", "OpTranscriber", "transcribes"]
+__all__ = ["Gap", "LegacyOp", "OpTranscriber", "Report", "transcribes"]

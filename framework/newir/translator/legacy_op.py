@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from newir.formats.legacy import OpDesc
+from newir.translator.harmless import is_harmless
 from newir.translator.lod import offsets_of
 from newir_core.ir import Dim, Value
 from newir_core.utils.errors import UnsupportedError, enforce
@@ -16,16 +17,6 @@ T = TypeVar("T")
 
 _REQUIRED: Any = object()
 
-# Attributes that steer Paddle's own scheduling, tuning or bookkeeping, and cannot change a float result.
-_HARMLESS = frozenset(
-    """
-    op_callstack op_device op_namescope op_role op_role_var struct_name stop_gradient place place_type force_cpu
-    use_cudnn use_mkldnn use_onednn use_quantizer mkldnn_data_type onednn_data_type exhaustive_search workspace_size_MB
-    grad_merge_cond_name is_test data_format fuse_brelu_threshold force_fp32_output inplace
-    Scale_in Scale_in_eltwise Scale_out Scale_weights Scale_x Scale_y scale_out scale_x scale_y
-    with_quant_attr out_threshold skip_quant quantization_type bit_length activation_bits weight_bits
-    """.split()
-)
 # Settings that decide a rank or an order of axes, so that no symbolic size can stand for them.
 _STRUCTURAL = frozenset({"axis", "axes", "dim", "dims", "strides", "steps"})
 
@@ -114,10 +105,9 @@ class LegacyOp:
         self._read.update(names)
 
     def _unread(self) -> list[str]:
-        """An attribute that is false, zero or empty asks for nothing."""
         inputs = [f"the input {slot}" for slot, values in self._inputs.items() if values and slot not in self._read]
-        names = [name for name, value in self._attrs.items() if value and name not in self._read | _HARMLESS]
-        return inputs + [f"{name}={self._attrs[name]!r}" for name in names if not name.endswith("_threshold")]
+        unread = {name: value for name, value in self._attrs.items() if name not in self._read}
+        return inputs + [f"{name}={value!r}" for name, value in unread.items() if not is_harmless(name, value)]
 
     def _transcribe_as(
         self, type: str, transcriber: Callable[["LegacyOp"], T], slots: Mapping[str, str], names: Mapping[str, str]

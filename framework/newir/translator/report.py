@@ -3,10 +3,13 @@
 import re
 from collections.abc import Set
 from dataclasses import dataclass, field
+from textwrap import dedent, indent
 from typing import NamedTuple
 
 from newir.formats.legacy import OpDesc
 from newir_core.utils.errors import UnsupportedError
+
+_PADDLES_OWN = re.compile(r'-packages[\\/]+(paddle|decorator)\b|<decorator|["\\/](framework|layer_helper)\.py"')
 
 
 class Transcription(NamedTuple):
@@ -17,21 +20,23 @@ class Transcription(NamedTuple):
 
 
 class Gap(NamedTuple):
+    """A legacy op that was not translated."""
+
     type: str
     position: int
     reason: str
-    call_stack: str = ""  # the Python calls that made the op, if the file has kept them
+    call_stack: str = ""  # the Python calls that made the op, or in JSON its layers, if the file has kept them
 
     @property
     def made_at(self) -> str:
         """The innermost call that is not Paddle's own."""
         frames = [" ".join(frame.split()) for frame in re.split(r"(?m)^(?=\s*File )", self.call_stack) if frame.strip()]
-        own = [frame for frame in frames if not re.search(r"-packages[\\/]+(paddle|decorator)\b|<decorator", frame)]
+        own = [frame for frame in frames if not _PADDLES_OWN.search(frame)]
         return (own or frames or [""])[-1]
 
     @classmethod
     def of(cls, op: OpDesc, reason: str) -> "Gap":
-        stack = op.attrs.get("op_callstack") or []
+        stack = op.attrs.get("op_callstack") or op.attrs.get("struct_name") or []
         text = "\n".join(str(line).rstrip() for line in (stack if isinstance(stack, list) else [stack]))
         return cls(op.type, op.position, reason, text.encode(errors="replace").decode())
 
@@ -59,6 +64,13 @@ class Report:
             lines.append(f"  {type} ({len(positions)}, at {places}): {reasons}")
             lines += [f"    made at {place}" for place in dict.fromkeys(gap.made_at for gap in gaps[:3]) if place]
         return "\n".join(["these ops were not translated:", *lines]) if lines else "every op was translated"
+
+    def details(self) -> str:
+        """Every gap, with its whole call stack. Printing the report gives a summary."""
+        return "\n".join(
+            f"{gap.type} at {gap.position}: {gap.reason}\n{indent(dedent(gap.call_stack), '    ')}".rstrip()
+            for gap in self.gaps
+        )
 
     def raise_if_incomplete(self) -> None:
         if self.gaps:

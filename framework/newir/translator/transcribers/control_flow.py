@@ -8,12 +8,14 @@ from newir.formats.legacy import GRAD, NO_VARIABLE, BlockDesc
 from newir.ops.regions import IF, WHILE, create_with_regions
 from newir.ops.views import with_shape
 from newir.translator import arrays
+from newir.translator.block_translator import NestedGapsError
 from newir.translator.forms import Form, blank_like, covering, form_of, is_blank, undefined
 from newir.translator.gradient import gradients_of
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.pairing import without_grad
 from newir.translator.region_draft import RegionDraft
 from newir.translator.registry import ARRAY_TRANSCRIBERS, Outputs, transcribes
+from newir.translator.report import Gap
 from newir.translator.table import Renaming, renames
 from newir.translator.variables import access_of
 from newir_core.ir import Value, current_builder
@@ -75,10 +77,15 @@ def conditional_block(op: LegacyOp) -> Any:
     enforce(op.attr("is_scalar_condition", False), UnsupportedError, "it runs on a part of the batch")
     enforce(op._described.blocks, UnsupportedError, "it has no block")
     op.ignore("skip_eager_deletion_vars")
-    outer, names, arms = _outer_variables(op), op._outputs["Out"], {}
+    outer, names, arms, gaps = _outer_variables(op), op._outputs["Out"], {}, list[Gap]()
     for block in [*op._described.blocks, BlockDesc([], frozenset())][:2]:
         arm = RegionDraft(op)
-        arms[arm] = arm.translate(block, {name: arm.capture(x) for name, x in outer.items()})
+        try:
+            arms[arm] = arm.translate(block, {name: arm.capture(x) for name, x in outer.items()})
+        except NestedGapsError as error:
+            gaps += error.gaps
+    if gaps:
+        raise NestedGapsError(gaps)
     results = _choose(op, _as_condition(op.input("Cond")), arms, names)
     return [results[name] for name in names]
 

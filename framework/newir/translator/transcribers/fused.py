@@ -81,7 +81,7 @@ def fused_softplus(op: LegacyOp) -> Value:
 
 @transcribes("fused_transpose")
 def fused_transpose(op: LegacyOp) -> Value:
-    enforce(op.attr("scale", 1.0) == 1, UnsupportedError, "it quantises its result")
+    enforce(op.attr("scale", 1.0) == 1 and not op.attr("shift", 0.0), UnsupportedError, "it quantises its result")
     x, squeezed = op.input("X"), op.attr("fused_squeeze2_axes", [])
     return with_epilogue(op, ops.transpose(ops.squeeze(x, squeezed) if squeezed else x, op.attr("axis")))
 

@@ -58,7 +58,7 @@ def softmax_with_cross_entropy_grad(op: LegacyOp) -> Outputs:
 
 @transcribes("margin_cross_entropy")
 def margin_cross_entropy(op: LegacyOp) -> Outputs:
-    op.ignore("return_softmax", "ring_id")
+    op.ignore("return_softmax", "ring_id", "rank")
     enforce(op.attr("nranks", 1) == 1, UnsupportedError, "its classes are shared among several processes")
     defaults, label = {"margin1": 1.0, "margin2": 0.5, "margin3": 0.0, "scale": 64.0}, op.input("Label")
     logits = ops.arc_margin(op.input("Logits"), label, *(op.attr(*entry) for entry in defaults.items()))

@@ -84,8 +84,20 @@ def spatial_pyramid_pool(op: LegacyOp) -> Value:
 def lp_pool(op: LegacyOp) -> Value:
     x = op.input("0")
     op.ignore("exclusive", "pooling_type")
+    enforce(not any(op.given("global_pooling adaptive").values()), UnsupportedError, "it is global or adaptive")
     settings = *_steps(op, x), op.attr("padding_algorithm"), op.attr("ceil_mode"), layout_of(op, x)
     return ops.lp_pool(x, op.attr("norm_type"), op.numbers("kernel_size", "1"), *settings)
+
+
+@transcribes("pd_op.fractional_max_pool2d", "pd_op.fractional_max_pool3d")
+def fractional_max_pool(op: LegacyOp) -> Outputs:
+    """A `random_u` of 0 asks for a draw."""
+    op.ignore("return_mask")
+    window, offset = op.attr("kernel_size", []), ops.full((), op.attr("random_u", 0.0), "float32")
+    if not op.attr("random_u", 0.0):
+        offset = ops.uniform(op.random_key(), offset, offset + 1, (), offset.dtype)
+    results = ops.fractional_max_pool(op.input("0"), offset, op.attr("output_size"), window if any(window) else ())
+    return dict(zip("01", results, strict=True))
 
 
 _WINDOW = {"kernel_size": "ksize"}
