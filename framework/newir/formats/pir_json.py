@@ -9,7 +9,7 @@ from newir.formats.diagnose import explain_bad_file
 from newir.formats.legacy import BlockDesc, LegacyProgram, OpDesc, VarDesc
 from newir_core.utils.errors import Error, FormatError
 
-_DIALECTS = {"0": "builtin", "1": "pd_op", "2": "cf"}
+_DIALECTS = {"0": "builtin", "1": "pd_op", "2": "cf", "3": "custom_op", "4": "pd_dist"}
 _DTYPES = {
     **{"t_bool": "bool", "t_ui8": "uint8", "t_i8": "int8", "t_i16": "int16", "t_i32": "int32", "t_i64": "int64"},
     **{"t_f16": "float16", "t_bf16": "bfloat16", "t_f32": "float32", "t_f64": "float64"},
@@ -103,10 +103,18 @@ class _Reader:
             OpDesc("while", {"Condition": [condition]}, {}, {}, [self.block(block, [condition, *results])]),
         ]
 
+    def _parameter(self, node: Any) -> list[OpDesc]:
+        """One that is not persistable, such as an LSTM's dropout state, is scratch space that no file holds."""
+        is_saved = bool(node.get("OA", [True])[0])
+        (name,) = self._define(node["O"], str(node["A"][3]), is_weight=is_saved)
+        if is_saved or "__non_persistable" not in name:
+            return []
+        attrs = {"shape": list(self.variables[name].shape), "dtype": self.variables[name].dtype}
+        return [OpDesc("fill_constant", {}, {"Out": [name]}, attrs)]
+
     def _ops(self, node: Any, targets: Sequence[str]) -> list[OpDesc]:
         if node["#"] == "p":
-            self._define(node["O"], str(node["A"][3]), is_weight=True)
-            return []
+            return self._parameter(node)
         dialect, _, name = node["#"].partition(".")
         type = f"{_DIALECTS.get(dialect, dialect)}.{name}"
         attrs = {str(attribute["N"]): _attribute(attribute["AT"]) for attribute in node.get("A", [])}
@@ -142,6 +150,11 @@ class _Reader:
                 written = self._results(node)
                 arms = [self.block(block, written) for block in blocks]
                 return [OpDesc("conditional_block", {"Cond": flat}, {}, {"is_scalar_condition": True}, arms)]
+            case "pd_op.pylayer":  # its backward function is Python code, which no file holds
+                (block,) = blocks
+                self._names |= {x["#"]: names for x, names in zip(block.get("args", []), operands, strict=False)}
+                written = self._results(node)
+                return [op for inner in block["ops"] for op in self._ops(inner, written)]
             case "pd_op.while":
                 return self._while(node, flat)
             case _:

@@ -66,6 +66,7 @@ from newir_cinn.prim.elementwise import (
     tan,
     tanh,
 )
+from newir_cinn.prim.fourier import fft
 from newir_cinn.prim.gradients import operand_gradient
 from newir_cinn.prim.host import check_indices, scaled_iota
 from newir_cinn.prim.movement import (
@@ -127,6 +128,7 @@ __all__ = [
     "erf",
     "exp",
     "expm1",
+    "fft",
     "floor",
     "fmod",
     "full",

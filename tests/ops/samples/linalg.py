@@ -26,6 +26,10 @@ SAMPLES = {
     "einsum": [
         sample([SQUARES, TALL, RIGHT], "bii,ji,ik->kbj", want=np.einsum("bii,ji,ik->kbj", SQUARES, TALL, RIGHT))
     ],
+    "fft": [
+        sample(complex_(4, 3), [0, -1], want=np.fft.fft2(complex_(4, 3))),
+        sample(COMPLEX, [0], False, want=3 * np.fft.ifft(COMPLEX, axis=0)),
+    ],
     "vector_norm": [sample(TALL, p, [1], want=np.linalg.norm(TALL, p, 1)) for p in (2.0, 3.0, -np.inf)],
     "checked_weights": [sample(abs(TALL), want=abs(TALL))],
     "cross": [same(np.cross, TALL, TALL[::-1].copy())],

@@ -32,6 +32,7 @@ renames(
 respells(
     {
         "prior_box": Respelling("prior_box", "Input Image", outputs="Boxes Variances"),
+        "anchor_generator": Respelling("anchor_generator", "Input", outputs="Anchors Variances"),
         "box_coder": Respelling("box_coder", "PriorBox PriorBoxVar TargetBox"),
         "box_clip": Respelling("box_clip", "Input ImInfo"),
         "yolo_box": Respelling("yolo_box", "X ImgSize", outputs="Boxes Scores"),

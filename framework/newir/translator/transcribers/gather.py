@@ -5,7 +5,7 @@ from newir import tensor
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Calling, Renaming, Respelling, in_both_spellings, renames, respells
-from newir_core.ir import Value
+from newir_core.ir import Dim, Value
 
 
 @transcribes("gather")
@@ -50,14 +50,18 @@ def multiplex(op: LegacyOp) -> Value:
     return tensor.multiplex(op.inputs("X"), op.input("Ids"))
 
 
+def pooled_by_id(x: Value, ids: Value, count: Dim, pooling: str) -> Value:
+    """Row i of the result pools the rows whose id is i, or is zero if there are none."""
+    zeros = ops.full([count, *x.dims[1:]], 0, x.dtype)
+    places = ops.expand(ops.reshape(ids, [-1] + [1] * (x.ndim - 1)), x.dims)
+    reduce = {"SUM": "add", "MEAN": "mean", "MAX": "amax", "MIN": "amin"}[pooling]
+    return ops.put_along_axis(zeros, places, x, 0, reduce, include_self=False, broadcast=False)
+
+
 @transcribes("segment_pool")
 def segment_pool(op: LegacyOp) -> Value:
-    """Row i of the result pools the rows whose id is i, or is zero if there are none."""
-    x, ids = op.input("X"), op.input("SegmentIds")
-    zeros = ops.full([ops.bincount(ops.flatten(ids)).dims[0], *x.dims[1:]], 0, x.dtype)
-    places = ops.expand(ops.reshape(ids, [-1] + [1] * (x.ndim - 1)), x.dims)
-    reduce = {"SUM": "add", "MEAN": "mean", "MAX": "amax", "MIN": "amin"}[op.attr("pooltype", "SUM")]
-    return ops.put_along_axis(zeros, places, x, 0, reduce, include_self=False, broadcast=False)
+    ids = op.input("SegmentIds")
+    return pooled_by_id(op.input("X"), ids, ops.bincount(ops.flatten(ids)).dims[0], op.attr("pooltype", "SUM"))
 
 
 in_both_spellings(

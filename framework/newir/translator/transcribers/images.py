@@ -1,5 +1,7 @@
 """Resizing, sampling and rearranging of images."""
 
+from functools import partial
+
 from newir import _C_ops as ops
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import transcribes
@@ -26,7 +28,7 @@ def layout_of(op: LegacyOp, x: Value, name: str = "data_format") -> str:
 
 
 @transcribes(*(f"{method}_interp{version}" for method in _METHODS for version in ("", "_v2")))
-def interpolate(op: LegacyOp) -> Value:
+def interpolate(op: LegacyOp, antialias: bool = False) -> Value:
     """Sizes in tensors come first, then the scale, then the size attributes. Only v2 spaces samples by the scale."""
     x = op.input("X")
     method, rank = op.attr("interp_method", op.type.partition("_")[0]), x.ndim - 2
@@ -44,6 +46,8 @@ def interpolate(op: LegacyOp) -> Value:
         layout_of(op, x, "data_layout"),
         op.type.endswith("_v2"),
     )
+    if antialias:
+        return ops.antialiased_interp(x, *settings, method == "bicubic")
     if method == "nearest":
         return ops.nearest_interp(x, *settings)
     if method == "bicubic":
@@ -71,16 +75,15 @@ renames(
         "unfold": Renaming("unfold"),
     }
 )
+_RESIZING = "X OutSize SizeTensor Scale", {"data_format": "data_layout"}
 _SAME = "channel_shuffle fold pixel_shuffle pixel_unshuffle shuffle_channel temporal_shift unfold"
 respells(
     {
         **{name: Respelling(name) for name in _SAME.split()},
-        **{
-            f"{method}_interp": Respelling(
-                f"{method}_interp_v2", "X OutSize SizeTensor Scale", {"data_format": "data_layout"}
-            )
-            for method in _METHODS
-        },
+        **{f"{method}_interp": Respelling(f"{method}_interp_v2", *_RESIZING) for method in _METHODS},
+        "interp_antialias": Respelling(
+            "bilinear_interp_v2", *_RESIZING, transcriber=partial(interpolate, antialias=True)
+        ),
         "affine_grid": Respelling("affine_grid", "Theta OutputShape"),
         "grid_sample": Respelling("grid_sampler", "X Grid"),
     }

@@ -13,6 +13,8 @@ from newir_core.ir.shapes import product
 from newir_core.ir.types import int32
 from newir_core.utils.errors import ShapeError, UnsupportedError, enforce
 
+_LEAST_SQUARES = "Solution Residuals Rank SingularValues"
+
 
 def _reshaped(x: Value, dims: Sequence[Dim]) -> Value:
     return x if x.dims == tuple(dims) else ops.reshape(x, dims)
@@ -92,6 +94,17 @@ def matrix_rank(op: LegacyOp) -> Value:
     return ops.cast(rank, int32) if declares(op, "Out", int32) else rank
 
 
+@transcribes("pd_op.matrix_rank_atol_rtol")
+def matrix_rank_by_tolerances(op: LegacyOp) -> Value:
+    return decomposition.matrix_rank(op.input("0"), None, op.attr("hermitian"), op.input("1"), op.optional_input("2"))
+
+
+@transcribes("lstsq")
+def least_squares(op: LegacyOp) -> Outputs:
+    results = decomposition.lstsq(op.input("X"), op.input("Y"), op.number("rcond"), op.attr("driver"))
+    return dict(zip(_LEAST_SQUARES.split(), results, strict=True))
+
+
 @transcribes("qr")
 def qr(op: LegacyOp) -> Outputs:
     mode = op.attr("mode", "reduced")
@@ -137,6 +150,9 @@ respells(
         "cross": Respelling("cross", "X Y", {"axis": "dim"}),
         "eigvalsh": Respelling("eigvalsh", attrs={"uplo": "UPLO"}, outputs="Eigenvalues Eigenvectors"),
         "legacy_matmul": Respelling("matmul", "X Y", {"transpose_x": "transpose_X", "transpose_y": "transpose_Y"}),
+        "lstsq": Respelling("lstsq", "X Y rcond", outputs=_LEAST_SQUARES),
+        "lu_solve": Calling(decomposition.lu_solve, "0 1 2", "trans"),
+        "slogdet_v2": Renaming("slogdet", "0", outputs="0 1"),
         "lu": Renaming("lu", "0", outputs="0 1 2"),
         "lu_unpack": Respelling("lu_unpack", "X Pivots", outputs="Pmat L U"),
         "matmul_with_flatten": Respelling("mul", "X Y"),

@@ -105,6 +105,13 @@ def rrelu(op: LegacyOp) -> Value:
     return ops.leaky_relu(x, (lower + upper) / 2) if op.attr("is_test", False) else ops.rrelu(x, _key(op), lower, upper)
 
 
+@transcribes("seed")
+def seed(op: LegacyOp) -> Value:
+    """Only dropout reads it, and ours follows `newir.seed` instead."""
+    op.ignore("deterministic", "rng_name")
+    return ops.full([1], op.attr("seed", 0), "int32")
+
+
 @transcribes("shuffle_batch")
 def shuffle_batch(op: LegacyOp) -> Outputs:
     """The rows in a random order. That follows `newir.seed`, so the op's own seed only passes through."""
