@@ -59,6 +59,7 @@ lint: $(VENV)/built $(VENV)/extra-lint
 
 docs: $(VENV)/built $(VENV)/extra-test
 	PYTHONPATH=tests $(BIN)/python -m op_reference
+	PYTHONPATH=tests $(BIN)/python -m translator_coverage
 
 clean:
 	rm -rf $(VENV) build *.egg-info

@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -17,10 +18,21 @@ def python(*arguments):
 
 
 @pytest.mark.parametrize(
-    "page", ["amp.md", "deploying.md", "extending.md", "gradients.md", "programs.md", "to_static.md", "training.md"]
+    "page",
+    [
+        "amp.md",
+        "deploying.md",
+        "extending.md",
+        "gradients.md",
+        "models.md",
+        "programs.md",
+        "to_static.md",
+        "training.md",
+    ],
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "examples"), prepend=os.pathsep)
     samples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
     assert samples
     assert python("-c", "\n".join(samples)).stderr == ""
