@@ -1,12 +1,15 @@
 """`@op`: one function gives an op its signature, its doc, its type rule and its body, in both modes."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import update_wrapper
 from typing import Any, TypeAlias, TypeVar
 
 from newir_core.dispatch.op import OPS, Op, Role
 from newir_core.ir import Block, Builder, Dialect, Dim, Dims, DType, OpDefinition, Scope, TensorType, Value
+from newir_core.ir.attributes import attribute
 from newir_core.ir.origin import PythonOrigin
 from newir_core.utils.errors import ArgumentError, Error, IRError, enforce
 
@@ -26,6 +29,17 @@ _ROLES: list[tuple[object, Role]] = [
 ]
 _SIZES: list[object] = [Dim, Dims, Sequence[Dim], Dim | None, Dims | None, Sequence[Dim] | None]
 _SCRATCH = PythonOrigin("a type rule", 0)
+_known_types: ContextVar[dict[Hashable, list[TensorType]] | None] = ContextVar("newir_known_types", default=None)
+
+
+@contextmanager
+def remembering_types() -> Iterator[None]:
+    """Within it, a type rule runs once for equal arguments, as a model's layers often have. So guards go unseen."""
+    token = _known_types.set({})
+    try:
+        yield
+    finally:
+        _known_types.reset(token)
 
 
 class Record(Op):
@@ -63,7 +77,15 @@ class Record(Op):
             raise ArgumentError(f"its attributes {dict(attrs)} do not suit it: {error}") from error
 
     def result_types(self, types: Sequence[TensorType], attrs: Mapping[str, Any]) -> list[TensorType]:
-        return [result.type for result in self.sketch(types, attrs)[1]]
+        if (known := _known_types.get()) is None:
+            return [result.type for result in self.sketch(types, attrs)[1]]
+        settings = tuple(map(attribute, attrs.values()))
+        if (results := known.get(key := (self, *types, settings, *attrs))) is None:
+            results = [result.type for result in self.sketch(types, attrs)[1]]
+            sizes = set().union(*(x.symbols for x in types), *(x.symbols for x in settings))
+            if all(sizes.issuperset(type.symbols) for type in results):  # a size that depends on data is each op's own
+                known[key] = results
+        return results
 
     def recipe(self, type: TensorType, attrs: Mapping[str, Any]) -> list[tuple[str, Mapping[str, Any]]]:
         """The primitives that lead from a view's operand to its result."""

@@ -32,7 +32,7 @@ from newir.ops.segments import (
 )
 from newir_cinn import prim
 from newir_cinn.prim.ordering import stable_order
-from newir_cinn.prim.segments import check_matrix, segment_argmax
+from newir_cinn.prim.segments import check_matrix, owners, segment_argmax
 from newir_cinn.prim.special import require
 from newir_core.ir import Dim, Value
 from newir_core.ir.dims import maximum
@@ -55,6 +55,8 @@ def _largest(x: Value, offsets: Value) -> tuple[Value, Value]:
 def sequence_pool(x: Value, offsets: Value, pooltype: str = "AVERAGE", pad_value: float = 0.0) -> Value:
     """One row for each sequence, or `pad_value` for an empty one. SQRT divides the sum by the root of the length."""
     enforce(pooltype in _POOLS, ArgumentError, "the pooling type is one of {}, not {!r}", _POOLS, pooltype)
+    if pooltype == "SUM" and not pad_value:
+        return sums(x, owners(offsets, rows=x.dims[0]), count_of(offsets))
     lengths = offsets_to_lengths(offsets)
     if pooltype in ("FIRST", "LAST"):
         offsets = checked_offsets(offsets, x.dims[0])
@@ -64,7 +66,7 @@ def sequence_pool(x: Value, offsets: Value, pooltype: str = "AVERAGE", pad_value
     if pooltype == "MAX":
         pooled = _largest(x, offsets)[0]
     else:
-        pooled = sums(x, locate(offsets, x.dims[0]).owner, count_of(offsets))
+        pooled = sums(x, owners(offsets, rows=x.dims[0]), count_of(offsets))
         count = spread(cast(prim.maximum(lengths, 1), x.dtype), x.ndim)
         pooled = pooled if pooltype == "SUM" else pooled / (prim.sqrt(count) if pooltype == "SQRT" else count)
     return prim.select(spread(lengths > 0, x.ndim), pooled, pad_value)

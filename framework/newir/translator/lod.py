@@ -4,7 +4,9 @@ Only inputs and `with_lod` ops carry one. Any other value has that of the neares
 first operand comes first, so no op needs a rule to pass a LoD on.
 """
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import reduce
 
 from newir.ops.gather import gather
@@ -12,6 +14,9 @@ from newir.ops.io import DATA, SEQUENCE_OFFSETS, sequence_offsets
 from newir.ops.segments import even_offsets, with_lod
 from newir_core.ir import Dim, Expr, Value
 from newir_core.utils.errors import UnsupportedError, enforce
+
+# For each kind of search, the carrier that it found for each value.
+_found: ContextVar[dict[Hashable, dict[Value, Value | None]]] = ContextVar("newir_found_lods")
 
 
 def _row_counts(x: Value) -> set[Dim]:
@@ -41,24 +46,46 @@ def stated_levels(carrier: Value) -> list[Value]:
     return list(op.operands[1:]) if op and op.name == with_lod.ir_name else []
 
 
-def _input_levels(x: Value, count: int) -> list[Value]:
-    read = {user.attr("level"): user.result() for user in x.users if user.name == SEQUENCE_OFFSETS}
-    return [read[level] if level in read else sequence_offsets(x, level) for level in range(-count, 0)]
+def _level_count(carrier: Value, undeclared: int) -> int:
+    op = carrier.defining_op
+    return int(op.attrs.get("lod_level", undeclared)) if op and op.name == DATA else len(stated_levels(carrier))
+
+
+def _input_level(x: Value, level: int) -> Value:
+    """One op reads it for all who ask."""
+    readers = (op for op, _ in x.uses if op.name == SEQUENCE_OFFSETS and op.attr("level") == level)
+    reader = next(readers, None)
+    return reader.result() if reader else sequence_offsets(x, level)
+
+
+@contextmanager
+def remembering_lods() -> Iterator[None]:
+    """Within it, a search ends where an earlier one began, so that a long program is not walked once for each op."""
+    token = _found.set({})
+    try:
+        yield
+    finally:
+        _found.reset(token)
+
+
+def _search(x: Value, undeclared: int) -> list[Value]:
+    """An input that does not say how many levels it has is taken to have `undeclared`."""
+    found = _found.get({}).setdefault((frozenset(_row_counts(x)), undeclared), {})
+    candidates = (found.get(carrier, carrier) for carrier in carriers(x, found))
+    found[x] = source = next((y for y in candidates if y is not None and _level_count(y, undeclared)), None)
+    if source is None:
+        return []
+    return stated_levels(source) or [_input_level(source, n) for n in range(-_level_count(source, undeclared), 0)]
 
 
 def lod_of(x: Value) -> list[Value]:
     """The levels that the program says x has, if any."""
-    for carrier in carriers(x):
-        declared = carrier.defining_op.attrs.get("lod_level", 0) if carrier.defining_op else 0
-        if levels := stated_levels(carrier) or _input_levels(carrier, declared):
-            return levels
-    return []
+    return _search(x, undeclared=0)
 
 
 def required_lod(x: Value) -> list[Value]:
     """For an op that needs sequences. Paddle lets an input bring a LoD that the program does not declare."""
-    inputs = (y for y in carriers(x) if (op := y.defining_op) and op.name == DATA and "lod_level" not in op.attrs)
-    levels = lod_of(x) or next((_input_levels(carrier, 1) for carrier in inputs), [])
+    levels = lod_of(x) or _search(x, undeclared=1)
     enforce(levels, UnsupportedError, "it needs sequences, but its input has no LoD")
     return levels
 

@@ -10,10 +10,12 @@ from newir import _generator
 from newir.formats.legacy import LegacyProgram
 from newir.ops.creation import assign
 from newir.ops.io import DATA, FETCH
+from newir.ops.record import remembering_types
 from newir.translator.array_lods import with_array_lods
 from newir.translator.arrays import is_array
 from newir.translator.block_translator import BlockTranslator
 from newir.translator.importer import Importer
+from newir.translator.lod import remembering_lods
 from newir.translator.report import Gap, Report
 from newir_core.ir import PARAMETER, STORE, Builder, Operation, Program, Value, current_builder, tensor_type
 from newir_core.ir.origin import LegacyOrigin
@@ -60,7 +62,8 @@ def translate(
         return current_builder().create(PARAMETER, (), {"name": _RANDOM_STATE}, [tensor_type((), int64)]).result()
 
     translator = BlockTranslator(legacy, importer, numbers_in, random_state)
-    translator.run()
+    with remembering_types(), remembering_lods():
+        translator.run()
     _add_stores(translator)
     _drop_arrays(translator)
     gaps = sorted({gap.position: gap for gap in reversed(translator.gaps)}.values(), key=lambda gap: gap.position)

@@ -46,7 +46,7 @@ def assume_equal(left: Dim, right: Dim) -> bool:
     """False if the sizes surely differ. If only a call can tell, they are taken as equal under a guard."""
     if left == right:
         return True
-    if lower_bound(left - right) > 0 or upper_bound(left - right) < 0:
+    if lower_bound(difference := left - right) > 0 or upper_bound(difference) < 0:
         return False
     _assume(Guard(left, "==", right))
     return True
@@ -54,9 +54,9 @@ def assume_equal(left: Dim, right: Dim) -> bool:
 
 def assume_at_least(left: Dim, right: Dim) -> bool:
     """Like `assume_equal`, for `left >= right`."""
-    if upper_bound(left - right) < 0:
+    if upper_bound(difference := left - right) < 0:
         return False
-    if lower_bound(left - right) < 0:
+    if lower_bound(difference) < 0:
         _assume(Guard(left, ">=", right))
     return True
 
@@ -72,6 +72,8 @@ def product(dims: Iterable[Dim]) -> Dim:
 def broadcast_dims(*types: TensorType, skip_last: int = 0) -> Dims:
     """NumPy's broadcasting, but an unknown size is assumed to equal the other rather than to be 1."""
     shapes = [type.dims[: type.ndim - skip_last] for type in types]
+    if len(distinct := set(shapes) - {()}) == 1:
+        return distinct.pop()
     result = []
     for axis in range(-max(map(len, shapes)), 0):
         sizes = [dims[axis] for dims in shapes if -axis <= len(dims) and dims[axis] != 1] or [1]

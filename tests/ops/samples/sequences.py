@@ -153,6 +153,7 @@ SAMPLES = {
     ],
     "sequence_pool": [
         sample(ROWS, OFFSETS, "SQRT", 7.0, want=pooled(lambda x: x.sum(0) / len(x) ** 0.5)),
+        sample(ROWS, OFFSETS, "SUM", want=np.float32([x.sum(0) for x in each(ROWS)])),
         sample(ROWS, OFFSETS, "MAX", 7.0, want=pooled(lambda x: x.max(0))),
         sample(ROWS, OFFSETS, "LAST", 7.0, want=pooled(lambda x: x[-1])),
     ],
