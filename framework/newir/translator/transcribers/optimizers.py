@@ -112,6 +112,7 @@ def lars_momentum(op: LegacyOp, step: Step) -> Updates:
 
 @optimizer("adam", "adamw")
 def adam(op: LegacyOp, step: Step) -> Updates:
+    """A sparse gradient takes the same step as a dense one. Paddle's CPU kernel has the next step's powers for it."""
     op.ignore("min_row_size_to_use_multithread", "coeff", "lr_ratio")
     param, slots = step.param, ["Moment1", "Moment2", "Beta1Pow", "Beta2Pow"]
     if op.attr("with_decay", False):
