@@ -22,6 +22,7 @@ ifdef WHEELS
 export PIP_NO_INDEX := 1
 export PIP_FIND_LINKS := $(abspath $(WHEELS))
 endif
+packages = $$($(1) -c "import sysconfig; print(sysconfig.get_path('purelib'))")
 # The large packages that a machine with PyTorch for CUDA 13 and Numba already has.
 PREINSTALLED ?= numpy scipy llvmlite cuda_bindings nvidia_*
 
@@ -68,8 +69,9 @@ clean:
 $(VENV)/tools:
 ifdef WHEELS
 	$(PYTHON) -m venv --without-pip $(VENV)
-	$(PYTHON) -c "import site; print(*site.getsitepackages(), sep='\n')" \
-		> "$$($(BIN)/python -c "import sysconfig; print(sysconfig.get_path('purelib'))")/preinstalled.pth"
+	$(PYTHON) -c "import site; print(*site.getsitepackages(), sep='\n')" > "$(call packages,$(BIN)/python)/preinstalled.pth"
+# NVIDIA's libraries are not looked for along a .pth file.
+	nvidia="$(call packages,$(PYTHON))/nvidia"; [ ! -d "$$nvidia" ] || cp -rsf "$$nvidia" "$(call packages,$(BIN)/python)"
 else
 	$(PYTHON) -m venv $(VENV)
 endif
