@@ -121,10 +121,9 @@ def test_rearrangements_undo_each_other():
 
 
 def test_one_program_serves_every_size():
-    down, up, traces = nn.Conv2D(4, 4, 3, 2, "same"), nn.Conv2DTranspose(4, 2, 3, 2, 1), []
+    down, up = nn.Conv2D(4, 4, 3, 2, "same"), nn.Conv2DTranspose(4, 2, 3, 2, 1)
 
     def network(x):
-        traces.append(x)
         y = F.max_unpool2d(*F.max_pool2d(down(x), 2, 2, 0, True, True), 2)
         y = F.interpolate(up(F.pad(y, [1, 1, 0, 1], "reflect")), paddle.shape(x)[2:], mode="bilinear")
         return F.adaptive_avg_pool2d(F.interpolate(y, scale_factor=1.3), [3, None])
@@ -132,7 +131,7 @@ def test_one_program_serves_every_size():
     compiled = paddle.jit.to_static(network, [InputSpec([None, 4, None, None])])
     inputs = [T(random(2, 4, 7, 8)), T(random(3, 4, 12, 15))]
     results = [compiled(x) for x in inputs]
-    assert len(traces) == 1
+    assert compiled._trace_count == 1
     for x, got in zip(inputs, results, strict=True):
         assert_close(got, network(x))
     assert_close(check(network, inputs[0].numpy(), unknown=[0, 2, 3])[0], results[0])

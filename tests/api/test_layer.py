@@ -2,7 +2,6 @@
 
 import copy
 import gc
-import itertools
 import pickle
 import weakref
 
@@ -172,7 +171,6 @@ def test_a_compiled_function_follows_changes_to_the_layer():
 def test_a_compiled_function_may_switch_modes_and_keep_results():
     class Keeper(nn.Dropout):
         def forward(self, x):
-            next(traces)
             self.last = x * 2
             return super().forward(x)
 
@@ -182,10 +180,10 @@ def test_a_compiled_function_may_switch_modes_and_keep_results():
         layer.train()
         return y
 
-    layer, traces = Keeper(), itertools.count()
-    for _ in range(3):
+    layer = Keeper()
+    for _ in range(4):
         assert_close(evaluate(T(X)), X)
-    assert (next(traces), layer.training) == (1, True)
+    assert (evaluate._trace_count, layer.training) == (2, True)  # the second finds that `last` is never read
 
 
 def test_lists_of_layers():

@@ -92,13 +92,12 @@ def test_changes_between_steps_take_effect(make_step):
 
 def test_a_compiled_step_can_step_its_scheduler_and_clip_in_place():
     def weights(compile):
-        both, traces = make_parameters(newir), []
+        both = make_parameters(newir)
         scheduler = lr.LinearWarmup(lr.ExponentialDecay(0.2, 0.5), 2, 0.05, 0.2)
         optimizer = SGD(scheduler, both)
 
         @compile
         def step(x):
-            traces.append(x)
             loss_of(*both, x).backward()
             newir.nn.utils.clip_grad_norm_(both, 1.0)
             optimizer.step()
@@ -108,7 +107,7 @@ def test_a_compiled_step_can_step_its_scheduler_and_clip_in_place():
         for number in range(5):
             step(x(number))
         assert scheduler.last_epoch == 5
-        return both[0].tolist(), len(traces)
+        return both[0].tolist(), getattr(step, "_trace_count", None)
 
     assert weights(newir.jit.to_static) == (pytest.approx(weights(lambda step: step)[0], rel=1e-5), 1)
 

@@ -1,6 +1,7 @@
 """What a tensor knows of gradients: `stop_gradient`, `grad`, hooks, and `backward`."""
 
 from collections.abc import Callable, Sequence
+from functools import wraps
 from typing import Any
 from weakref import ref
 
@@ -196,7 +197,7 @@ class HookHandle:
         return self._hooks.pop(self, None) is not None
 
 
-def _add_hook(x: Tensor, hook: Callable[[Tensor], Any]) -> HookHandle:
+def add_hook(x: Tensor, hook: Callable[[Tensor], Any]) -> HookHandle:
     edge = x._gradient_edge
     if edge is None:
         raise GradientError("this tensor has stop_gradient=True, so no gradient would reach a hook")
@@ -212,7 +213,7 @@ def _add_hook(x: Tensor, hook: Callable[[Tensor], Any]) -> HookHandle:
 @method
 def register_hook(x: Operand, hook: Callable[[Any], Any]) -> HookHandle:
     """Call `hook` with each gradient of x. What it returns, unless that is None, replaces the gradient."""
-    return _add_hook(handle(x), lambda grad: hook(present(grad)))
+    return add_hook(handle(x), wraps(hook)(lambda grad: hook(present(grad))))
 
 
 @method
@@ -220,7 +221,7 @@ def retain_grads(x: Operand) -> None:
     """Keep the gradient of a tensor that is no leaf."""
     tensor = handle(x)
     if not _is_leaf(tensor) and tensor._leaf is None:
-        _add_hook(tensor, leaf_of(tensor).accumulate)
+        add_hook(tensor, leaf_of(tensor).accumulate)
 
 
 def seeds_for(outputs: Sequence[Tensor], given: Sequence[Operand | None] | None) -> list[Tensor]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from newir._nest import rebuild
-from newir.autograd.tensor_state import leaf_of
+from newir.autograd.tensor_state import add_hook, leaf_of
 from newir.jit.piece import Piece, Source, SpentNode
 from newir.jit.tracing import TracedCall, gradient_role
 from newir.ops.creation import full
@@ -55,6 +55,7 @@ class CompiledCall:
             if x.wants_gradient != (x.shadow._gradient_edge is not None) and not x.is_written
         ]
         self._is_spent = trace.has_run_backward
+        self._hooks = [(n, hook) for n, x in enumerate(inputs) for hook in x.new_hooks if not self._is_spent]
         self._reads_gradients = any(owner is x for owner, _, _ in traced.watched for x in traced.arguments)
         modes = [value for _, name, value in traced.watched if name == "_training"]
         is_training = is_grad_enabled() and (any(modes) or not modes or self._is_spent)
@@ -115,6 +116,8 @@ class CompiledCall:
 
     def holds(self, arguments: Sequence[Tensor]) -> bool:
         """Whether tracing again would give the same program."""
+        if not self._traced.is_settled:
+            return False
         if self._reads_gradients:
             self._point_arguments_at(arguments)
         for owner, name, value in self._traced.watched:
@@ -135,6 +138,8 @@ class CompiledCall:
             prelude()
         for number, is_stopped in self._flags:
             arguments[number].stop_gradient = is_stopped
+        for number, hook in self._hooks:
+            add_hook(tensors[number], hook)
         if self._is_spent:
             self._piece.connect(SpentNode, tensors, outputs := self._piece.run(tensors))
         else:

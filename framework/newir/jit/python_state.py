@@ -4,16 +4,18 @@ They are found from the names in the function's code: its globals and closure, a
 names, items of containers, and further functions. Libraries' own code is not followed.
 """
 
+import random
 import sysconfig
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from types import CellType, CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from newir.nn.layer.layers import Layer
+from newir_core.dispatch.tensor import Tensor
 from newir_core.ir.origin import OUR_PACKAGES
 
 _MAX_OBJECTS = 20_000
@@ -21,18 +23,21 @@ _MAX_ITEMS = 1024  # of a longer container, only the length is watched
 _MAX_ARRAY_BYTES = 1 << 20
 _LIBRARY_FOLDERS = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 _PLAIN = {bool, int, float, str, bytes, complex}
-_CALLED = {"__call__", "forward", "backward", "__getitem__", "__iter__"}
+_CALLED = {"forward", "backward"}  # and special methods
+_SETTING_UP = {"__init__", "__post_init__", "__repr__", "__str__"}
 _MISSING = object()
 
 
 class Slot(NamedTuple):
-    """A variable or an attribute. `holder` is a closure's cell, or else the dictionary of `owner`."""
+    """A variable or an attribute. `holder` is a closure's cell, one of `__slots__`, or the dictionary of `owner`."""
 
     owner: Any
     holder: Any
     name: str
 
     def read(self) -> Any:
+        if type(self.holder) is MemberDescriptorType:
+            return getattr(self.owner, self.name, _MISSING)
         if type(self.holder) is not CellType:
             return self.holder.get(self.name, _MISSING)
         try:
@@ -51,6 +56,28 @@ class Slot(NamedTuple):
 
 def _is_same(old: Any, new: Any) -> bool:
     return old is new or (type(old) is type(new) and type(old) in _PLAIN and old == new)
+
+
+def is_traced(item: object) -> bool:
+    return isinstance(item, Tensor) and item._storage.trace is not None
+
+
+def random_state(source: Any) -> object:
+    """Of one of Python's or NumPy's generators, or of their modules."""
+    if hasattr(source, "getstate"):
+        return source.getstate()
+    return repr(source.bit_generator.state if isinstance(source, np.random.Generator) else source.get_state())
+
+
+def _is_ours(item: object) -> bool:
+    return (item if isinstance(item, type) else type(item)).__module__.partition(".")[0] in OUR_PACKAGES
+
+
+def _hooks_of(item: object) -> list[object]:
+    if isinstance(item, Layer):
+        return [*item._forward_pre_hooks.values(), *item._forward_post_hooks.values()]
+    leaf = item._leaf if isinstance(item, Tensor) else None
+    return list(leaf.hooks[0].values()) if leaf and leaf.hooks else []
 
 
 def _contents(container: Any) -> Any:
@@ -77,6 +104,10 @@ class PythonState:
     def __init__(self, roots: Iterable[object]) -> None:
         self._slots: list[tuple[Slot, Any]] = []
         self._containers: list[tuple[str, Any, list[Any]]] = []
+        self._counts: list[tuple[Mapping[str, Any], int]] = []  # of attributes, since a new one can hide a default
+        self._generators: list[tuple[str, Any, object]] = []
+        self._iterators: list[str] = []
+        self.leaks: set[str] = set()  # the names that lead to traced tensors
         self._names, self._pending = set(_CALLED), deque(("an argument", root) for root in roots)
         seen: dict[int, object] = {}
         unread: list[Slot] = []  # attributes that no code has named so far
@@ -99,7 +130,9 @@ class PythonState:
 
     def _visit(self, name: str, item: Any) -> list[Slot]:
         """Returns the item's attributes, which matter only if some code names them."""
-        if isinstance(item, FunctionType):
+        if is_traced(item):
+            self.leaks.add(name)
+        elif isinstance(item, FunctionType):
             self._visit_function(item)
         elif isinstance(item, MethodType):
             self._follow(name, [item.__func__, item.__self__])
@@ -110,6 +143,9 @@ class PythonState:
         elif isinstance(item, np.ndarray):
             if item.nbytes <= _MAX_ARRAY_BYTES:
                 self._containers.append((name, item, _contents(item)))
+        elif isinstance(item, np.random.Generator | np.random.RandomState | random.Random):
+            if not isinstance(item, random.SystemRandom):
+                self._generators.append((name, item, random_state(item)))
         elif isinstance(item, list | tuple | dict | set | deque):
             if not isinstance(item, tuple):
                 self._containers.append((name, item, _contents(item)))
@@ -117,7 +153,9 @@ class PythonState:
                 self._watch(Slot(item, item, key) for key in item)
             elif len(item) <= _MAX_ITEMS:
                 self._follow(name, item)
+            return self._attributes(name, item) if hasattr(item, "__dict__") else []
         else:
+            self._iterators += [name] * isinstance(item, Iterator)
             return self._attributes(name, item)
         return []
 
@@ -128,29 +166,39 @@ class PythonState:
             self._names |= (names := set(_names_in(code)))
             self._watch(Slot(variables, variables, name) for name in sorted(names & variables.keys()))
             self._watch(Slot(None, *pair) for pair in zip(function.__closure__ or (), code.co_freevars, strict=True))
-            self._follow(function.__name__, function.__defaults__ or ())
+            self._follow(function.__name__, [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()])
 
     def _attributes(self, name: str, item: Any) -> list[Slot]:
         attributes = getattr(item, "__dict__", None)
-        if not isinstance(attributes, Mapping):
-            return []
+        attributes = attributes if isinstance(attributes, Mapping) else {}
+        slots = [Slot(item, attributes, key) for key in attributes]
         if isinstance(item, ModuleType):
             file = attributes.get("__file__") or ""
-            if not file or file.startswith(_LIBRARY_FOLDERS) or item.__name__.partition(".")[0] in OUR_PACKAGES:
-                return []
-        elif (item if isinstance(item, type) else type(item)).__module__.partition(".")[0] in OUR_PACKAGES:
-            # They tell the trace themselves what it depends on, but may hold users' layers and functions.
-            self._follow(name, [*(item.children() if isinstance(item, Layer) else ()), attributes.get("__wrapped__")])
+            is_library = (
+                not file or file.startswith(_LIBRARY_FOLDERS) or item.__name__.partition(".")[0] in OUR_PACKAGES
+            )
+            return [] if is_library else slots
+        self._follow(name, _hooks_of(item))
+        if isinstance(item, Layer):
+            self._follow(name, item.children())
+            slots = [slot for slot in slots if slot.name not in ("training", "_training")]
+        if _is_ours(item):  # these tell the trace themselves which of their private attributes it depends on
+            self._follow(name, [attributes.get("__wrapped__")])
+            return [] if isinstance(item, type) else [slot for slot in slots if not slot.name.startswith("_")]
+        if isinstance(item, type):
+            special = [x for key, x in attributes.items() if key.startswith("__") and key not in _SETTING_UP]
+            self._follow(name, [*item.__mro__[1:-1], *(x for x in special if isinstance(x, FunctionType))])
+            return slots
+        self._follow(name, [type(item)])
+        if not isinstance(item, Layer):
+            self._counts.append((attributes, len(attributes)))
+        for kind in type(item).__mro__:
+            members = vars(kind).items() if "__slots__" in vars(kind) else ()
+            slots += [Slot(item, member, key) for key, member in members if type(member) is MemberDescriptorType]
+        if isinstance(item, Mapping) and not isinstance(item, dict):  # a library's code may name where its items are
+            self._watch(slots)
             return []
-        elif isinstance(item, type):
-            self._follow(name, item.__mro__[1:-1])
-        else:
-            self._follow(name, [type(item), *(item.children() if isinstance(item, Layer) else ())])
-        return [
-            Slot(item, attributes, key)
-            for key in attributes
-            if not (key in ("training", "_training") and isinstance(item, Layer))
-        ]
+        return slots
 
     def changed_slots(self) -> list[tuple[Slot, Any]]:
         """Each with its earlier value."""
@@ -163,5 +211,13 @@ class PythonState:
             if len(new := _contents(container)) != len(old) or not all(map(_is_same, old, new))
         ]
 
+    def changes(self) -> list[str]:
+        """The names of what has changed or was drawn from, but for the places where a traced tensor was stored."""
+        names = [slot.name for slot, _ in self.changed_slots() if not is_traced(slot.read())]
+        names += [name for name, items in self.changed_containers() if not any(map(is_traced, items))]
+        names += [name for name, source, state in self._generators if random_state(source) != state]
+        return names + (self._iterators if "next" in self._names else [])
+
     def holds(self) -> bool:
-        return not (self.changed_slots() or self.changed_containers())
+        has_grown = any(len(attributes) != count for attributes, count in self._counts)
+        return not (has_grown or self.changed_slots() or self.changed_containers())

@@ -61,6 +61,7 @@ class _Arguments(NamedTuple):
     outline: Outline
     positions: dict[Tensor, int]
     specs: dict[int, InputSpec]
+    arrays: list[tuple[Any, Tensor, int]]  # NumPy's, each with the tensor that stands for it and that one's version
 
 
 def _fits(spec: InputSpec, x: Tensor) -> bool:
@@ -129,7 +130,11 @@ class StaticFunction:
                 del arguments.positions[x]
             call = self._find(arguments)
         self._latest = call
-        return call.run(list(arguments.positions))
+        results = call.run(list(arguments.positions))
+        for array, x, version in arguments.arrays:
+            if x._version != version:
+                array[...] = x.numpy()
+        return results
 
     def _sorted(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Arguments:
         if self._signature and kwargs:
@@ -137,10 +142,13 @@ class StaticFunction:
             args, kwargs = bound.args, bound.kwargs
         leaves, outline = flatten((args, kwargs))
         positions: dict[Tensor, int] = {}
+        arrays = []
         for position, x in enumerate(leaves):
             if isinstance(x, np.ndarray):
                 with beside(*leaves):
-                    x = leaves[position] = to_tensor(x)
+                    array, x = x, to_tensor(x)
+                leaves[position] = x
+                arrays.append((array, x, x._version))
             if isinstance(x, Value) or (isinstance(x, Tensor) and x._storage.trace is not None):
                 raise leak_error(x)
             if isinstance(x, Tensor):
@@ -148,10 +156,10 @@ class StaticFunction:
         specs: dict[Tensor, InputSpec] = {}
         if self.input_spec:
             _pair_specs(self.input_spec, rebuild(outline, leaves)[0], specs)
-        return _Arguments(leaves, outline, positions, {positions[x]: spec for x, spec in specs.items()})
+        return _Arguments(leaves, outline, positions, {positions[x]: spec for x, spec in specs.items()}, arrays)
 
     def _find(self, arguments: _Arguments) -> CompiledCall:
-        leaves, outline, positions, specs = arguments
+        leaves, outline, positions, specs, _ = arguments
         general = {} if self._needs_sizes else {n: spec for n, spec in specs.items() if _fits(spec, leaves[n])}
         device = device_among(positions, current_device())
         key: list[Hashable] = [outline, is_grad_enabled(), default_dtype(), CASTING.get(), device]
@@ -187,7 +195,7 @@ class StaticFunction:
                 raise
 
     def _trace(self, arguments: _Arguments, types: dict[int, TensorType]) -> CompiledCall:
-        leaves, outline, _, specs = arguments
+        leaves, outline, _, specs, _ = arguments
         names = {position: spec.name for position, spec in specs.items()}
         call = CompiledCall(TracedCall(self.dygraph_function, leaves, outline, types, names))
         for position, spec in specs.items():

@@ -2,17 +2,19 @@
 
 import random
 import warnings
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
+from newir._generator import get_rng_state
 from newir._nest import Outline, flatten, rebuild
-from newir.jit.python_state import PythonState
+from newir.jit.python_state import PythonState, is_traced, random_state
 from newir.nn.layer.layers import Layer
 from newir.ops.io import DATA, FETCH
-from newir_core.dispatch.state import replace
-from newir_core.dispatch.tensor import Tensor
+from newir_core.dispatch.state import eagerly, handle, replace
+from newir_core.dispatch.tensor import Tensor, copy_of
 from newir_core.dispatch.trace import Input, Trace
 from newir_core.dispatch.tracer import is_grad_enabled
 from newir_core.ir import PARAMETER, STORE, Builder, Program, Scope, TensorType
@@ -38,11 +40,16 @@ def gradient_role(x: Tensor) -> Hashable:
 
 
 def _random_states() -> tuple[Any, ...]:
-    return random.getstate(), *(x.tobytes() if isinstance(x, np.ndarray) else x for x in np.random.get_state())
+    with eagerly():  # initializers draw from newir's own stream at once
+        return random_state(random), random_state(np.random), get_rng_state()
 
 
-def _is_traced(item: object) -> bool:
-    return isinstance(item, Tensor) and item._storage.trace is not None
+@contextmanager
+def _guarding_region(roots: Sequence[object]) -> Iterator[None]:
+    before = PythonState(roots)
+    yield
+    if changed := ", ".join(dict.fromkeys(map(str, before.changes()))):
+        warn(f"a branch or a loop changes {changed}, but its Python code runs once, whatever the condition")
 
 
 class TracedCall:
@@ -60,7 +67,7 @@ class TracedCall:
         shows_cuts: bool = False,
     ) -> None:
         self.trace = trace = Trace(Program(), gives_values=False)
-        trace.shows_cuts = shows_cuts
+        trace.shows_cuts, trace.region_guard = shows_cuts, _guarding_region
         sources: dict[Tensor, Input] = {}
         for position, type in types.items():
             name = names.get(position) or f"x{len(sources)}"
@@ -71,19 +78,24 @@ class TracedCall:
         roots = [function, *(x for x in leaves if not isinstance(x, Tensor))]
         before, draws, (args, kwargs) = PythonState(roots), _random_states(), rebuild(outline, shadows)
         with Scope(trace.builder):
-            self.results, self.result_outline = flatten(function(*args, **kwargs))
-            changed = self._carry_rebound_tensors(before)
+            try:
+                self.results, self.result_outline = flatten(function(*args, **kwargs))
+            finally:
+                rebound = [(old, put_back()) for old, put_back in trace.rebound.values()]
+            self._carry_over([*rebound, *self._put_back_variables(before)])
             for x in self.results:
                 if isinstance(x, Tensor) and x._storage.trace not in (None, trace):
                     trace.handle(x)  # raises, since it has leaked from another trace
-        changed += [name for name, items in before.changed_containers() if not any(map(_is_traced, items))]
-        changed += ["the state of Python's or NumPy's random numbers"] * (draws != _random_states())
+        changed = before.changes()
+        changed += ["the random numbers of Python, NumPy or an initializer"] * (draws != _random_states())
         now, now_outline = flatten((args, kwargs))
         changed += ["a list or a dict among its arguments"] * (list(map(id, now)) != list(map(id, shadows)))
         if changed or now_outline != outline:
             name, what = getattr(function, "__name__", "the function"), ", ".join(dict.fromkeys(map(str, changed)))
             warn(f"{name} changes {what or 'an argument'}, but its Python code runs only when it is traced")
         self.python_state = PythonState(roots)
+        # The next call may read a tensor that this one has stored away. Tracing once more finds that out, and raises.
+        self.is_settled = self.python_state.leaks <= before.leaks
         for owner, _ in list(trace.watched.values()) if is_grad_enabled() else ():
             if isinstance(owner, Layer):  # its mode decides whether its weights are folded
                 trace.watch(owner, "_training")
@@ -93,17 +105,19 @@ class TracedCall:
             for (_, name), (owner, value) in trace.watched.items()
         ]
 
-    def _carry_rebound_tensors(self, before: PythonState) -> list[str]:
-        """`self.mean = 0.9 * self.mean + ...` becomes a write in place. Returns the other names that were rebound."""
-        others = []
+    def _put_back_variables(self, before: PythonState) -> Iterator[tuple[Tensor, Tensor]]:
+        """Each tensor whose variable now holds a traced one, with that one."""
         for slot, old in before.changed_slots():
-            new = slot.read()
-            if not _is_traced(new):
-                others.append(slot.name)
-            elif isinstance(old, Tensor) and old in self.trace.captures:
-                replace(old, new)
+            if is_traced(new := slot.read()) and isinstance(old, Tensor) and old in self.trace.captures:
                 slot.write(old)
-        return others
+                yield old, new
+
+    def _carry_over(self, rebound: Sequence[tuple[Tensor, Any]]) -> None:
+        """`self.mean = 0.9 * self.mean + ...` becomes a write in place, after all that reads the old one."""
+        olds = {old for old, _ in rebound}
+        self.results = [x.clone() if isinstance(x, Tensor) and x in olds else x for x in self.results]
+        for old, new in [(old, copy_of(handle(new))) for old, new in rebound if new is not old]:
+            replace(old, new)
 
     def program(self, outputs: Sequence[Tensor]) -> Program:
         """A program of its own, which stores what the function writes into captured tensors."""

@@ -7,6 +7,7 @@ from newir._checks import number
 from newir.autograd.modes import no_grad
 from newir.ops.clipping import add_squares, limit_norm
 from newir.ops.elementwise import maximum, minimum
+from newir_core.dispatch.state import watch
 
 __all__ = ["ClipGradByGlobalNorm", "ClipGradByNorm", "ClipGradByValue"]
 
@@ -24,6 +25,8 @@ class ClipGradBase:
     """Maps (parameter, gradient) pairs to clipped pairs. Parameters whose `need_clip` is False are left out of it."""
 
     def __call__(self, params_grads: Iterable[tuple[Any, Any]]) -> Pairs:
+        for setting in vars(self):
+            watch(self, setting)
         pairs = [(param, grad) for param, grad in params_grads if grad is not None]
         chosen = [position for position, (param, _) in enumerate(pairs) if getattr(param, "need_clip", True)]
         with no_grad():

@@ -23,7 +23,7 @@ from newir.optimizer.state import (
     sort_by_parameter,
     write_all,
 )
-from newir_core.dispatch.state import captured_parameters, eagerly, live_number, update
+from newir_core.dispatch.state import captured_parameters, eagerly, live_number, update, watch
 from newir_core.dispatch.tensor import Tensor, beside
 from newir_core.dispatch.tracer import GradMode, current_trace
 from newir_core.ir import DType
@@ -145,7 +145,20 @@ class Optimizer:
         results = type(self)._rule(memory.weight, grad, rate, *memory.accumulators, *arguments, *strengths)
         return results if memory.accumulators else (results,)
 
+    @property
+    def _constants(self) -> list[object]:
+        """The settings that a compiled step has built in."""
+        constants: list[object] = [self._grad_clip]
+        for group in self._param_groups:
+            constants += [id(x) if isinstance(x, Tensor | list) else x for x in group.values()]
+            constants += [
+                (self._rate_factor(x, group), self._penalties(x, group), getattr(x, "need_clip", True))
+                for x in group["params"]
+            ]
+        return [len(self._parameter_list), *constants]
+
     def _apply(self, pairs: Pairs, group: Group) -> None:
+        watch(self, "_constants")
         with beside(*pairs[:1]):
             self._update(pairs, group)
 

@@ -28,7 +28,7 @@ class RegionTrace:
 
     def call(self, function: Callable[..., Any], *args: Any) -> tuple[list[Any], Any]:
         """The leaves and the outline of what the function returns."""
-        with Scope(self.trace.builder):
+        with self.trace.region_guard([function, *args]), Scope(self.trace.builder):
             returned = function(*args)
         is_lost = any(source.end.grad is not None for source in self.trace.inputs.values())
         enforce(not is_lost, UnsupportedError, "backward() cannot reach out of cond or while_loop; call it outside")

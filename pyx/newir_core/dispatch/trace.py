@@ -3,6 +3,7 @@ which value each stands for after a write, which are views of which, and the tap
 """
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from newir_core.dispatch.storage import Storage
@@ -24,9 +25,12 @@ class Input:
     def __init__(self, trace: "Trace", tensor: Tensor, value: Value) -> None:
         self.tensor, self.value, self.shadow = tensor, value, traced(trace, value)
         self.end, self.owns_gradient = Leaf(), False
+        self._hooks: dict[object, Any] = {}
         edge = tensor._gradient_edge
         if edge is None or edge[0] is tensor._leaf:
-            self.shadow._leaf, self.end.hooks = self.end, tensor._leaf.hooks if tensor._leaf else None
+            self.shadow._leaf = self.end
+            self._hooks = dict(tensor._leaf.hooks[0]) if tensor._leaf and tensor._leaf.hooks else {}
+            self.end.hooks = {0: dict(self._hooks)} if self._hooks else None
         if edge is not None:
             self.shadow._edge = self.end, 0
         self.wants_gradient = edge is not None
@@ -36,6 +40,11 @@ class Input:
     @property
     def is_written(self) -> bool:
         return self.shadow._value is not self.value
+
+    @property
+    def new_hooks(self) -> list[Callable[[Tensor], Any]]:
+        """Those that were registered inside the trace."""
+        return [hook for key, hook in self.end.hooks[0].items() if key not in self._hooks] if self.end.hooks else []
 
     @property
     def has_gradient(self) -> bool:
@@ -63,6 +72,9 @@ class Trace:
         self.preludes: list[Callable[[], object]] = []
         self.volatile: set[Tensor] = set()  # captures that are new for each run
         self.watched: dict[tuple[int, str], tuple[object, object]] = {}
+        # Layers' attributes that hold a traced tensor for now: the tensor that was there, and what swaps the two back.
+        self.rebound: dict[tuple[int, str], tuple[Tensor, Callable[[], Any]]] = {}
+        self.region_guard: Callable[[Any], AbstractContextManager[Any]] = outer.region_guard if outer else nullcontext
         self.copies: dict[Value, Value] = {}  # in a clone, by their originals
         self._handles: dict[Value, Tensor] = {}
         self._shown: dict[Tensor, Value] = {}

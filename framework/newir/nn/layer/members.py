@@ -2,12 +2,14 @@
 
 from collections import UserDict
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 from weakref import ref
 
 from newir.nn.layer.spelling import spelled
 from newir_core.dispatch.state import update
 from newir_core.dispatch.tensor import Parameter, Tensor
+from newir_core.dispatch.tracer import current_trace
 from newir_core.ir import Value
 from newir_core.utils.errors import ArgumentError, DTypeError, enforce
 
@@ -90,8 +92,8 @@ class Members:
         if value is old:
             return None
         if _is_traced(value) and held in (None, "_buffers"):
-            if isinstance(old, Tensor) and not _is_traced(old) and old.type is value.type:
-                return update(old, value)  # a program can only write into the tensor that is there
+            if isinstance(old, Tensor) and old.type is value.type and self._rebind(name, old, value):
+                return None
             self._buffers.data.pop(name, None)
             return object.__setattr__(self, name, value)
         if isinstance(value, Parameter):
@@ -108,6 +110,27 @@ class Members:
             self._non_persistable_buffer_names_set.add(name)
         self._changed()
         return object.__setattr__(self, name, value)
+
+    def _rebind(self, name: str, old: Tensor, new: Any) -> bool:
+        """A program can only write into the tensor that is there. A compiled function does that when it ends."""
+        trace = outermost = current_trace()
+        while outermost and outermost.outer:
+            outermost = outermost.outer
+        key = id(self), name
+        if _is_traced(old) and not (outermost and key in outermost.rebound):
+            return False
+        if trace is None or trace.gives_values or trace.outer:
+            update(old, new)
+        else:
+            trace.rebound.setdefault(key, (old, partial(self._swap, name, old)))
+            self._swap(name, new.clone())  # a branch may write into it
+        return True
+
+    def _swap(self, name: str, new: Tensor) -> Any:
+        old, vars(self)[name] = vars(self).get(name), new
+        if name in self._buffers:
+            self._buffers.data[name] = new
+        return old
 
     def __delattr__(self, name: str) -> None:
         if (table := self._table_of(name)) is None:
