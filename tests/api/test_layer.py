@@ -272,3 +272,9 @@ def test_structured_initializers():
     assert_close(rows @ rows.T, np.eye(3, dtype="float32"))
     assert np.argwhere(drawn(initializer.Dirac(2), [4, 2, 3])).tolist() == [[0, 0, 1], [1, 1, 1], [2, 0, 1], [3, 1, 1]]
     assert_close(nn.init.eye_(nn.Linear(2, 3).weight), np.eye(2, 3, dtype="float32"))
+
+
+def test_a_write_after_dropout_leaves_its_input_alone_in_inference_too():
+    x = T(X)
+    nn.Dropout().eval()(x).zero_()
+    assert_close(x, X)

@@ -117,6 +117,8 @@ def test_in_place_forms():
     assert x.tolist() == [[1, 4], [5, 5.5]]
     assert x.less_than_(5).tolist() == [[True, True], [False, False]]
     assert T([1, 2], "int32").cumsum_().dtype == "int32"
+    assert T([200, 200], "uint8").cumsum().tolist() == [200, 400]
+    assert T([True, True]).cumsum().tolist() == [1, 2]
     assert paddle.increment(T([1]), 2).tolist() == [3]
     assert gradients(lambda x: (x * 2).square_().multiply_(x), [3.0]) == [[108]]
 

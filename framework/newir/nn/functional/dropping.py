@@ -6,6 +6,7 @@ from typing import Any
 from newir._generator import next_key
 from newir._public import Operand, listed, public
 from newir.ops import dropout as ops
+from newir.ops.creation import assign
 from newir.ops.manipulation import is_channels_last
 from newir_core.dispatch.state import update
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
@@ -40,8 +41,10 @@ def dropout(
             return x
     if training:
         result = ops.dropout(x, next_key(), p, None if axis is None else listed(axis), upscale)
+    elif upscale:
+        result = x if inplace else assign(x)  # or a later write would reach x, and in inference only
     else:
-        result = x if upscale else x * (1 - (p.astype(x.dtype).reshape([]) if isinstance(p, Operand) else p))
+        result = x * (1 - (p.astype(x.dtype).reshape([]) if isinstance(p, Operand) else p))
     if inplace and result is not x:
         update(x, result)
     return x if inplace else result

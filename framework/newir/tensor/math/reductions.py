@@ -133,7 +133,7 @@ def cumsum(x: Operand, axis: int | None = None, dtype: object = None) -> Any:
     return scans.cumsum(*_line(_as(x, int64 if dtype is None and x.dtype.kind in "biu" else dtype), axis))
 
 
-@public(method=True, name="cumsum")
+@public(name="cumsum")
 def _cumsum_in_own_dtype(x: Operand, axis: int | None = None, dtype: object = None) -> Any:
     return scans.cumsum(*_line(_as(x, dtype), axis))
 
