@@ -29,6 +29,7 @@ from newir._mode import disable_static, enable_static, in_dynamic_mode, in_dynam
 from newir._notebook import load_ipython_extension, show, show_mode
 from newir._public import get_default_dtype, set_default_dtype
 from newir._reader import batch
+from newir.amp.casting import get_autocast_cpu_dtype, get_autocast_dtype, get_autocast_gpu_dtype, is_autocast_enabled
 from newir.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from newir.device import CPUPlace, CUDAPlace, get_device, is_compiled_with_cuda, set_device
 from newir.formats.checkpoint import load, save

@@ -154,3 +154,9 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
 def test_mistakes_are_explained(tmp_path, mistake, message):
     with pytest.raises(newir.Error, match=message):
         mistake(tmp_path)
+
+
+@pytest.mark.parametrize("stored", [{"StructuredToParameterName@@": 3}, {"UnpackBigParamInfor@@": {"w": {}}}])
+def test_a_damaged_table_of_tensors_is_named(stored):
+    with pytest.raises(newir.FormatError, match="table of tensors"):
+        newir.load(io.BytesIO(pickle.dumps(stored)))

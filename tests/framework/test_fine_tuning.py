@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 
@@ -68,3 +70,15 @@ def test_a_model_of_sequences_is_trained_and_keeps_its_names(tmp_path):
     assert list(newir.jit.load(tmp_path / "new").variables()) == ["x", "scores", "sums"]
     with pytest.raises(newir.ArgumentError, match="holds sequences"):
         layer(x)
+
+
+def test_a_deep_copy_and_a_replaced_parameter_hold_in_calls_cuts_and_files(loaded, tmp_path):
+    before = loaded(IMAGES).numpy()
+    twin = copy.deepcopy(loaded)
+    assert_close(twin(IMAGES), before)
+    twin.state_dict()["fc.w"].set_value(newir.zeros_like(twin.state_dict()["fc.w"]))
+    setattr(twin, "fc.b", newir.nn.Parameter(newir.zeros_like(twin.state_dict()["fc.b"])))
+    newir.jit.save(twin, tmp_path / "twin")
+    for layer in (twin, twin.cut(), newir.jit.load(tmp_path / "twin")):
+        assert_close(layer(IMAGES), np.full_like(before, 1 / before.shape[1]))
+    assert_close(loaded(IMAGES), before)

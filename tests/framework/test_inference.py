@@ -164,3 +164,11 @@ def test_the_alias_does_not_replace_a_paddle_in_use(monkeypatch):
     monkeypatch.setitem(sys.modules, "paddle", np)
     with pytest.raises(newir.ModeError, match="imported already"):
         newir.alias_paddle()
+
+
+@pytest.mark.parametrize("suffix", [".pdmodel", ".json"])
+def test_paddles_file_names_stand_for_what_jit_save_wrote(tmp_path, suffix):
+    prefix = f"{tmp_path}/v1.0"
+    newir.jit.save(lambda x: x * 2, prefix, [newir.static.InputSpec([3])])
+    predictor = inference.create_predictor(inference.Config(prefix + suffix, prefix + ".pdiparams"))
+    assert_close(predictor.run([B])[0], B * 2)

@@ -115,3 +115,10 @@ def test_a_file_of_every_version_still_opens(version):
     assert_close(newir.load_model(path)(known["image"], known["words"])[0], known["result"])
     jit.load(path)(x, known["words"]).sum().backward()
     assert_close(x.grad, known["image_grad"])
+
+
+def test_the_layers_that_a_function_calls_are_saved_in_inference_mode(tmp_path):
+    dropout = nn.Dropout(0.5)
+    jit.save(lambda x: dropout(x), tmp_path / "f", SPEC)
+    assert_close(jit.load(tmp_path / "f")(random(8, 4)), random(8, 4))
+    assert dropout.training

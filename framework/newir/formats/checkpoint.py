@@ -153,12 +153,16 @@ def _load(file: BinaryIO, source: str, return_numpy: bool, keep_name_table: bool
         raise FormatError(f"cannot read {source}: {_explain(head, str(error))}") from None
 
     if isinstance(stored, dict):
-        for key, whole in stored.pop(_PIECES, {}).items():
-            stored[key] = np.concatenate([stored.pop(piece) for piece in whole["slices"]]).reshape(whole["OriginShape"])
-        if _NAMES in stored:
-            names = stored[_NAMES] if keep_name_table else stored.pop(_NAMES)
-            stored.update({key: restored(stored[key], name) for key, name in names.items() if key in stored})
-            return stored
+        try:
+            for key, whole in stored.pop(_PIECES, {}).items():
+                pieces = [stored.pop(piece) for piece in whole["slices"]]
+                stored[key] = np.concatenate(pieces).reshape(whole["OriginShape"])
+            if _NAMES in stored:
+                names = stored[_NAMES] if keep_name_table else stored.pop(_NAMES)
+                stored.update({key: restored(stored[key], name) for key, name in names.items() if key in stored})
+                return stored
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise FormatError(f"cannot read {source}: its table of tensors is damaged ({error!r})") from None
     if any(map(_is_named_array, _leaves(stored, is_leaf=_is_named_array))):
         return map_leaves(lambda x: restored(x[1], x[0]) if _is_named_array(x) else x, stored, _is_named_array)
     return map_leaves(lambda x: restored(x) if isinstance(x, np.ndarray) else x, stored)

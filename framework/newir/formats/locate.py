@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from newir.formats.legacy import LegacyProgram
 from newir.formats.pir_json import read_pir_json
 from newir.formats.program_desc import deserialize_program
+from newir.formats.program_file import SUFFIX
 from newir.formats.weights import holds_weights, read_weights
 from newir_core.utils.errors import ArgumentError, FormatError, MissingFileError, enforce
 from newir_core.utils.progress import tracked
 
-_PROGRAM_SUFFIXES = (".pdmodel", ".json", ".newir")
+_PROGRAM_SUFFIXES = (".pdmodel", ".json", SUFFIX)
 _WEIGHTS_SUFFIX = ".pdiparams"
 _JSON_MARK = b'"base_code"'
 # Paddle 1 let the caller name the files. These are the names that its examples and tools used.
@@ -69,6 +70,9 @@ def find_program(path: Path) -> Path:
     candidates = _programs_for_file(path) if path.is_file() else _programs_among(inside)
     if found := _only(candidates or _programs_with_prefix(str(path)), "model", "pass one of them"):
         return found
+    ours = path.with_suffix(SUFFIX) if path.suffix in _PROGRAM_SUFFIXES and not path.exists() else None
+    if ours and ours.is_file():  # code written for Paddle adds Paddle's suffix to the prefix that it gave jit.save
+        return ours
     if not path.is_dir():
         raise MissingFileError(f"there is no model at {path}, and no .newir, .pdmodel or .json file of that name")
     inner = sorted(str(sub) for sub in inside if os.access(sub, os.R_OK) and any(map(_is_program, sub.glob("*"))))

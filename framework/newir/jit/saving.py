@@ -1,7 +1,7 @@
 """Saves a layer or a function as a program, and loads one as a layer."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -24,9 +24,8 @@ from newir_core.utils.errors import ArgumentError, DTypeError, UnsupportedError,
 
 
 @contextmanager
-def _evaluating(subject: object) -> Iterator[None]:
-    owner = getattr(getattr(subject, "dygraph_function", subject), "__self__", subject)
-    modes = {layer: layer.training for layer in owner.sublayers(include_self=True)} if isinstance(owner, Layer) else {}
+def _evaluating(layers: Iterable[Layer]) -> Iterator[None]:
+    modes = {layer: layer.training for layer in layers}
     try:
         for layer in modes:
             layer.training = False
@@ -74,12 +73,19 @@ def _trace_for_saving(subject: Callable[..., Any], input_spec: Sequence[Any] | N
             stand_in.stop_gradient = stand_in.dtype.kind not in "fc"
     named = [name for name in names.values() if name]
     enforce(len(set(named)) == len(named), ArgumentError, "two inputs have one name: {}", named)
-    with _evaluating(subject), GradMode(True):
-        return TracedCall(subject, leaves, outline, types, names, shows_cuts=True)
+    owner = getattr(getattr(subject, "dygraph_function", subject), "__self__", subject)
+    layers = owner.sublayers(include_self=True) if isinstance(owner, Layer) else []
+    with _evaluating(layers), GradMode(True):
+        traced = TracedCall(subject, leaves, outline, types, names, shows_cuts=True)
+        # Only a trace shows the layers that a function calls, or that a layer keeps in a plain list.
+        if others := [layer for layer, name, mode in traced.watched if name == "_training" and mode]:
+            with _evaluating(layer for layer in others if isinstance(layer, Layer)):
+                traced = TracedCall(subject, leaves, outline, types, names, shows_cuts=True)
+    return traced
 
 
 def save(layer: Callable[..., Any], path: str | os.PathLike[str], input_spec: Sequence[Any] | None = None) -> None:
-    """Write a layer, in inference mode, or a function to `path` + ".newir", with its weights.
+    """Write a layer or a function, in inference mode, to `path` + ".newir", with its weights.
 
     One that `to_static` has compiled needs no `input_spec`: it has its own, or else its latest call's shapes.
     """

@@ -1,6 +1,7 @@
 """A saved program as a layer, to run, to build on or to fine-tune."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from newir.static.pruning import pruned
 from newir.static.region_trace import append_with_regions
 from newir.tensor.conversion import to_tensor
 from newir_core.dispatch.bound import BoundOp
-from newir_core.dispatch.state import handle, present, update
+from newir_core.dispatch.state import handle, present, update, watch
 from newir_core.dispatch.tensor import Tensor
 from newir_core.dispatch.tracer import GradMode, current_trace
 from newir_core.ir import PARAMETER, STORE, Block, Dim, Expr, Operation, Program, Value, symbol
@@ -31,6 +32,8 @@ from newir_core.ir.clone import Cloner, ops_needed_for
 from newir_core.ir.shapes import assume_same_dims
 from newir_core.ir.verifier import match_symbols
 from newir_core.utils.errors import ArgumentError, DTypeError, FormatError, ShapeError, UnsupportedError, enforce
+
+_OF_THE_PROGRAM = {"_program", "_inputs", "_outputs", "_offsets", "_specs", "_compiled"}
 
 
 def _nested(outline: Any, outputs: Sequence[Any]) -> Any:
@@ -65,18 +68,28 @@ class TranslatedLayer(Layer):
 
     def __init__(self, program: Program, results: Any = None) -> None:
         super().__init__()
-        self._program, self._results = program, results
-        self._inputs = {op.attr("name"): op.result() for op in program.ops if op.name == DATA}
-        self._outputs = [op.operand(0) for op in program.ops if op.name == FETCH]
+        self._results = results
         for name, parameter in parameter_tensors(program).items():
             self._parameters[name] = parameter
+        self._take(program)
+        self.eval()
+
+    def _take(self, program: Program) -> None:
+        self._program = program
+        self._inputs = {op.attr("name"): op.result() for op in program.ops if op.name == DATA}
+        self._outputs = [op.operand(0) for op in program.ops if op.name == FETCH]
         self._offsets = LodRoutes({value: name for name, value in self._inputs.items()}, ())
         self._offsets.keep_needed({x for x in self._offsets.fed if x.use_count}, program.ops)
         self._specs = [InputSpec(x.shape, x.dtype, name) for name, x in self._inputs.items()]
         self._compiled = StaticFunction(
             self._replay, [self._specs, [InputSpec([None], "int64")] * len(self._offsets.fed)]
         )
-        self.eval()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "TranslatedLayer":
+        twin = memo[id(self)] = object.__new__(type(self))
+        twin.__setstate__(deepcopy({k: x for k, x in self.__getstate__().items() if k not in _OF_THE_PROGRAM}, memo))
+        twin._take(self._saved().program)
+        return twin
 
     def forward(self, *arguments: Any, **named: Any) -> Any:
         """It takes tensors or arrays, and a LoDTensor for sequences. Its results are plain tensors."""
@@ -89,6 +102,9 @@ class TranslatedLayer(Layer):
     def program(self, method_name: str = "forward") -> Program:
         """The saved program. Its parameters are this layer's."""
         enforce(method_name == "forward", ArgumentError, "only forward is saved, not {!r}", method_name)
+        for name, parameter in parameter_tensors(self._program).items():
+            if self._parameters[name] is not parameter:  # it has been replaced
+                self._program.parameters.follow(name, self._parameters[name])
         return self._program
 
     def variables(self) -> dict[str, Value]:
@@ -102,7 +118,7 @@ class TranslatedLayer(Layer):
 
         It shares its parameters with this layer.
         """
-        program = self._program
+        program = self.program()
         fetches = find_fetches(program, as_list(outputs) if outputs is not None else ())
         if inputs is None:
             feeds = [op.result() for op in ops_needed_for(program, fetches) if op.name == DATA]
@@ -115,7 +131,7 @@ class TranslatedLayer(Layer):
 
     def _saved(self) -> SavedProgram:
         """Unlike a trace of the layer, this keeps the names of its variables, and its sequences."""
-        return SavedProgram(pruned(self._program, list(self._inputs.values()), self._outputs), self._results)
+        return SavedProgram(pruned(self.program(), list(self._inputs.values()), self._outputs), self._results)
 
     def _fed(self, inputs: Sequence[Any]) -> dict[Value, Tensor]:
         fed = {}
@@ -129,6 +145,7 @@ class TranslatedLayer(Layer):
 
     def _replay(self, inputs: Sequence[Any], offsets: Sequence[Any]) -> Any:
         """Call the program's ops one by one, as its author's code did."""
+        watch(self, "_revision")
         if current_trace() is None and any(op.regions for op in self._program.ops):
             raise UnsupportedError("a saved branch or loop runs only compiled; call jit.enable_to_static(True)")
         tensors = self._fed(inputs) | dict(zip(self._offsets.fed, map(_as_tensor, offsets), strict=True))
