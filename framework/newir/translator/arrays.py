@@ -41,6 +41,7 @@ def as_handle(array: Packed | Sequence[Value]) -> Value:
 def contents(handle: Value) -> Packed | list[Value]:
     op = handle.defining_op
     if op is None or not is_array(handle):
+        enforce(not op or not op.name.startswith("legacy."), UnsupportedError, "its array comes from another gap")
         raise UnsupportedError(f"it needs a tensor array, not a {handle.type}")
     return list(op.operands) if op.name == _LIST else Packed(op.operand(0), op.operand(1), tuple(op.attr("dims")))
 

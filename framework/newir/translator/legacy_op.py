@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from newir.formats.legacy import OpDesc
+from newir.ops.views import with_shape
 from newir.translator.harmless import is_harmless
 from newir.translator.lod import offsets_of
 from newir_core.ir import Dim, Value
@@ -65,15 +66,13 @@ class LegacyOp:
 
         An unknown size comes back as a symbolic one, and so does an integer that is computed from data.
         """
-        self.ignore(name, *slots)
-        for slot in (*slots, name):
-            if tensors := self.inputs(slot):
-                numbers: list[float | Dim] = []
-                for tensor in tensors:
-                    known = self._translator.numbers_of(tensor, as_sizes=name not in _STRUCTURAL)
-                    enforce(known is not None, UnsupportedError, "its input {} depends on data", slot)
-                    numbers += known or []
-                return numbers
+        if tensors := self._setting_tensors(name, slots):
+            numbers: list[float | Dim] = []
+            for tensor in tensors:
+                known = self._translator.numbers_of(tensor, as_sizes=name not in _STRUCTURAL)
+                enforce(known is not None, UnsupportedError, "its {} depends on data", name)
+                numbers += known or []
+            return numbers
         setting = self.attr(name, default)
         return list(setting) if isinstance(setting, list | tuple) else [setting]
 
@@ -103,6 +102,14 @@ class LegacyOp:
     def ignore(self, *names: str) -> None:
         """Declare that these inputs and attributes cannot change the result."""
         self._read.update(names)
+
+    def _setting_tensors(self, name: str, slots: Sequence[str]) -> list[Value]:
+        """In a list, each tensor has one element, even if its type does not show that, as with x[i : i + 1]."""
+        self.ignore(name, *slots)
+        slot = next((slot for slot in slots if self.inputs(slot)), name)
+        tensors = self.inputs(slot)
+        is_list = len(tensors) > 1 or slot.endswith(("List", "_tensor"))
+        return [with_shape(x, (1,)) if is_list and x.type.symbols else x for x in tensors]
 
     def _unread(self) -> list[str]:
         inputs = [f"the input {slot}" for slot, values in self._inputs.items() if values and slot not in self._read]

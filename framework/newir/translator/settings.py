@@ -26,14 +26,9 @@ def declares(op: LegacyOp, slot: str, dtype: DType) -> bool:
     return any(variable and variable.dtype == dtype.name for variable in variables)
 
 
-def _tensors(op: LegacyOp, name: str, slots: tuple[str, ...]) -> list[Value]:
-    op.ignore(name, *slots)
-    return next((tensors for slot in (*slots, name) if (tensors := op.inputs(slot))), [])
-
-
 def number_or_tensor(op: LegacyOp, name: str, *slots: str, default: Any = None) -> Any:
     """A setting of one element: a plain number if it is constant, and else a 0-d value."""
-    for tensor in _tensors(op, name, slots):
+    for tensor in op._setting_tensors(name, slots):
         known = known_numbers(tensor)
         return known[0] if known and isinstance(known[0], int | float) else ops.reshape(tensor, [])
     return op.attr(name) if default is None else op.attr(name, default)
@@ -59,5 +54,5 @@ def _elements(tensor: Value) -> list[Dim | Value]:
 
 def numbers_or_tensors(op: LegacyOp, name: str, *slots: str) -> list[Dim | Value]:
     """Like `LegacyOp.numbers`, but an element that depends on data comes back as a 0-d value."""
-    tensors = _tensors(op, name, slots)
+    tensors = op._setting_tensors(name, slots)
     return [element for tensor in tensors for element in _elements(tensor)] if tensors else list(op.attr(name, []))

@@ -1,5 +1,6 @@
 """Elementwise arithmetic, comparisons and logic."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from newir import _C_ops as ops
@@ -8,7 +9,8 @@ from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.settings import as_operand, dtype_of, number_or_tensor
 from newir.translator.table import Renaming, Respelling, in_both_spellings, renames, respells
-from newir_core.ir import Value
+from newir_core.ir import Dim, Expr, Value
+from newir_core.ir.dims import upper_bound
 from newir_core.ir.shapes import assume_same_dims
 from newir_core.ir.types import float64
 from newir_core.utils.errors import ShapeError, enforce
@@ -45,11 +47,22 @@ def _starting_at(x: Value, axis: int, rank: int) -> Value:
     return x if x.dims == tuple(dims) else ops.reshape(x, dims)
 
 
+def stretching_to(x: Value, others: Sequence[Dim]) -> Value:
+    """x[i : i + 1] has one row or none. Where that meets more, it must be one that broadcasts, and no equal size."""
+    facing = [1] * x.ndim + list(others)
+    dims = tuple(
+        1 if isinstance(dim, Expr) and upper_bound(dim) <= 1 < upper_bound(facing[axis]) else dim
+        for axis, dim in enumerate(x.dims, -x.ndim)
+    )
+    return x if dims == x.dims else with_shape(x, dims)
+
+
 def aligned_operands(op: LegacyOp) -> tuple[Value, Value]:
     """X and Y, in shapes that broadcast as the attribute `axis` asks."""
     x, y = op.input("X"), op.input("Y")
     axis, rank = op.attr("axis", -1), max(x.ndim, y.ndim)
-    return _starting_at(x, axis, rank), _starting_at(y, axis, rank)
+    x, y = _starting_at(x, axis, rank), _starting_at(y, axis, rank)
+    return stretching_to(x, y.dims), stretching_to(y, x.dims)
 
 
 @transcribes(*_BROADCASTING, *_OLD_ONLY)

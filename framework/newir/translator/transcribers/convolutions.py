@@ -3,12 +3,15 @@
 from typing import Any
 
 from newir import _C_ops as ops
+from newir.ops.views import with_shape
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Respelling, respells
 from newir.translator.transcribers.epilogues import activated, with_epilogue
 from newir.translator.transcribers.images import layout_of
-from newir_core.ir import Value
+from newir_core.ir import Expr, Value
+from newir_core.ir.shapes import with_dim
+from newir_core.utils.errors import UnsupportedError, enforce
 
 
 def _geometry(op: LegacyOp, x: Value) -> dict[str, Any]:
@@ -20,9 +23,22 @@ def _geometry(op: LegacyOp, x: Value) -> dict[str, Any]:
     return settings | {"data_format": layout_of(op, x)}
 
 
+def _by_computed_filters(x: Value, filter: Value, geometry: dict[str, Any]) -> Value:
+    """Instance segmentation predicts one filter for each object, so only a run knows how many there are."""
+    is_plain = geometry["groups"] == 1 and set(geometry["strides"]) == {1} and not any(geometry["paddings"])
+    is_pointwise = is_plain and set(filter.dims[2:]) == {1}
+    enforce(is_pointwise, UnsupportedError, "its filter, a {}, varies in shape and is not pointwise", filter.type)
+    matrix = with_shape(filter, filter.dims[:2])
+    if not geometry["data_format"].startswith("NC"):
+        return ops.matmul(x, matrix, False, True)
+    return with_shape(ops.matmul(matrix, ops.flatten(x, 2)), with_dim(x.dims, 1, filter.dims[0]))
+
+
 def _convolved(op: LegacyOp) -> Value:
     x, filter, bias = op.input("Input"), op.input("Filter"), op.optional_input("Bias")
     x = ops.relu(x) if op.attr("fuse_relu_before_depthwise_conv", False) else x
+    if bias is None and isinstance(filter.dims[0], Expr):
+        return _by_computed_filters(x, filter, _geometry(op, x))
     if bias is None and x.ndim == 4:
         return ops.conv2d(x, filter, **_geometry(op, x))
     return ops.convolution(x, filter, bias, **_geometry(op, x))

@@ -7,6 +7,7 @@ from newir.tensor.creation import meshgrid
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Calling, Renaming, Respelling, in_both_spellings, renames, respells
+from newir.translator.transcribers.arithmetic import stretching_to
 from newir_core.ir import Value
 from newir_core.ir.shapes import normalize_axis, product
 
@@ -34,13 +35,15 @@ def unsqueeze(op: LegacyOp) -> Value:
 
 @transcribes("expand_v2")
 def expand(op: LegacyOp) -> Value:
-    return ops.expand(op.input("X"), op.numbers("shape", "Shape", "expand_shapes_tensor", default=[]))
+    dims = op.numbers("shape", "Shape", "expand_shapes_tensor", default=[])
+    return ops.expand(stretching_to(op.input("X"), dims), dims)
 
 
 @transcribes("expand_as_v2")
 def expand_as(op: LegacyOp) -> Value:
     stated, targets = op.attr("target_shape", []), op.inputs("Y") + op.inputs("target_tensor")
-    return ops.expand(op.input("X"), targets[0].dims if targets else stated)
+    dims = targets[0].dims if targets else stated
+    return ops.expand(stretching_to(op.input("X"), dims), dims)
 
 
 @transcribes("tile")
