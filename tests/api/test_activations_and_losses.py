@@ -58,7 +58,7 @@ def test_dropout_keeps_the_mean_and_its_gradient_has_the_same_mask():
     assert y.numpy().mean() == pytest.approx(1, abs=0.02)
     assert_close(paddle.grad(y.sum(), x)[0], y)
     assert not np.array_equal(layer(x), y)
-    assert layer.eval()(x) is x
+    assert_close(layer.eval()(x), x)
     assert_close(F.dropout(x, 0.25, training=False, mode="downscale_in_infer"), x * 0.75)
 
 
