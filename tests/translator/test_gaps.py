@@ -1,6 +1,7 @@
 """What is not understood is reported, and a user can fill it in."""
 
 import runpy
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from legacy_programs import run_op
 from legacy_writer import LegacyWriter
 from newir.translator.registry import TRANSCRIBERS
 from support import assert_close, random
-from translator_coverage import PAGE, page
+from translator_coverage import PAGE, page, types_by_family
 
 X = random(2, 3, 4, 4)
 EXAMPLE = Path(__file__).parents[2] / "examples" / "custom_op.py"
@@ -60,6 +61,11 @@ def test_the_example_fills_a_gap(tmp_path, monkeypatch, capsys):
     model = runpy.run_path(str(EXAMPLE), run_name="__main__")["model"]
     assert "gap (1, at 1)" in capsys.readouterr().out
     assert_close(model(X)[0], X.mean((2, 3), keepdims=True))
+
+
+def test_no_op_type_is_registered_by_two_families():
+    counts = Counter(type for types in types_by_family().values() for type in types)
+    assert [type for type, count in counts.items() if count > 1] == []
 
 
 def test_the_coverage_page_is_current():

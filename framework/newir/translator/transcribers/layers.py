@@ -44,20 +44,6 @@ def dropout(op: LegacyOp) -> Outputs:
     )
 
 
-@transcribes("rrelu")
-def rrelu(op: LegacyOp) -> Value:
-    x, lower, upper = op.input("X"), op.attr("lower", 1 / 8), op.attr("upper", 1 / 3)
-    if op.attr("is_test", False):
-        return ops.leaky_relu(x, (lower + upper) / 2)
-    return ops.rrelu(x, op.random_key(), lower, upper)
-
-
-@transcribes("gumbel_softmax")
-def gumbel_softmax(op: LegacyOp) -> Value:
-    settings = op.attr("temperature", 1.0), op.attr("hard", False), op.attr("axis", -1)
-    return ops.gumbel_softmax(op.input("X"), op.random_key(), *settings)
-
-
 @transcribes("cos_sim")
 def cosine_similarity(op: LegacyOp) -> Outputs:
     x, y = (ops.flatten(op.input(slot), 1) for slot in "XY")
@@ -74,15 +60,13 @@ def flow_of_solution(op: LegacyOp) -> Value:
 
 renames(
     {
-        "bilinear_tensor_product": Renaming("bilinear", "X Y Weight Bias"),
         "log_softmax": Renaming("bounded_log_softmax"),
         "softmax": Renaming("softmax"),
     }
 )
 respells(
     {
-        **{name: Respelling(name) for name in ("gumbel_softmax", "log_softmax", "rrelu", "softmax")},
-        "bilinear": Respelling("bilinear_tensor_product", "X Y Weight Bias"),
+        **{name: Respelling(name) for name in ("log_softmax", "softmax")},
         "dropout": Respelling(
             "dropout", "X Seed dropout_prob", {"mode": "dropout_implementation", "p": "dropout_prob"}, "Out Mask"
         ),

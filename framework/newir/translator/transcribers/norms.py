@@ -86,13 +86,6 @@ def local_response_norm(op: LegacyOp) -> Value:
     return ops.local_response_norm(x, size, *settings, layout_of(op, x))
 
 
-@transcribes("norm")
-def l2_normalize(op: LegacyOp) -> Outputs:
-    x = op.input("X")
-    length = ops.sqrt(ops.sum(ops.square(x), [op.attr("axis")], keepdim=True) + op.attr("epsilon", 1e-10))
-    return {"Out": ops.divide(x, length), "Norm": length}
-
-
 @transcribes("spectral_norm")
 def spectral_norm(op: LegacyOp) -> Value:
     """U and V only start the iteration, and are not updated."""
@@ -157,7 +150,6 @@ respells(
         "instance_norm": Respelling("instance_norm", "X Scale Bias", outputs="Y SavedMean SavedVariance"),
         "layer_norm": Respelling("layer_norm", "X Scale Bias", outputs="Y Mean Variance"),
         "lrn": Respelling("lrn"),
-        "norm": Respelling("norm", outputs="Out Norm"),
         "spectral_norm": Respelling("spectral_norm", "Weight U V"),
         "sync_batch_norm": Respelling("batch_norm", "X Mean Variance Scale Bias", _LAYOUT, _BATCH_SLOTS),
     }
