@@ -49,6 +49,30 @@ def test_python_that_needs_a_size_gets_the_real_one():
         assert_close(f(tensor(rows, 2)), (random(rows, 2) * np.arange(rows, dtype="float32")[:, None]).sum(0))
 
 
+def test_an_unknown_size_is_an_int_to_users_code():
+    @to_static(input_spec=[InputSpec([None])])
+    def scaled(x):
+        return x * x.shape[0] if isinstance(x.shape[0], int) else x
+
+    assert [scaled(newir.ones([size])).sum().item() for size in (2, 3)] == [4, 9]
+
+
+def test_an_except_hides_no_error_of_tracing():
+    def guarded(risky):
+        def function(x):
+            try:
+                return risky(x)
+            except Exception:
+                return -x
+
+        return to_static(function, [InputSpec([None])])
+
+    assert guarded(lambda x: x * len(range(x.shape[0])))(newir.ones([2])).tolist() == [2, 2]
+    for risky, message in [(lambda x: x if x.sum() > 0 else None, "cond"), (lambda x: x * x.sum().item(), "elements")]:
+        with pytest.raises(newir.ModeError, match=message):
+            guarded(risky)(newir.ones([2]))
+
+
 def test_an_unknown_size_may_be_a_one_that_broadcasts():
     def scenario(compiled):
         f = compiled(lambda x, y: x * y, [InputSpec([None]), InputSpec([None])])

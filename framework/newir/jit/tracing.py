@@ -82,6 +82,8 @@ class TracedCall:
                 self.results, self.result_outline = flatten(function(*args, **kwargs))
             finally:
                 rebound = [(old, put_back()) for old, put_back in trace.rebound.values()]
+            if trace.refusals:  # the function has caught it, and gone on in a way that it would not have eagerly
+                raise trace.refusals[-1]
             self._carry_over([*rebound, *self._put_back_variables(before)])
             for x in self.results:
                 if isinstance(x, Tensor) and x._storage.trace not in (None, trace):

@@ -16,11 +16,12 @@ from newir.ops.elementwise import cast
 from newir.ops.manipulation import stack
 from newir.tensor.moving import on
 from newir.translator.known_values import known_numbers
+from newir_core.dispatch.refusal import refuse
 from newir_core.dispatch.state import handle, present
 from newir_core.dispatch.tensor import Parameter, Tensor, adopt, beside, copy_of, moved, scalar, traced
 from newir_core.dispatch.trace import Trace, leak_error
 from newir_core.dispatch.tracer import GradMode, current_trace, eagerly
-from newir_core.dispatch.unknown_size import SizeNeededError, UnknownSize
+from newir_core.dispatch.unknown_size import UnknownSize, size_needed
 from newir_core.ir import DType, Expr, Value, as_dtype
 from newir_core.ir.graph import NO_TRUTH
 from newir_core.ir.operand import METHODS
@@ -128,9 +129,9 @@ def elements(x: Operand) -> NDArray[Any]:
     numbers = known_numbers(handle(x)._value)
     if numbers is None:
         how = "fetch it with Executor.run" if isinstance(x, Value) else "return it from the function"
-        raise ModeError(f"a traced value has no elements until its program runs; {how}\n  at {caller_origin()}")
+        refuse(ModeError(f"a traced value has no elements until its program runs; {how}\n  at {caller_origin()}"))
     if any(isinstance(number, Expr) for number in numbers):
-        raise SizeNeededError("Python needs a size that is not known until the program runs")
+        size_needed()
     return np.array(numbers, x.dtype.dtype).reshape(x.shape)
 
 
@@ -179,7 +180,7 @@ def _truth(x: Tensor) -> bool:
     except ModeError:
         if current_trace() is None:
             raise
-        raise ModeError(NO_TRUTH.format(caller_origin())) from None
+        refuse(ModeError(NO_TRUTH.format(caller_origin())))
 
 
 def _whole_number(x: Tensor) -> int:

@@ -75,6 +75,7 @@ class Trace:
         # Layers' attributes that hold a traced tensor for now: the tensor that was there, and what swaps the two back.
         self.rebound: dict[tuple[int, str], tuple[Tensor, Callable[[], Any]]] = {}
         self.region_guard: Callable[[Any], AbstractContextManager[Any]] = outer.region_guard if outer else nullcontext
+        self.refusals: list[Exception] = outer.refusals if outer else []
         self.copies: dict[Value, Value] = {}  # in a clone, by their originals
         self._handles: dict[Value, Tensor] = {}
         self._shown: dict[Tensor, Value] = {}
