@@ -15,6 +15,7 @@ export MODEL
 CONFORMANCE ?= ../shared/conformance
 RECOGNIZER ?= $(wildcard $(CONFORMANCE)/../models/ppocr_v4_rec/model)
 CUDA_READY := $(VENV)/built $(VENV)/extra-cuda $(VENV)/extra-test-cuda
+LAB_READY := $(VENV)/built $(VENV)/extra-test $(VENV)/extra-lab $(VENV)/extra-browser
 ON_GPU := PYTHONPATH=tests $(BIN)/python -m standin --unless-gpu
 
 # With WHEELS, a folder that `make cuda-wheels` filled, nothing is fetched. What it lacks comes from $(PYTHON)'s packages.
@@ -26,10 +27,13 @@ packages = $$($(1) -c "import sysconfig; print(sysconfig.get_path('purelib'))")
 # The large packages that a machine with PyTorch for CUDA 13 and Numba already has.
 PREINSTALLED ?= numpy scipy llvmlite cuda_bindings nvidia_*
 
-.PHONY: demo test test-deployed test-cuda bench-cuda cuda-wheels lint docs clean
+.PHONY: demo lab test test-deployed test-lab test-cuda bench-lab bench-cuda cuda-wheels lint docs screenshots clean
 
 demo: $(VENV)/built
-	$(BIN)/python examples/demo.py $${MODEL:+--} $${MODEL:+"$$MODEL"}
+	$(BIN)/python examples/demo.py --page build/demo.html $${MODEL:+--} $${MODEL:+"$$MODEL"}
+
+lab: $(VENV)/built $(VENV)/extra-lab
+	$(BIN)/jupyter-lab $$([ "$$(id -u)" = 0 ] && echo --allow-root) --notebook-dir=examples examples/1_two_modes.ipynb
 
 test: $(VENV)/built $(VENV)/extra-test
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal
@@ -37,6 +41,15 @@ test: $(VENV)/built $(VENV)/extra-test
 test-deployed: $(VENV)/built $(VENV)/extra-test
 	$(PIP) install --quiet --no-deps --requirement tests/deployed/requirements.txt
 	$(BIN)/python -m pytest tests/deployed
+
+test-lab: $(LAB_READY)
+	$(BIN)/python -m pytest tests/lab
+
+bench-lab: $(LAB_READY)
+	PYTHONPATH=tests:examples $(BIN)/python bench/notebook.py
+
+screenshots: $(LAB_READY)
+	PYTHONPATH=tests:examples $(BIN)/python tools/screenshots.py $(CONFORMANCE)/../models
 
 test-cuda: $(CUDA_READY)
 	$(ON_GPU) tests/cuda/run $(BIN)/python $(CONFORMANCE)

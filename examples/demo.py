@@ -74,7 +74,7 @@ def show(title: str, subject: object) -> None:
     print(f"\n== {title}", *(line if len(line) <= 150 else line[:147] + "..." for line in shown), sep="\n")
 
 
-def demonstrate(path: Path, size: int) -> bool:
+def demonstrate(path: Path, size: int, page: Path | None) -> bool:
     model, load_ms = timed(lambda: newir.load_model(path))
     show("The model", model)
     show("Its translation: each legacy op, and what it became", model.program.journal)
@@ -92,6 +92,10 @@ def demonstrate(path: Path, size: int) -> bool:
     times = {"open and translate": load_ms, "compile and first run": first_ms, "compiled run": steady_ms}
     for what, milliseconds in (times | {"reference run": reference_ms}).items():
         print(f"{what:22} {milliseconds:10.3f} ms")
+    if page:
+        page.parent.mkdir(parents=True, exist_ok=True)
+        newir.show(model, feed=feed).save(page)
+        print(f"\nTo follow each op to its kernel, open {page} in a browser.")
     return judge(model, feed, results, expected)
 
 
@@ -120,12 +124,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", nargs="?", type=Path, help="a model's folder, prefix or file (default: a small one)")
     parser.add_argument("--size", type=int, default=192, help="for input sizes that the model leaves open")
+    parser.add_argument("--page", type=Path, help="an .html file to write the model's views to")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if args.model is None:
             write_small_model(Path(folder))
         try:
-            sys.exit(0 if demonstrate(args.model or Path(folder), args.size) else 1)
+            sys.exit(0 if demonstrate(args.model or Path(folder), args.size, args.page) else 1)
         except newir.Error as error:
             sys.exit(f"error: {error}")
 

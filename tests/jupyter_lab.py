@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import nbformat
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = 120_000
+PATIENCE_MS = 60_000
 CHROMIUM_FLAGS = "--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"
 SERVER_FLAGS = (
     "--no-browser",
@@ -71,12 +71,13 @@ class Notebook:
     def __init__(self, browser, address, path, **page_options):
         self.page = browser.new_page(**{"viewport": {"width": 1280, "height": 900}} | page_options)
         self.page.set_default_timeout(PATIENCE_MS)
-        self.path, (self.url, self._token), self.requests, self.errors = path, address, [], []
+        (self.url, self._token), self.requests, self.errors = address, [], []
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.page.on("pageerror", lambda error: self.errors.append(error.stack or error.message))
-        self.open()
+        self.open(path)
 
-    def open(self):
+    def open(self, path):
+        self.path = path
         self.page.goto(f"{self.url}lab/tree/{self.path.name}?token={self._token}&reset")
         self.page.wait_for_function(
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
@@ -121,11 +122,24 @@ class Notebook:
         expect(self.page.locator("body")).to_have_attribute("data-jp-theme-name", name)
         expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
 
+    def command(self, name):
+        self._with_panel("await jupyterapp.commands.execute(x)", name)
+
+    def is_trusted(self, cell):
+        return self._with_panel("return panel.model.cells.get(x).trusted", cell)
+
     def save(self):
         self._with_panel("await panel.context.save()")
 
     def shut_down(self):
         self._with_panel("await panel.sessionContext.shutdown()")
+
+
+def open_tab(view, name):
+    view.locator(f"[data-tab={name}]").click()
+    panel = view.locator(f"[data-panel={name}]")
+    expect(view).to_have_attribute("aria-busy", "false")
+    return panel
 
 
 def write_empty_notebook(path):

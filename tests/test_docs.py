@@ -25,6 +25,7 @@ def python(*arguments):
         "extending.md",
         "gradients.md",
         "models.md",
+        "notebooks.md",
         "programs.md",
         "to_static.md",
         "training.md",
@@ -40,11 +41,12 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 
 def test_the_demo(tmp_path):
     write_small_model(tmp_path / "a model")
-    for arguments in ([], [tmp_path / "a model"]):
+    for arguments in ([], [tmp_path / "a model", "--page", tmp_path / "page.html"]):
         result = python(ROOT / "examples/demo.py", *arguments)
         assert result.returncode == 0
         assert "legacy.mul -> pd_op.reshape, pd_op.matmul" in result.stdout
         assert "agrees with the reference" in result.stdout
+    assert "packed_matmul" in (tmp_path / "page.html").read_text()
     result = python(ROOT / "examples/demo.py", tmp_path / "nothing")
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
 

@@ -61,7 +61,7 @@ def test_an_edge_between_kernels_says_why():
     view = newir.show(built(lambda x: newir.sort(newir.tanh(x @ x) @ x), x=[8, 8]), "kernels")
     remarks = [text_of(link) for link in find(view.svg(), "link") if find(link, "remark")]
     assert len(remarks) >= 2
-    assert "matmul" in remarks[0]
+    assert "a product cannot share the loops of a product" in remarks[0]
     assert any("runs on the host" in remark for remark in remarks)
 
 

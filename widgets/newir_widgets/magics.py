@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from IPython.core.error import UsageError
-from IPython.core.interactiveshell import InteractiveShell
+from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
 from IPython.core.magic import no_var_expand
 
 import newir
@@ -17,10 +17,12 @@ from newir.static import name_scope, program_guard
 from newir_widgets import options
 from newir_widgets.mode import CELLS, ModeBadge
 from newir_widgets.progress import track_in_cell
-from newir_widgets.view import View, profile_view, show
+from newir_widgets.shown import begin_cell
+from newir_widgets.view import View, show
 
 
-def _before_cell(*_: object) -> None:
+def _before_cell(info: ExecutionInfo) -> None:
+    begin_cell(info.cell_id)
     TRACKER.set(track_in_cell)
     CELLS.before_cell()
 
@@ -98,9 +100,9 @@ class _Magic:
         command, _, rest = self._line.strip().partition(" ")
         if command == "profile" and rest.strip() not in ("", "-h", "--help"):
             self._remember(rest.strip())
-            with newir.profile() as profile, record_dispatches() as dispatches:
+            with newir.profile(), record_dispatches() as dispatches:
                 self._run(rest.strip())
-            return profile_view(profile, dispatches)
+            return show(dispatches)
         line = self._shell.var_expand(self._line) if command == "load" else self._line
         arguments = options.LINE.parse_args(options.split(line))
         if command == "load":

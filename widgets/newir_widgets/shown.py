@@ -7,11 +7,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
 from IPython.display import display
 
 from newir import ArgumentError
-from newir_widgets.markup import join, printable, tag
+from newir_widgets.markup import Html, join, printable, tag
 from newir_widgets.panels.panel import Patch
 from newir_widgets.progress import in_notebook
 
@@ -20,12 +21,23 @@ if TYPE_CHECKING:
 
 _MOST_LINES = 80
 # Under a new kernel JupyterLab says "model not found" where the widget was. The picture above it says more.
-_QUIET = ".jp-OutputArea-child:has(.nw-still) + .jp-OutputArea-child:has(.jupyter-widgets-error-widget){display:none}"
+_QUIET = ":has(> * > .nw-still) + * :is(.jupyter-widgets:not(:has(*)), .jupyter-widgets-error-widget){display:none}"
+
+
+_by_cell: dict[str | None, list["Window"]] = {}
+
+
+def begin_cell(cell_id: str | None) -> None:
+    """A cell that runs again has lost its outputs, so their widgets are closed. The running cell's list comes last."""
+    windows = _by_cell.pop(cell_id, [])
+    for window in windows if cell_id else ():
+        window.close()
+    _by_cell[cell_id] = []
 
 
 class Shown(ABC):
     def __init__(self) -> None:
-        self._window: Window | None = None
+        self._windows: WeakSet[Window] = WeakSet()
         self._still_class = f"nw-still-{uuid.uuid4().hex[:12]}"
 
     @abstractmethod
@@ -50,14 +62,13 @@ class Shown(ABC):
         path.write_text(formats[path.suffix.lower()](), "utf-8")
 
     def close(self) -> None:
-        """Let go of the widget, which otherwise keeps the view and its program alive."""
-        window, self._window = self._window, None
-        if window:
-            window.close()
+        """Let go of the widgets, which otherwise keep the view and its program alive."""
+        while self._windows:
+            self._windows.pop().close()
 
     def _send(self, patch: Patch) -> None:
-        if self._window:
-            self._window.send(patch)
+        for window in list(self._windows):
+            window.send(patch)
 
     def _answer(self, action: Sequence[Any]) -> Patch:
         patch = self._respond(action)
@@ -72,7 +83,7 @@ class Shown(ABC):
         source = f"data:image/svg+xml;base64,{base64.b64encode(self.svg().encode()).decode()}"
         image = tag("img", src=source, alt=lines[0] if lines else "", style="max-width:none")
         still = tag(f"div.nw-still.{self._still_class}", image, style="max-height:36em;overflow:auto")
-        return {"text/html": join(still, tag("style", _QUIET)), "text/plain": text}
+        return {"text/html": join(still, tag("style", Html(_QUIET))), "text/plain": text}
 
     def _ipython_display_(self) -> None:
         """Two outputs, since one that holds a dead widget shows nothing else. The widget hides the picture."""
@@ -82,6 +93,7 @@ class Shown(ABC):
         from newir_widgets.widget import Window
 
         display(self._repr_mimebundle_(), raw=True)
-        self._window = self._window or Window(self._answer)
-        reference = {"model_id": self._window.model_id, "version_major": 2, "version_minor": 1}
+        self._windows.add(window := Window(self._answer))
+        next(reversed(_by_cell.values()), []).append(window)
+        reference = {"model_id": window.model_id, "version_major": 2, "version_minor": 1}
         display({"application/vnd.jupyter.widget-view+json": reference, "text/plain": ""}, raw=True)

@@ -14,6 +14,7 @@ from newir_widgets.markup import Html, join, tag
 from newir_widgets.wording import TIMES
 
 _WIDTH, _HEIGHT, _GAP, _MOST_PLANES, _LARGEST_CELL = 288, 96, 4, 4, 16
+_MOST_LINES = 8
 _COLOURS = "negative", "zero", "positive", "not-finite"
 
 
@@ -79,11 +80,12 @@ def _png(pixels: NDArray[np.uint8]) -> bytes:
 
 
 def tensor_card(array: Any, elements: str | None = None) -> Html:
-    """`elements` is text to show below. By default it is the first and last few."""
+    """`elements` is text to show below, folded if it is long. By default it is the first and last few."""
     array = np.asarray(array)
     if elements is None:
         shown = array.astype(np.float32) if array.dtype.name == "bfloat16" else array
         elements = np.array2string(shown, 200, 3, suppress_small=True, threshold=32, edgeitems=2)
+    text = tag("pre", elements, style="margin:4px 0 0")
     facts = [
         tag("span", tag("span", f"{name} ", style="opacity:.7"), _fact(name, text), style="white-space:nowrap")
         for name, text in (statistics(array).items() if array.size > 1 else ())
@@ -93,7 +95,7 @@ def tensor_card(array: Any, elements: str | None = None) -> Html:
         "div.tensor",
         tag("div", tag("b", heading(array)), [join(" \N{EN SPACE}", fact) for fact in facts], style="line-height:1.6"),
         source and tag("img", src=source, alt="Its elements, by colour", style="display:block;margin:6px 0"),
-        tag("pre", elements, style="margin:4px 0 0"),
+        text if elements.count("\n") < _MOST_LINES else tag("details", tag("summary", "elements"), text),
     )
 
 

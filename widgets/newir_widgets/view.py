@@ -72,7 +72,7 @@ class View(Shown):
             workbench.selection = list(ops)
             if is_edited:
                 self._refresh()
-            if self._window:
+            if self._windows:
                 found = workbench.respond(["program", "reveal", numbers[0]]) if ops and self.view == "program" else {}
                 self._send(found | workbench.selection_patch())
 
@@ -86,7 +86,7 @@ class View(Shown):
         self.selection = [] if op is None else [op]
 
     def _refresh(self) -> None:
-        if self._window:
+        if self._windows:
             self._send(self._answer(["workbench", "hello"]))
 
     def _respond(self, action: Sequence[Any]) -> Patch:
@@ -153,7 +153,7 @@ def _choose_stage(workbench: Workbench, stage: str | None) -> None:
         panel.choose_stage(stage)
 
 
-def profile_view(profile: Profile, dispatches: Dispatches | None = None, view: str = "profile") -> View:
+def _profile_view(profile: Profile, dispatches: Dispatches | None, view: str) -> View:
     timing = trace_back(profile, dispatches)
     is_eager = dispatches is not None and timing.case.program is dispatches.program
     subject = Subject(timing.case, remarks=find_program(dispatches).remarks if is_eager else ())
@@ -174,10 +174,12 @@ def show(
 ) -> View:
     """See `newir.show`. The work is done here, so that an error or an interrupt reaches the caller."""
     shown = shown.profile if isinstance(shown, Profiler) else shown
+    dispatches = shown if isinstance(shown, Dispatches) else None
+    shown = dispatches.profile or dispatches if dispatches else shown
     if isinstance(shown, Profile):
         if stage or feed or fetch_list or device or passes:
             raise ArgumentError("a profile has been recorded, so it takes no stage, feed, fetches, device or passes")
-        return profile_view(shown, view=view or "profile")
+        return _profile_view(shown, dispatches, view or "profile")
     found = find_program(shown)
     case = Case(found.program, found.feed if feed is None else feed, fetch_list, device or found.device, passes)
     subject = Subject(case, title or found.title, found.remarks, ir_text)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import anywidget
@@ -27,6 +27,7 @@ class Window(anywidget.AnyWidget):
         super().__init__()
         self._respond, self._stop = respond, threading.Event()
         self._worker = ThreadPoolExecutor(1, "newir view")
+        self._waiting: list[Future[None]] = []
         self.on_msg(self._receive)
 
     def close(self) -> None:
@@ -37,8 +38,11 @@ class Window(anywidget.AnyWidget):
     def _receive(self, _: object, action: Sequence[Any], buffers: object) -> None:
         if list(action) == ["view", "stop"]:
             self._stop.set()
+            for waiting in self._waiting:
+                waiting.cancel()
+            self._worker.submit(self.send, {"answers": action})
         else:
-            self._worker.submit(self._answer, action)
+            self._waiting = [x for x in self._waiting if not x.done()] + [self._worker.submit(self._answer, action)]
 
     def _answer(self, action: Sequence[Any]) -> None:
         self._stop.clear()

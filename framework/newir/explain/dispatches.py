@@ -29,11 +29,12 @@ class Dispatches:
     """Tensors from outside are the `program`'s inputs and parameters, and `feed` has the inputs' elements.
 
     It stops at 10,000 ops, or when the tensors that it holds pass 1 GiB, and then counts the rest in `left_out`.
-    While a profile is recorded too, `events` has each op's kernels.
+    Inside a `profile`, which it then keeps, `events` has each op's kernels.
     """
 
     def __init__(self) -> None:
         self.program, self.left_out = Program(), 0
+        self.profile = active_profile()
         self.feed: dict[str, Any] = {}
         self.events: dict[Operation, list[Event]] = {}
         self._values: dict[Hashable, Value] = {}
@@ -49,7 +50,7 @@ class Dispatches:
             values = bound.apply([self._operand(builder, operand) for operand in operands])
         for tensor, value in zip(results, values, strict=True):
             self._remember(tensor, value)
-        if (profile := active_profile()) and values and values[0].defining_op:
+        if (profile := self.profile) and values and values[0].defining_op:
             fresh = [event for event in profile.events[self._seen_events :] if event.site]
             same_plan = takewhile(lambda event: _plan(event) is _plan(fresh[-1]), reversed(fresh))
             self.events[values[0].defining_op], self._seen_events = list(same_plan), len(profile.events)

@@ -132,16 +132,16 @@ def _why_apart(before: Kernel, after: Kernel, value: Value, by_before: list[Entr
         ours = {(id(op.origin), op.name) for op in before.members}
         return [(x.subject.name, str(x.declined)) for x in entries if (id(x.origin), x.subject.name) in ours]
 
+    first, second = _anchor(before.members), _anchor(after.members)
+    kinds = [_ANCHORS[compiled_kind(op) or Kind.HOST] for op in (first, second) if op is not None]
+    if len(kinds) == 2 and set(kinds) != {_ANCHORS[Kind.REDUCTION]}:
+        return f"{kinds[1]} cannot share the loops of {kinds[0]} before it"
     followers = {op.name for op in after.members}
     for _, reason in reasons(by_before):
         if reason.partition(" ")[0] in followers:
-            return reason.removeprefix("prim.")
-    first, second = _anchor(before.members), _anchor(after.members)
+            return reason.removeprefix("prim.").replace(" after it cannot join", " cannot join")
     for name, reason in reasons(by_after) if first is None else ():
         return f"{name.removeprefix('prim.')} stays outside: {reason}"
-    if first is not None and second is not None:
-        kinds = [_ANCHORS[compiled_kind(op) or Kind.HOST] for op in (first, second)]
-        return "the first has {} and the second has {}, and a kernel's loops are built around one".format(*kinds)
     if value.use_count > 1:
         return "other ops use its result too, so that is stored anyway"
     return "the first kernel's loops end before the second's can begin"

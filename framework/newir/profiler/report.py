@@ -12,7 +12,7 @@ from newir_core.ir import as_dtype
 from newir_core.runtime.spec import Buffer, KernelStep, PlanSpec, Storage
 from newir_core.utils.profiler import Event, Profile
 
-_RUNNING = "kernel", "host"
+_RUNNING = "kernel", "host", "copy"
 _PLAN_READ, _KERNEL_WRITTEN, _KERNEL_COMPILED = "read from the cache", "loops and ", "machine code"
 
 

@@ -66,6 +66,10 @@ class Diagram:
     def nodes_in(self, item: Item) -> list[Node]:
         return self.nodes[slice(*span(item))]
 
+    def names_in(self, nodes: Sequence[Node]) -> list[str]:
+        """What a box without a title is named after."""
+        return [op_name(node.op.name) for node in nodes]
+
     def type_text(self, value: Value) -> str:
         return type_text(value.type)
 
@@ -104,20 +108,20 @@ class Diagram:
         data = {"ops": self.subject.numbers_of(sources), "fold": [self.panel, "fold", self.name, box.number]}
         classes, lines = ["folded", box.scope.kind], []
         if box not in self.opened:
-            lines = [counted(len(nodes), "op"), *([_commonest(nodes)] if box.scope.title else [])]
+            lines = [counted(len(nodes), "op"), *([_commonest(self.names_in(nodes))] if box.scope.title else [])]
             if gaps := sum(node.op.name.startswith("legacy.") for node in nodes):
                 classes, lines = [*classes, "untranslated"], [*lines, f"{gaps} not translated"]
         return Card(self._title(box), classes, lines, data)
 
     def _title(self, box: Box) -> str:
         if not box.repeats:
-            return box.scope.title or _commonest(self.nodes_in(box))
+            return box.scope.title or _commonest(self.names_in(self.nodes_in(box)))
         first = box.children[0]
         while isinstance(first, Box) and first.scope == Scope("section", ""):
             first = first.children[0]
         is_layer = isinstance(first, Box) and first.scope.kind == "layer"
         unit = first.scope.title.rstrip("0123456789").rstrip("_") if isinstance(first, Box) and is_layer else ""
-        return f"{box.repeats} {TIMES} {unit or _commonest(self.nodes_in(first))}"
+        return f"{box.repeats} {TIMES} {unit or _commonest(self.names_in(self.nodes_in(first)))}"
 
     def decorate(self, card: Card, nodes: Sequence[Node]) -> None:
         """A view's own marks on a node's card or a folded box's."""
@@ -166,9 +170,9 @@ class Diagram:
         return as_canvas(self.picture(), self.name, label) if self.nodes else empty("The program has no ops.")
 
 
-def _commonest(nodes: Sequence[Node]) -> str:
+def _commonest(names: Sequence[str]) -> str:
     """The commonest ops, in the order of their first use."""
-    counts = Counter(op_name(node.op.name) for node in nodes)
+    counts = Counter(names)
     top = dict(counts.most_common(3))
     return ", ".join(name for name in counts if name in top) + (", …" if len(counts) > len(top) else "")
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from newir.explain import LegacyOrigin
 from newir.pir import Block, Operation, Program, Value
 from newir_widgets.wording import op_name
 
@@ -39,6 +40,12 @@ def _is_drawn_inside(op: Operation) -> bool:
     return any(user.name != _YIELD for result in op.results for user in result.users)
 
 
+def _is_left_over(op: Operation) -> bool:
+    """A file's constant that nothing uses, mostly because it became an attribute."""
+    is_constant = op.name in (WEIGHT, "pd_op.full", "pd_op.assign_value") and not op.result().use_count
+    return is_constant and isinstance(op.origin, LegacyOrigin)
+
+
 class Flattener:
     """An op that `is_transparent` is not drawn, and its result counts as its operand."""
 
@@ -49,22 +56,24 @@ class Flattener:
         self._nodes: list[Node] = []
         self._makers: dict[Value, Node] = {}
         self._aliases: dict[Value, Value] = {}
+        self._has_outputs = False
 
     def flatten(self, program: Program) -> list[Node]:
+        self._has_outputs = any(op.name in OUTPUTS for op in program.ops)
         self._add_block(program.body, (), 0)
         return self._nodes
 
     def _add_block(self, block: Block, outer: tuple[Scope, ...], depth: int | None) -> None:
         """The first `depth` of an op's own scopes are already in `outer`. None ignores them all."""
         for op in block.ops:
-            if op.name == _YIELD or _is_drawn_inside(op):
+            if op.name == _YIELD or _is_drawn_inside(op) or (self._has_outputs and _is_left_over(op)):
                 continue
             own = () if depth is None else self._scope_of(op)
             scope = (*outer, *own[depth:])
             if op.regions:
                 self._add_regions(op, scope, len(own))
             elif self._is_transparent(op):
-                self._aliases[op.result()] = op.operand(0)
+                self._aliases.update(zip(op.results, op.operands, strict=False))
             else:
                 self._add(op, op.operands, scope)
 

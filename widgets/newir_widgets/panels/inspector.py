@@ -12,7 +12,7 @@ from newir_widgets.subject import Subject
 from newir_widgets.tensors import tensor_card
 from newir_widgets.wording import counted, op_name, origin_text, setting_text, shortened, type_text
 
-_MOST_LISTED, _MOST_CHIPS = 40, 3
+_MOST_LISTED, _MOST_VALUES, _MOST_CHIPS = 40, 12, 3
 
 
 def value_name(value: Value) -> str:
@@ -23,8 +23,9 @@ def value_name(value: Value) -> str:
 
 
 def _typed(title: str, values: Sequence[Value]) -> Html | None:
-    rows = [(value_name(value), type_text(value.type)) for value in values[:_MOST_LISTED]]
-    return section(title, table(rows)) if rows else None
+    rows = [(value_name(value), type_text(value.type)) for value in values[:_MOST_VALUES]]
+    more = len(values) > len(rows) and tag("div.faint", f"and {len(values) - len(rows):,} more")
+    return section(title, table(rows), more) if rows else None
 
 
 def op_details(subject: Subject, op: Operation) -> Html:
@@ -59,11 +60,12 @@ def op_rows(subject: Subject, ops: Sequence[Operation]) -> Html:
 def overview(subject: Subject) -> Html:
     weights = [op.result() for op in subject.ops if op.name == WEIGHT]
     counts = Counter(op_name(op.name) for op in subject.ops if op.name != WEIGHT)
-    fetches = subject.case.fetches[:_MOST_LISTED]
+    fetches = subject.case.fetches
     outputs = _typed("Outputs", fetches)
     if subject.has("outputs"):
         cards = (
-            [tag("div.faint", value_name(x)), tensor_card(y)] for x, y in zip(fetches, subject.outputs, strict=False)
+            [tag("div.faint", value_name(x)), tensor_card(y)]
+            for x, y in zip(fetches[:_MOST_LISTED], subject.outputs, strict=False)
         )
         outputs = section("Outputs", cards)
     return join(
@@ -79,7 +81,7 @@ def overview(subject: Subject) -> Html:
 def details(subject: Subject, ops: Sequence[Operation]) -> Html:
     if len(ops) <= 1:
         return op_details(subject, ops[0]) if ops else overview(subject)
-    return join(tag("div.subject", counted(len(ops), "op")), op_rows(subject, ops))
+    return join(tag("div.subject", counted(len(ops), "op")), tag("div.members", op_rows(subject, ops)))
 
 
 def _few(names: Sequence[str], noun: str) -> str:

@@ -28,9 +28,15 @@ class _KernelDiagram(Diagram):
         self._kernel_of = {op: kernel for kernel in kernels for op in (kernel.op, *kernel.members)}
         super().__init__(subject, name, budget, fused)
         self._cards_of_kernels: set[Card] = set()
+        self._explained: set[tuple[Kernel, Kernel]] = set()
 
     def is_transparent(self, op: Operation) -> bool:
-        return op.name == "prim.reshape" and op not in self._kernel_of
+        return op.name in ("prim.reshape", "prim.assume") and op not in self._kernel_of
+
+    def names_in(self, nodes: Sequence[Node]) -> list[str]:
+        """The op that each kernel is about says more than the primitives, which are mostly sums and products."""
+        kernels = dict.fromkeys(self._kernel_of.get(node.op) for node in nodes)
+        return [op_name(x.sources[0].name) for x in kernels if x and x.sources] or super().names_in(nodes)
 
     def _tie(self, card: Card, kernel: Kernel) -> None:
         card.data["do"] = ["kernels", "open", kernel.number]
@@ -61,12 +67,14 @@ class _KernelDiagram(Diagram):
         before, after = self._kernel_of.get(source.op), self._kernel_of.get(user.op)
         if before and after and before in after.apart_from:
             link.data["do"] = ["kernels", "open", after.number]
-            if self._cards_of_kernels.issuperset((tail, head)):
+            if self._cards_of_kernels.issuperset((tail, head)) and (before, after) not in self._explained:
+                self._explained.add((before, after))
                 link.remark = wrap(f"not fused: {after.apart_from[before]}", _REMARK_WIDTH)
         return link
 
     def picture(self) -> Picture:
         self._cards_of_kernels.clear()
+        self._explained.clear()
         return super().picture()
 
     def reveal_kernel(self, kernel: Kernel) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from newir import ArgumentError
 from newir.explain import Entry, Snapshot, Verdict
 from newir_widgets.graph.diagram import Diagram
-from newir_widgets.graph.nodes import Node
+from newir_widgets.graph.nodes import WEIGHT, Node
 from newir_widgets.graph.painting import Card, Picture, captioned, stacked
 from newir_widgets.markup import Html, empty, join, section, tag
 from newir_widgets.panels.difference import difference
@@ -34,6 +34,10 @@ class _SideDiagram(Diagram):
                 card.lines.append(f"{count:,} {self._mark}")
             else:
                 card.title = f"{'+' if self._mark == 'added' else '−'} {card.title}"
+
+
+def _op_count(snapshot: Snapshot) -> int:
+    return sum(op.name != WEIGHT for op in snapshot.program.ops)
 
 
 def _outcome(entry: Entry) -> str:
@@ -79,7 +83,7 @@ class PassesPanel(Panel):
 
     def _step(self, number: int, most: int) -> Html:
         snapshot, verdict = self._snapshots[number], self._verdict
-        count = len(snapshot.program.body)
+        count = _op_count(snapshot)
         touched = {op for entry in snapshot.rewrites for op in self.subject.compilation.sources_of(entry)}
         comparison = verdict.comparisons[number] if verdict and number else None
         classes = [number == self._stage and "chosen", number and not snapshot.rewrites and "idle"]
@@ -95,7 +99,7 @@ class PassesPanel(Panel):
 
     def tools(self) -> Html:
         snapshots, verdict = self._snapshots, self._verdict
-        most = max(len(snapshot.program.body) for snapshot in snapshots) or 1
+        most = max(map(_op_count, snapshots)) or 1
         idle = sum(not snapshot.rewrites for snapshot in snapshots[1:])
         if verdict is None:
             check = join(
@@ -167,7 +171,7 @@ class PassesPanel(Panel):
     def _timeline(self) -> list[str]:
         verdict = self._verdict
         return [
-            f"{len(x.program.body):6,} ops  {x.name}"
+            f"{_op_count(x):6,} ops  {x.name}"
             + (f"  (differs by {verdict.comparisons[number].difference:.1e})" if verdict and number else "")
             for number, x in enumerate(self._snapshots)
             if x.rewrites or not number

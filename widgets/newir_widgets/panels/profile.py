@@ -1,5 +1,6 @@
 """Where the time went: a timeline, heat on the graph, and each kernel's rates."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -11,11 +12,11 @@ from newir_widgets.graph.painting import Card, Picture, captioned, stacked
 from newir_widgets.markup import Html, empty, join, tag
 from newir_widgets.panels.panel import Panel, Patch, needs_feed
 from newir_widgets.subject import Subject
-from newir_widgets.wording import amount, counted, duration
+from newir_widgets.wording import TIMES, amount, counted, duration
 
 _MOST_BARS, _MOST_ROWS, _LANE = 1500, 300, 15
 _HEAT_STEPS = 0.01, 0.04, 0.12, 0.3  # shares of the time
-_STRIPS = {"Compile": ("load", "pass", "compile"), "Run": ("kernel", "host", "user")}
+_STRIPS = {"Compile": ("load", "pass", "compile"), "Run": ("kernel", "host", "copy", "user")}
 
 
 class _HeatDiagram(Diagram):
@@ -121,7 +122,9 @@ class ProfilePanel(Panel):
 
     def _row(self, kernel: KernelTime) -> Html:
         share = 100 * kernel.seconds / (self._report.kernels[0].seconds or 1)
-        name = tag("span.name", kernel.name.partition("(")[0], tag("span.meter", style=f"width:{share:.0f}%"))
+        shape = re.search(r"-> tensor<([^>]*)x", kernel.name)
+        label = kernel.name.partition("(")[0], shape and tag("span.faint", shape[1].replace("x", TIMES))
+        name = tag("span.name", label, tag("span.meter", style=f"width:{share:.0f}%"))
         cells = (
             len(kernel.events),
             duration(kernel.seconds / len(kernel.events)),

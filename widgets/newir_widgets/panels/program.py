@@ -78,7 +78,7 @@ class ProgramPanel(Panel):
         self._stage = len(names) - 1 - names[::-1].index(name)
 
     def tools(self) -> Html:
-        search = {"placeholder": "Search name, op, shape or attribute", "aria_label": "Search", "data_at_once": ""}
+        search = {"placeholder": "Search name, op, shape or attribute", "aria_label": "Search", "data_pause": 150}
         return tag(
             "div.bar.needs-kernel",
             tag("input.search", type="search", ask=["program", "search"], **search),
@@ -108,8 +108,8 @@ class ProgramPanel(Panel):
 
     def _shape_field(self, name: str) -> Html:
         text, number = _shape_text(self.shapes.get(name, self._inputs[name].shape)), list(self._inputs).index(name)
-        ask = ["program", "shape", number]
-        return tag("input.shape", value=text, size=max(len(text), 9), ask=ask, aria_label=f"The shape of {name}")
+        typing = {"ask": ["program", "shape", number], "data_pause": 400}
+        return tag("input.shape", value=text, size=max(len(text), 9), aria_label=f"The shape of {name}", **typing)
 
     def main(self) -> Html:
         retyping, banner = self._diagram.retyping, None

@@ -5,7 +5,7 @@ export default {
     const workbench = new Workbench(el, (action) => model.send(action));
     const apply = (patch) => workbench.apply(patch);
     model.on("msg:custom", apply);
-    model.send(["workbench", "hello"]);
+    workbench.send(["workbench", "hello"]);
     return () => model.off("msg:custom", apply);
   },
 };

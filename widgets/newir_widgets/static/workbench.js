@@ -6,12 +6,10 @@
 //   focus     keys of cards to bring into view  still   the class of the picture that stands in for the widget
 //   download  a file to save                   answers the action that it answers
 
-const TYPING_PAUSE_MS = 150;
-
 class Workbench {
   constructor(root, send) {
     this.root = root;
-    this.send = send;
+    this.post = send;
     this.selection = "";
     this.hits = "";
     this.canvases = new WeakMap();
@@ -23,12 +21,17 @@ class Workbench {
     root.addEventListener("click", (event) => this.onClick(event));
     root.addEventListener("dblclick", (event) => this.onDoubleClick(event));
     root.addEventListener("input", (event) => this.onInput(event.target));
-    root.addEventListener("change", (event) => this.onChange(event.target));
     root.addEventListener("keydown", (event) => {
       if (!handleKey(this, event)) return;
       event.preventDefault();
       event.stopPropagation();
     });
+  }
+
+  send(action) {
+    this.awaited = JSON.stringify(action);
+    this.root.ariaBusy = "true";
+    this.post(action);
   }
 
   all(selector) {
@@ -46,6 +49,7 @@ class Workbench {
   apply(patch) {
     const focused = this.root.contains(document.activeElement) && document.activeElement;
     const focusedSlot = focused && focused.closest("[data-slot]");
+    if (JSON.stringify(patch.answers) === this.awaited) this.root.ariaBusy = "false";
     if (patch.frame) this.root.innerHTML = patch.frame;
     if (patch.still) this.hideStills(patch.still);
     // Outer slots first, since they may bring inner ones.
@@ -64,7 +68,7 @@ class Workbench {
       focusedSlot?.querySelector(".chosen, .canvas, .rows, button")?.focus({ preventScroll: true });
     }
     if (patch.answers?.[1] === "fold") this.keepFoldInPlace();
-    if (patch.show) this.followSelection();
+    if (patch.show || patch.select) this.followSelection();
     for (const key of patch.focus?.split(" ") ?? []) this.bringIntoView(this.withKey(key));
     if (patch.download && this.wantsDownload) this.download(patch.download);
   }
@@ -207,14 +211,10 @@ class Workbench {
         const text = row.textContent.toLowerCase();
         row.hidden = !words.every((word) => text.includes(word));
       }
-    } else if ("atOnce" in field.dataset) {
-      clearTimeout(this.typing);
-      this.typing = setTimeout(() => this.ask(field), TYPING_PAUSE_MS);
+    } else if (field.dataset.ask) {
+      clearTimeout(field.typing);
+      field.typing = setTimeout(() => this.ask(field), Number(field.dataset.pause ?? 0));
     }
-  }
-
-  onChange(field) {
-    if (field.dataset.ask && !("atOnce" in field.dataset)) this.ask(field);
   }
 
   download({ name, type, text }) {
