@@ -24,8 +24,8 @@ export PIP_NO_INDEX := 1
 export PIP_FIND_LINKS := $(abspath $(WHEELS))
 endif
 packages = $$($(1) -c "import sysconfig; print(sysconfig.get_path('purelib'))")
-# The large packages that a machine with PyTorch for CUDA 13 and Numba already has.
-PREINSTALLED ?= numpy scipy llvmlite cuda_bindings nvidia_*
+# The large packages that a machine with PyTorch for CUDA 13, Numba and scikit-learn already has.
+PREINSTALLED ?= numpy scipy scikit_learn llvmlite cuda_bindings nvidia_*
 
 .PHONY: demo lab test test-deployed test-lab test-cuda bench-lab bench-cuda cuda-wheels lint docs screenshots clean
 

@@ -24,7 +24,10 @@ def results_and_gradients(name, number, device):
     seeds = [newir.to_tensor(random(*y.shape, seed=9 + n), y.dtype) for n, y in enumerate(outputs)]
     varied = [x for x in inputs if not x.stop_gradient]
     gradients = newir.grad(outputs, varied, seeds, allow_unused=True) if outputs else []
-    return results, [gradient for gradient in gradients if gradient is not None]
+    gradients = [gradient for gradient in gradients if gradient is not None]
+    if all(y.dtype == newir.float32 for y in outputs):  # a float64 scalar's gradient is then a sum in float32, widened
+        gradients = [x.astype("float32") if x.dtype == newir.float64 else x for x in gradients]
+    return results, gradients
 
 
 @pytest.mark.parametrize(("name", "number"), [case for case in CASES if OPS[case[0]].has_eager])
