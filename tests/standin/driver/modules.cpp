@@ -34,7 +34,8 @@ static CUresult build_twin(const Elf64_Ehdr &cubin, std::string &path) {
   PyGILState_STATE state = PyGILState_Ensure();
   PyObject *twins = PyImport_ImportModule("standin.twins");
   Py_ssize_t size = size_of(cubin);
-  PyObject *built = twins ? PyObject_CallMethod(twins, "twin_of", "y#i", &cubin, size, architecture_of(cubin)) : nullptr;
+  int architecture = architecture_of(cubin);
+  PyObject *built = twins ? PyObject_CallMethod(twins, "twin_of", "y#i", &cubin, size, architecture) : nullptr;
   if (built) path = PyUnicode_AsUTF8(built);
   else PyErr_WriteUnraisable(twins);
   Py_XDECREF(built);
