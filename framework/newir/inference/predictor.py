@@ -16,7 +16,7 @@ from newir.inference.handle import Tensor
 from newir.inference.model import LoadedModel, load_model, translated_model
 from newir.static.feeds import listed
 from newir.static.lod import LoDTensor
-from newir_core.dispatch.tensor import adopt
+from newir.tensor.conversion import to_tensor
 from newir_core.utils.errors import ArgumentError, DTypeError, enforce
 from newir_core.utils.lru import LruCache
 
@@ -31,7 +31,7 @@ class _Engine:
     """
 
     def __init__(self, config: Config) -> None:
-        place = "cpu" if config._gpu is None else f"gpu:{config._gpu}"
+        self.place = place = "cpu" if config._gpu is None else f"gpu:{config._gpu}"
         self._device, self._threads = device_for(place), config.cpu_math_library_num_threads()
         self._translations: LruCache[LoadedModel] = LruCache(_MAX_TRANSLATIONS)
         if config._buffers:
@@ -116,7 +116,9 @@ class Predictor:
         model = self._engine.model_for({name: x._elements.shape for name, x in given.items()}, self._saved_shapes)
         for name, result in zip(self._output_names, model.run(feed), strict=True):
             self._outputs[name]._hold(result, result.lod if isinstance(result, LoDTensor) else [])
-        return True if inputs is None else [adopt(self._outputs[name].copy_to_cpu()) for name in self._output_names]
+        if inputs is None:
+            return True
+        return [to_tensor(self._outputs[name]._elements, place=self._engine.place) for name in self._output_names]
 
     def clone(self) -> "Predictor":
         """A predictor with handles of its own, which shares this one's weights and code."""
