@@ -3,7 +3,7 @@ import pytest
 
 import newir
 from legacy_writer import LegacyWriter
-from newir.explain import Case, Compilation, check_passes
+from newir.explain import Case, Compilation, add_gradients, check_passes, random_feed
 from newir.pir import rewrites
 from viewing import act, built, click, find, text_of, titles
 
@@ -97,6 +97,14 @@ def test_the_first_rewrite_that_changes_the_answer_is_named():
     tools = act(newir.show(program, feed=feed, passes=[drop_abs]), "passes", "show")["passes.tools"]
     assert "harmful = newir.abs(x)" in text_of(find(tools, "verdict", "bad")[0])
     assert str(program).count("pd_op.abs") == 3
+
+
+def test_a_gradient_that_is_only_rounding_accuses_no_pass():
+    newir.seed(0)
+    net = newir.nn.Sequential(newir.nn.Conv2D(2, 4, 3), newir.nn.BatchNorm2D(4), newir.nn.Tanh())
+    program = built(lambda x: add_gradients(net(x).mean()), x=[3, 2, 6, 6])
+    verdict = check_passes(Compilation(Case(program, random_feed(program))))
+    assert (verdict.guilty, verdict.noisy) == (None, 1)
 
 
 def test_the_built_in_passes_keep_the_answer(model, feed):

@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from newir_core.utils.progress import tracked
 
 COMPILED = "compiled kernels"
 _FOLDING = "fold constants"
+_NOISE_MARGIN, _NOISE_TRIALS = 30, 4
 _TOLERANCES = {"float16": 2e-2, "bfloat16": 1e-1}
 
 
@@ -37,17 +39,20 @@ class Comparison(NamedTuple):
 class Verdict(NamedTuple):
     """One comparison for each snapshot, and a last one for the compiled kernels.
 
-    `guilty` is the number of the first that differs, and `rewrite` is what did it within that pass.
+    `guilty` is the number of the first that differs, and `rewrite` is what did it within that pass. `noisy` outputs
+    are left out, since they differ by no more than rounding moves them.
     """
 
     comparisons: list[Comparison]
     guilty: int | None = None
     rewrite: Entry | None = None
+    noisy: int = 0
 
     def __str__(self) -> str:
         if self.guilty is None:
             worst = max(comparison.difference for comparison in self.comparisons)
-            return f"No pass changes the answer: the largest relative difference is {worst:.1e}."
+            aside = f" Outputs too sensitive to rounding to be compared: {self.noisy}." if self.noisy else ""
+            return f"No pass changes the answer: the largest relative difference is {worst:.1e}.{aside}"
         name, difference, _, error = self.comparisons[self.guilty]
         effect = f"breaks the program ({error})" if error else f"changes the answer by {difference:.2g}"
         culprit = (
@@ -107,6 +112,14 @@ def _difference(got: Array, want: Array) -> float:
     return float(np.where(np.isnan(errors), np.inf, errors).max(initial=0) / scale)
 
 
+def _nudged(array: Array, random: np.random.Generator) -> Array:
+    """With the last bit of each float changed. Whole numbers stay, since comparisons and rounding ops hinge on them."""
+    if array.dtype.kind != "f":
+        return array
+    towards = random.choice([-np.inf, np.inf], array.shape).astype(array.dtype)
+    return np.where(array == np.round(array), array, np.nextafter(array, towards))
+
+
 def check_passes(compilation: Compilation, tolerance: float = 1e-3) -> Verdict:
     """Compare the answer after each pass, and then the compiled one, with that of the program as written."""
     case, snapshots = compilation.case, compilation.snapshots
@@ -116,11 +129,24 @@ def check_passes(compilation: Compilation, tolerance: float = 1e-3) -> Verdict:
     dtypes = {value.dtype.name for op in snapshots[0].program.ops for value in op.results}
     tolerance = max([tolerance, *(_TOLERANCES[name] for name in dtypes & _TOLERANCES.keys())])
 
+    noisy: set[int] = set()
+
+    @cache
+    def noise() -> list[float]:
+        """A gradient that should be zero, as that of a bias before a batch norm, is nothing but rounding."""
+        random = np.random.default_rng(0)
+        feeds = ([_nudged(array, random) for array in case.arrays] for _ in range(_NOISE_TRIALS))
+        answers = (_evaluate(snapshots[0].program, arrays, parameters) for arrays in feeds)
+        return np.max([list(map(_difference, answer, expected)) for answer in answers], axis=0).tolist()
+
     def compare(name: str, compute: Callable[[], list[Array]]) -> Comparison:
         try:
-            difference = max(map(_difference, compute(), expected), default=0.0)
+            differences = list(map(_difference, compute(), expected))
         except Error as error:
             return Comparison(name, np.inf, False, str(error))
+        within = {n for n, x in enumerate(differences) if tolerance < x < np.inf and x <= _NOISE_MARGIN * noise()[n]}
+        noisy.update(within)
+        difference = max((x for number, x in enumerate(differences) if number not in within), default=0.0)
         return Comparison(name, difference, difference <= tolerance)
 
     def compare_at(stage: int, program: Program) -> Comparison:
@@ -138,7 +164,7 @@ def check_passes(compilation: Compilation, tolerance: float = 1e-3) -> Verdict:
     comparisons.append(compare(COMPILED, lambda: case.runner()()))
     guilty = next((number for number, comparison in enumerate(comparisons) if not comparison.is_same), None)
     if guilty is None or guilty == len(snapshots):
-        return Verdict(comparisons, guilty)
+        return Verdict(comparisons, guilty, noisy=len(noisy))
     rewrites = snapshots[guilty].rewrites
     count = _first_failing(len(rewrites), lambda count: compare_at(guilty, compilation.midway(guilty, count)).is_same)
     return Verdict(comparisons, guilty, rewrites[count - 1])

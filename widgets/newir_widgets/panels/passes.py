@@ -143,7 +143,7 @@ class PassesPanel(Panel):
                 tag("div.name", entry.rule),
                 tag("div.faint", _outcome(entry)),
                 ops=sorted(self.subject.numbers_of(self.subject.compilation.sources_of(entry))),
-                live=["passes", "reveal", number],
+                live=["passes", "reveal", self._stage, number],
                 data_step="",
             )
             for number, entry in sorted(entries, key=lambda pair: pair[1] is not culprit)[:_MOST_ENTRIES]
@@ -162,7 +162,9 @@ class PassesPanel(Panel):
         self._chosen = number
         return self.on_show()
 
-    def on_reveal(self, number: int) -> Patch:
+    def on_reveal(self, stage: int, number: int) -> Patch:
+        """The stage may have changed since, if the view shows in two cells."""
+        self._chosen = stage
         entry = self._snapshots[self._stage].stage.entries[number]
         ids = {op.id for op in (entry.subject, *entry.added)}
         keys = [x.reveal({op for op, n in x.snapshot.ids.items() if n in ids}) for x in self._sides() if x.snapshot]

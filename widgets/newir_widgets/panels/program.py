@@ -35,7 +35,7 @@ class _ProgramDiagram(Diagram):
             card.classes.append("bad")
             card.lines.append("the shapes conflict here")
         if self.snapshot is not None and "fold" not in card.data:
-            card.data["live"] = ["program", "inspect", nodes[0].position]
+            card.data["live"] = ["program", "inspect", self.name, nodes[0].position]
 
 
 def parse_shape(text: str) -> list[int]:
@@ -148,8 +148,8 @@ class ProgramPanel(Panel):
         self._chosen_input = list(self._inputs)[int(number)]
         return {"program.fields": self._fields()}
 
-    def on_inspect(self, position: int) -> Patch:
-        return {"inspector": op_details(self.subject, self._diagram.nodes[position].op)}
+    def on_inspect(self, name: str, position: int) -> Patch:
+        return {"inspector": op_details(self.subject, self.diagrams[name].nodes[position].op)}
 
     def on_reveal(self, number: int) -> Patch:
         op, diagram = self.subject.ops[number], self._diagram
