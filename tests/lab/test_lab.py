@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from demo import write_small_model
 from jupyter_lab import Notebook, chromium, open_tab, serve, write_empty_notebook
+from legacy_writer import LegacyWriter
 
 SETUP = """import numpy as np
 import newir
@@ -140,6 +141,23 @@ def test_translation_steps_and_filters(lab):
     expect(panel.locator(".row:visible")).to_have_count(1)
     panel.get_by_role("button", name="Next").click()
     expect(panel.locator(".row.selected")).to_contain_text("elementwise_add")
+
+
+def test_a_long_translation_comes_in_pages_and_follows_the_selection(lab):
+    writer = LegacyWriter()
+    x = writer.feed("x", [2])
+    for number in range(1, 251):
+        x = writer.op("tanh", {"X": x}, f"step{number}!")
+    writer.save_as_paddle_1(lab.path.with_name("long"))
+    view = lab.show("view = newir.show(newir.load_model('long'), 'translation')\nview")
+    view.get_by_role("button", name="151 more").click()
+    expect(view.locator(".row .number").first).to_have_text("100")
+    lab.run("view.selected = view.program.ops[200]")
+    expect(view.locator(".row.legacy.selected .number")).to_have_text("200")
+    view.get_by_role("button", name="Previous").click()
+    expect(view.locator(".row.legacy.selected .number")).to_have_text("199")
+    view.locator(".search").fill("Out=step7!")
+    expect(view.locator(".row.legacy .number")).to_have_text("7")
 
 
 def test_passes(lab):

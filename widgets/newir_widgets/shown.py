@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 
 _MOST_LINES = 80
 # Under a new kernel JupyterLab says "model not found" where the widget was. The picture above it says more.
-_QUIET = ":has(> * > .nw-still) + * :is(.jupyter-widgets:not(:has(*)), .jupyter-widgets-error-widget){display:none}"
+_QUIET = (
+    ".jp-OutputArea-child:has(.nw-still) + .jp-OutputArea-child"
+    " :is(.jupyter-widgets:not(:has(> *)), .jupyter-widgets-error-widget){display:none}"
+)
 
 
 _by_cell: dict[str | None, list["Window"]] = {}
@@ -76,12 +79,12 @@ class Shown(ABC):
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
         """An image inside HTML needs no live kernel and no trust."""
-        lines = printable(str(self)).splitlines()
-        text = "\n".join(
-            lines[:_MOST_LINES] + [f"… and {len(lines) - _MOST_LINES:,} more lines"] * (len(lines) > _MOST_LINES)
-        )
+        lines = str(self).split("\n")
+        if len(lines) > _MOST_LINES:
+            lines[_MOST_LINES:] = [f"… and {len(lines) - _MOST_LINES:,} more lines"]
+        text = printable("\n".join(lines))
         source = f"data:image/svg+xml;base64,{base64.b64encode(self.svg().encode()).decode()}"
-        image = tag("img", src=source, alt=lines[0] if lines else "", style="max-width:none")
+        image = tag("img", src=source, alt=lines[0], style="max-width:none")
         still = tag(f"div.nw-still.{self._still_class}", image, style="max-height:36em;overflow:auto")
         return {"text/html": join(still, tag("style", Html(_QUIET))), "text/plain": text}
 

@@ -126,7 +126,7 @@ class KernelsPanel(Panel):
             )
             for kernel in self._kernels
         ]
-        listing = tag("div.rows.listing", rows, tabindex=0, aria_label="Kernels")
+        listing = tag("div.rows.listing.paged", tag("template", rows), tabindex=0, aria_label="Kernels")
         return join(listing, tag("div.kernel", self._code(), data_slot="kernels.code"))
 
     def _code(self) -> Html:

@@ -94,8 +94,10 @@ class TranslationPanel(Panel):
         if not self.subject.translation:
             return empty(_NOT_TRANSLATED)
         titles = [tag("span", title) for title in ("#", "Legacy op", "Rule", "Became", "Attributes")]
-        rows = map(self._row, self.subject.translation)
-        return tag("div.rows.scrolls", tag("div.legacy.columns", titles), rows, tabindex=0, aria_label="Legacy ops")
+        rows = tag("template", map(self._row, self.subject.translation))
+        return tag(
+            "div.rows.scrolls.paged", tag("div.legacy.columns", titles), rows, tabindex=0, aria_label="Legacy ops"
+        )
 
     def picture(self) -> Picture:
         return self.diagram("graph", lambda name: _TranslationDiagram(self.subject, name, self.budget)).picture()

@@ -13,6 +13,7 @@ class Workbench {
     this.selection = "";
     this.hits = "";
     this.canvases = new WeakMap();
+    this.lists = new WeakMap();
     this.viewports = new Map();
     this.contents = new WeakMap();
     root.classList.add("nw");
@@ -63,6 +64,7 @@ class Workbench {
     this.selection = patch.select ?? this.selection;
     this.hits = patch.hits ?? this.hits;
     this.startCanvases();
+    this.startLists();
     this.mark();
     if (focused && !focused.isConnected) {
       focusedSlot?.querySelector(".chosen, .canvas, .rows, button")?.focus({ preventScroll: true });
@@ -98,6 +100,22 @@ class Workbench {
     }
   }
 
+  startLists() {
+    for (const element of this.all(".paged").filter((x) => !this.lists.has(x))) {
+      this.lists.set(element, new PagedList(element, () => this.mark()));
+    }
+  }
+
+  // What the arrow keys visit in a graph or a list.
+  stopsIn(area) {
+    return this.lists.get(area)?.matching ?? [...area.querySelectorAll("[data-step], .frame.current")];
+  }
+
+  turnTo(area, stop) {
+    if (stop) this.lists.get(area)?.reveal(stop);
+    this.bringIntoView(stop);
+  }
+
   mark() {
     markOps(this.root, "selected", this.selection);
     markOps(this.root, "hit", this.hits);
@@ -105,8 +123,9 @@ class Workbench {
   }
 
   select(ops, element) {
-    for (const old of this.all(".current")) old.classList.remove("current");
+    for (const old of [this.current, ...this.all(".current")]) old?.classList.remove("current");
     element?.classList.add("current");
+    this.current = element;
     this.currentKey = element?.dataset.key;
     this.selection = ops;
     this.mark();
@@ -117,7 +136,7 @@ class Workbench {
   followSelection() {
     if (!this.selection || !this.panel) return;
     for (const area of this.panel.querySelectorAll(".canvas, .rows")) {
-      this.bringIntoView(bestMatch(area.querySelectorAll("[data-step]"), this.selection));
+      this.turnTo(area, bestMatch(this.stopsIn(area), this.selection));
     }
     const follower = bestMatch(this.panel.querySelectorAll("[data-follow]"), this.selection);
     if (follower) this.send(JSON.parse(follower.dataset.do));
@@ -149,12 +168,12 @@ class Workbench {
   }
 
   step(area, by) {
-    const items = [...area.querySelectorAll("[data-step]:not([hidden]), .frame.current")];
-    const at = [".current", ".selected"].map((x) => items.findIndex((item) => item.matches(x))).find((x) => x >= 0);
-    const next = items[at === undefined ? 0 : at + by];
+    const stops = this.stopsIn(area);
+    const at = stops.find((stop) => stop.matches(".current")) ?? bestMatch(stops, this.selection);
+    const next = stops[at ? stops.indexOf(at) + by : 0];
     if (!next) return;
     this.activate(next);
-    this.bringIntoView(next);
+    this.turnTo(area, next);
   }
 
   activate(element) {
@@ -206,11 +225,7 @@ class Workbench {
 
   onInput(field) {
     if ("filter" in field.dataset) {
-      const words = field.value.toLowerCase().split(/\s+/);
-      for (const row of this.panel.querySelectorAll(".main .row")) {
-        const text = row.textContent.toLowerCase();
-        row.hidden = !words.every((word) => text.includes(word));
-      }
+      this.lists.get(this.panel.querySelector(".paged"))?.filter(field.value);
     } else if (field.dataset.ask) {
       clearTimeout(field.typing);
       field.typing = setTimeout(() => this.ask(field), Number(field.dataset.pause ?? 0));
