@@ -35,6 +35,11 @@ def test_only_the_first_nms_marks_that_it_found_nothing():
     assert (rows.shape, counts.tolist()) == ((0, 6), [0, 0])
 
 
+def test_plain_nms_keeps_every_box_without_area():
+    boxes = np.float32([*BOXES, [4, 4, 4, 4], [4, 4, 4, 4], [4, 0, 4, 9]])
+    assert run_op("nms", {"Boxes": boxes}, "KeepBoxesIdxs", iou_threshold=0.5).tolist() == [0, 2, 3, 4, 5]
+
+
 REGIONS = np.float32([[0, 0, 2, 2], [1, 1, 3, 3], [0, 1, 2, 3]])
 
 

@@ -106,3 +106,36 @@ def test_linear_algebra_and_images(tmp_path):
     want += [functional.interpolate(image, [2, 3], mode="bilinear", antialias=True)]
     for pair in zip(got, want, strict=True):
         assert_close(*pair)
+
+
+@pytest.mark.parametrize("trans", ["N", "T"])
+def test_solving_with_lu_factors(tmp_path, trans):
+    writer, matrix = JsonWriter(), random(3, 3) + 3 * np.eye(3, dtype="f")[::-1]
+    factors, pivots, _ = writer.op("lu", writer.data("a", 3, 3), results=[tensor()] * 3, pivot=True)
+    solution = writer.op("lu_solve", writer.data("b", 3, 4), factors, pivots, trans=trans)
+    (got,) = writer.load(tmp_path, solution)(matrix, X)
+    assert_close(got, np.linalg.solve(matrix.T if trans == "T" else matrix, X))
+
+
+def test_a_trace_minds_the_order_of_its_axes(tmp_path):
+    writer = JsonWriter()
+    total = writer.op("trace", writer.data("x", 3, 4), offset=1, axis1=1, axis2=0)
+    assert_close(writer.load(tmp_path, total)(X)[0], np.trace(X, -1))
+
+
+def test_fractional_pooling_of_a_volume(tmp_path):
+    writer, volume = JsonWriter(), np.arange(5**3, dtype="f").reshape(1, 1, 5, 5, 5)
+    settings = {"output_size": [2, 2, 2], "kernel_size": [0, 0, 0], "random_u": 0.3, "return_mask": True}
+    results = writer.op("fractional_max_pool3d", writer.data("x", *volume.shape), results=[tensor()] * 2, **settings)
+    maxima, places = writer.load(tmp_path, *results)(volume)
+    assert maxima.tolist() == places.tolist() == volume[:, :, 1::3, 1::3, 1::3].tolist()
+
+
+def test_anchors_lie_a_stride_apart(tmp_path):
+    writer, spread = JsonWriter(), [0.25, 0.25, 0.5, 0.5]
+    settings = {"anchor_sizes": [32.0], "aspect_ratios": [1.0], "stride": [16.0, 16.0], "offset": 0.5}
+    x = writer.data("x", 1, 1, 1, 2)
+    results = writer.op("anchor_generator", x, results=[tensor()] * 2, variances=spread, **settings)
+    anchors, variances = writer.load(tmp_path, *results)(random(1, 1, 1, 2))
+    assert anchors.tolist() == [[[[-8, -8, 23, 23]], [[8, -8, 39, 23]]]]
+    assert variances.tolist() == [[[spread]] * 2]

@@ -5,7 +5,9 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
-from legacy_programs import run_op
+import newir
+from legacy_programs import run_op, translated
+from legacy_writer import LegacyWriter
 from support import assert_close, random
 
 IMAGE, FILTER, ROWS = random(1, 2, 5, 6), random(3, 2, 2, 2), random(4, 3)
@@ -55,6 +57,39 @@ PADDED = windows(IMAGE, 2, 2, [(1, 1), (1, 1)], np.nan)
 )
 def test_pooling(attrs, want):
     assert_close(run_op("pool2d", {"X": IMAGE}, ksize=[2, 2], strides=[2, 2], **attrs), want)
+
+
+@pytest.mark.parametrize(("ceil_mode", "window"), [(False, 7), (True, 9)])
+def test_a_lone_window_may_be_larger_than_the_image(ceil_mode, window):
+    writer = LegacyWriter()
+    settings = {"ksize": [window] * 2, "strides": [3, 3], "pooling_type": "avg", "ceil_mode": ceil_mode}
+    writer.op("pool2d", {"X": writer.variable("x", [1, 2, -1, -1])}, "y", **settings)
+    program, executor = translated(writer), newir.static.Executor()
+    for x in (random(1, 2, window, window), IMAGE):
+        assert_close(executor.run(program, {"x": x}, ["y"])[0], x.mean((2, 3), keepdims=True))
+
+
+@pytest.mark.parametrize("type", ["pixel_shuffle", "pixel_unshuffle", "shuffle_channel"])
+def test_a_shuffle_without_its_factor_moves_nothing(type):
+    assert_close(run_op(type, {"X": IMAGE}), IMAGE)
+
+
+@pytest.mark.parametrize(
+    ("attrs", "axes"), [({"data_layout": "NCHW"}, (1, 2)), ({"data_layout": "AnyLayout"}, ()), ({}, ())]
+)
+def test_an_affine_channel_is_the_last_unless_it_says_otherwise(attrs, axes):
+    x, (scale, bias) = random(1, 3, 3, 3), ROWS[:2]
+    got = run_op("affine_channel", {"X": x, "Scale": scale, "Bias": bias}, **attrs)
+    assert_close(got, x * np.expand_dims(scale, axes) + np.expand_dims(bias, axes))
+
+
+def test_a_spectral_norm_adds_its_epsilon_to_each_length():
+    def shortened(x):
+        return x / (np.linalg.norm(x) + 0.25)
+
+    v = shortened(ROWS[:, 0] @ ROWS)
+    got = run_op("spectral_norm", {"Weight": ROWS, "U": ROWS[:, 0], "V": ROWS[0]}, eps=0.25)
+    assert_close(got, ROWS / (shortened(ROWS @ v) @ ROWS @ v))
 
 
 def test_the_maximum_with_an_index_does_adapt():

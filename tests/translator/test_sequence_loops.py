@@ -11,6 +11,7 @@ from newir import LoDTensor
 from support import assert_close, random
 
 END, BEAM, TURNS = 0, 2, 4
+READ, WRITTEN = ["steps", "states", "w"], ["outputs", "states"]
 
 
 def counter(writer, name, value=0):
@@ -18,9 +19,9 @@ def counter(writer, name, value=0):
     return writer.op("fill_constant", {}, name, shape=[1], value=float(value), dtype=DTYPE_CODES["int64"])
 
 
-def loop_while_less(writer, limit):
+def loop_while_less(writer, limit, reads=(), writes=()):
     writer.op("less_than", {"X": "i", "Y": limit}, writer.variable("goes on", [1], "bool"))
-    return writer.block("while", {"Condition": "goes on"}, "i")
+    return writer.block("while", {"Condition": "goes on", "X": reads}, {"Out": ["i", *writes]})
 
 
 def dynamic_rnn(feed):
@@ -32,7 +33,7 @@ def dynamic_rnn(feed):
     op("lod_tensor_to_array", {"X": "x", **ranked}, steps)
     first = op("reorder_lod_tensor_by_rank", {"X": "h0", **ranked}, "first")
     op("write_to_array", {"X": first, "I": counter(writer, "i")}, states)
-    with loop_while_less(writer, op("max_sequence_len", ranked, "longest")):
+    with loop_while_less(writer, op("max_sequence_len", ranked, "longest"), READ, WRITTEN):
         given, state = (op("read_from_array", {"X": x, "I": "i"}, local(f"{x}[i]")) for x in (steps, states))
         state = op("shrink_rnn_memory", {"X": state, "I": "i", **ranked}, local("running"))
         total = op("sum", {"X": [given, op("mul", {"X": state, "Y": "w"}, local("product"))]}, local("total"))
@@ -54,6 +55,37 @@ def test_a_dynamic_rnn_runs_each_sequence_from_its_own_state():
         (y,) = executor.run(program, feed | {"x": LoDTensor(x, [offsets])}, ["y"])
         assert_close(y, np.array(want))
         assert y.lod == [offsets]
+
+
+def append_gradient(writer):
+    """As Paddle does, but the gradient's block only names what has a gradient, which is all that is read of it."""
+    op, ranked = writer.op, {"RankTable": "ranks"}
+    grads = {name: writer.tensor_array(f"{name}@GRAD") for name in ("steps", "states", "outputs")} | {"w": "w@GRAD"}
+    op("lod_tensor_to_array", {"X": "y@GRAD", **ranked}, grads["outputs"])
+    inputs = {"X": READ, "Out": ["i", *WRITTEN], "Out@GRAD": [grads[name] for name in WRITTEN]}
+    outputs = {"X@GRAD": [grads[name] for name in READ]}
+    with writer.block("while_grad", inputs, outputs, original_output_grad=inputs["Out@GRAD"]):
+        for name in [*grads, "steps[i]", "states[i]", "running", "product", "total", "state"]:
+            op("assign", {"X": f"{name}@GRAD"}, f"{name}@GRAD")
+    op("read_from_array", {"X": grads["states"], "I": counter(writer, "zero"), "X_W": "first"}, "first@GRAD")
+    op("reorder_lod_tensor_by_rank_grad", {"X": "first@GRAD", **ranked}, "h0@GRAD")
+    op("array_to_lod_tensor", {"X": grads["steps"], **ranked}, "x@GRAD")
+
+
+def test_the_gradient_of_a_dynamic_rnn_is_that_of_each_sequence_alone():
+    offsets, upstream = [0, 2, 6, 7], random(7, 2, seed=1)
+    arrays = {"x": random(7, 2), "h0": random(3, 2), "w": random(2, 2)}
+    feed = arrays | {"x": LoDTensor(arrays["x"], [offsets]), "y@GRAD": LoDTensor(upstream, [offsets])}
+    writer = dynamic_rnn(feed)
+    append_gradient(writer)
+    got = newir.static.Executor().run(translated(writer), feed, [f"{name}@GRAD" for name in arrays])
+
+    x, h0, w = sources = [newir.to_tensor(array, stop_gradient=False) for array in arrays.values()]
+    rows = []
+    for number, state in enumerate(h0):
+        rows += [state := newir.tanh(x[n] + state @ w) for n in range(*offsets[number : number + 2])]
+    for pair in zip(got, newir.grad(newir.stack(rows), sources, newir.to_tensor(upstream)), strict=True):
+        assert_close(*pair)
 
 
 def beam_decoder(feed):

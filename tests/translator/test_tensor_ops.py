@@ -39,6 +39,10 @@ def test_every_row_of_the_table_names_something_that_exists():
         ("elementwise_floordiv", {"X": np.int64([-7, 7]), "Y": np.int64([2])}, {}, [-4, 3]),
         ("scale", {"X": X, "ScaleTensor": np.float32([3])}, {"scale": 7.0, "bias": 1.0}, X * 3 + 1),
         ("matmul", {"X": X[0], "Y": X[1:2]}, {"transpose_X": True}, np.outer(X[0], X[1])),
+        ("selu", {"X": EDGES}, {"scale": 0.5, "alpha": 2.0}, np.where(EDGES > 0, EDGES / 2, np.expm1(EDGES))),
+        ("trace", {"Input": X}, {"offset": 1, "axis1": -1, "axis2": 0}, np.trace(X, 1)),
+        ("logcumsumexp", {"X": EDGES[:2]}, {"exclusive": True}, np.float32([np.finfo("f").min, -2.5])),
+        ("seed", {}, {"seed": 7, "deterministic": False}, np.int32([7])),
         ("expand_as", {"X": X, "target_tensor": random(10, 3)}, {}, np.tile(X, (2, 1))),
         ("pad_constant_like", {"X": X, "Y": X[:4, :1]}, {}, np.pad(X[:4, :1], [(0, 1), (0, 2)])),
         (
@@ -72,6 +76,26 @@ def test_gradients_at_ties_and_bounds_are_paddles():
     assert clipped.tolist() == [0, 0, 1, 1, 1, 0, 0]
     x, y = run_op("elementwise_max_grad", {"X": EDGES, "Y": np.float32([0]), "Out@GRAD": ones}, "X@GRAD Y@GRAD")
     assert (x.tolist(), y.tolist()) == ([0, 0, 0, 0, 1, 1, 1], [4])
+
+
+@pytest.mark.parametrize("factor", [0.0, -1.0])
+def test_scaling_makes_no_negative_zero(factor):
+    got = run_op("scale", {"X": EDGES}, scale=factor)
+    assert np.signbit(got).tolist() == (EDGES * factor < 0).tolist()
+
+
+@pytest.mark.parametrize("order", [1.0, 2.0, 3.0])
+def test_epsilon_damps_the_gradient_of_a_norm(order):
+    x, upstream = written(X, 1, 0), random(5)
+    got = run_op("p_norm_grad", {"X": x, "Out@GRAD": upstream}, "X@GRAD", porder=order, epsilon=0.5)
+    norms = np.linalg.norm(x, order, 1, keepdims=True)
+    assert_close(got, upstream[:, None] * np.sign(x) * abs(x) ** (order - 1) / (norms ** (order - 1) + 0.5))
+
+
+def test_a_scale_without_a_bit_length_is_not_dropped():
+    inputs = {"X": X, "Scales": [random(3), random(1)]}
+    with pytest.raises(newir.UnsupportedError, match=r"2 scales, and the bit lengths \[8\]"):
+        run_op("fake_channel_wise_dequantize_max_abs", inputs, quant_bits=[8])
 
 
 @pytest.mark.parametrize("dtype", ["int32", "int64"])

@@ -5,7 +5,7 @@ The boxes of several images are packed, with a count for each image. A limit of 
 
 from math import inf
 
-from newir.ops.boxes import clipped, decoded, image_rows
+from newir.ops.boxes import area, clipped, corners, decoded, image_rows
 from newir.ops.creation import positions
 from newir.ops.elementwise import cast
 from newir.ops.gather import flat
@@ -90,8 +90,12 @@ def matrix_nms(
 @op()
 def nms(x: Value, threshold: float = 1.0) -> Value:
     """For boxes that come best first, the positions of those that no earlier survivor overlaps by over `threshold`."""
-    offsets = even_offsets(1, x.dims[0])
-    return suppression.nms.results(prim.stop_gradient(x), offsets, threshold=threshold, decay=1, extra=0, limit=-1)[0]
+    boxes, offsets = prim.stop_gradient(x), even_offsets(1, x.dims[0])
+    # Two boxes without area would overlap by 0 / 0, and Paddle keeps both. One that is inside out meets nothing.
+    nowhere = prim.select(prim.iota(size=4)[None] < 2, prim.full(shape=(), value=inf, dtype=x.dtype), -inf)
+    low, high = corners(boxes)
+    boxes = prim.select(area(high - low)[:, None] == 0, nowhere, boxes)
+    return suppression.nms.results(boxes, offsets, threshold=threshold, decay=1, extra=0, limit=-1)[0]
 
 
 def at_most(count: Dim, limit: int) -> Dim:

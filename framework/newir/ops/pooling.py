@@ -52,11 +52,13 @@ def slides_of(image: Dims, window: Ints, strides: Ints, paddings: Ints, algorith
     lows, highs = padding_of(image, tuple(window), strides, paddings, algorithm)
     slides = []
     for size, extent, stride, low, high in zip(image, window, strides, lows, highs, strict=True):
-        room = size + low + high - extent
-        # Paddle's division rounds towards zero, so a lone window may overhang even without ceil_mode.
-        overhang = 0 if not ceil_mode and assume_at_least(room, 0) else stride - 1
-        count = (room + overhang if ceil_mode else maximum(room, 0)) // stride + 1
-        slides.append(Slide(size, extent, stride, low, high + overhang, count))
+        beyond = high + (stride - 1 if ceil_mode else 0)
+        room = size + low + beyond - extent
+        # Paddle's division rounds towards zero, so a lone window may overhang by almost another stride.
+        overhang = 0 if assume_at_least(room, 0) else stride - 1
+        always_fits = ceil_mode and extent <= stride  # without a maximum, the size is seen to equal a convolution's
+        count = (room if always_fits else maximum(room, 0)) // stride + 1
+        slides.append(Slide(size, extent, stride, low, beyond + overhang, count))
     return slides
 
 

@@ -40,14 +40,20 @@ def _as_matrix(weight: Value, u: Value, v: Value, dim: int) -> tuple[Value, Valu
 
 
 @op()
-def power_iteration(weight: Value, u: Value, v: Value, dim: int, steps: int, eps: float) -> tuple[Value, Value]:
-    """u and v, some steps nearer to the first singular vectors of the weight with axis `dim` for rows."""
+def power_iteration(
+    weight: Value, u: Value, v: Value, dim: int, steps: int, eps: float, adds_eps: bool = False
+) -> tuple[Value, Value]:
+    """u and v, some steps nearer to the first singular vectors of the weight with axis `dim` for rows.
+
+    A vector is divided by its length, which is at least `eps`, or with `adds_eps` is that much more.
+    """
     enforce(steps >= 0, ArgumentError, "the number of steps cannot be {}", steps)
     matrix, column, row = _as_matrix(weight, u, v, dim)
 
     def unit_product(vector: Value, axis: int) -> Value:
         result = prim.reduce(matrix * vector, combine="add", axes=(axis,))
-        return result / prim.maximum(_length(result, (0, 1)), eps)
+        length = _length(result, (0, 1))
+        return result / (length + eps if adds_eps else prim.maximum(length, eps))
 
     for _ in range(steps):
         row = unit_product(column, 0)

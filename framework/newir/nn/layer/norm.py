@@ -181,5 +181,6 @@ class SpectralNorm(Layer):
         self.weight_v = self.create_parameter([prod(weight_shape) // rows], attr, dtype)
 
     def forward(self, x: Operand) -> Operand:
-        u, v = ops.power_iteration(x.detach(), self.weight_u, self.weight_v, self._dim, self._power_iters, self._eps)
+        starts = self.weight_u, self.weight_v
+        u, v = ops.power_iteration(x.detach(), *starts, self._dim, self._power_iters, self._eps, adds_eps=True)
         return ops.divide_by_singular_value(x, u, v, self._dim)

@@ -16,6 +16,13 @@ def relu6(op: LegacyOp) -> Value:
     return ops.relu6(x) if threshold == 6 else ops.hardtanh(x, 0.0, threshold)
 
 
+@transcribes("selu")
+def selu(op: LegacyOp) -> Value:
+    """Only Paddle's Python function limits the scale and alpha."""
+    x, scale, alpha = op.input("X"), op.attr("scale", 1.0507009873554805), op.attr("alpha", 1.6732632423543772)
+    return ops.scale(ops.elu(x, alpha), scale)
+
+
 @transcribes("soft_relu")
 def soft_relu(op: LegacyOp) -> Value:
     """A softplus of x limited to the threshold on both sides."""
@@ -53,7 +60,7 @@ def maxout_grad(op: LegacyOp) -> Outputs:
 
 _SAME = """
     abs acos acosh angle as_complex as_real asin asinh atan atanh ceil celu conj cos cosh digamma elu erf erfinv exp
-    expm1 floor gelu imag lgamma log log10 log1p log2 logsigmoid maxout real reciprocal relu rsqrt selu sigmoid sign
+    expm1 floor gelu imag lgamma log log10 log1p log2 logsigmoid maxout real reciprocal relu rsqrt sigmoid sign
     silu sin sinh softplus softsign sqrt square stanh swish tan tanh tanh_shrink thresholded_relu trunc
 """.split()
 
@@ -85,6 +92,7 @@ respells(
         "gammaln": Respelling("lgamma"),
         "mish": Respelling("mish", attrs={"lambda": "threshold"}),
         "rint": Renaming("round", "0"),
+        "selu": Respelling("selu"),
         "soft_relu": Respelling("soft_relu"),
     }
 )

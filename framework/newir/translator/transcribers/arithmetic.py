@@ -99,11 +99,13 @@ def equal(op: LegacyOp, within: float = 1e-8) -> Value:
 
 @transcribes("scale")
 def scale(op: LegacyOp) -> Value:
+    """Paddle adds even a bias of 0, so x * 0 and -x make no negative zero, which a later division would show."""
     x, factor = op.input("X"), number_or_tensor(op, "scale", "ScaleTensor", default=1.0)
     bias, after = op.attr("bias", 0.0), bool(op.attr("bias_after_scale", True))
     if isinstance(factor, Value):
         return ops.scale_with_tensor(x, factor, as_operand(bias, float64), after)
-    return ops.scale(x, factor, bias, after)
+    scaled = ops.scale(x, factor, bias, after)
+    return ops.add(scaled, 0.0) if factor <= 0 and bias == 0 and after and x.dtype.kind == "f" else scaled
 
 
 @transcribes("increment")

@@ -68,9 +68,9 @@ renames(
         "channel_shuffle": Renaming("channel_shuffle"),
         "fold": Renaming("fold"),
         "grid_sampler": Renaming("grid_sample", "X Grid"),
-        "pixel_shuffle": Renaming("pixel_shuffle"),
-        "pixel_unshuffle": Renaming("pixel_unshuffle"),
-        "shuffle_channel": Renaming("channel_shuffle", attrs={"groups": "group"}),
+        "pixel_shuffle": Renaming("pixel_shuffle", defaults={"upscale_factor": 1}),
+        "pixel_unshuffle": Renaming("pixel_unshuffle", defaults={"downscale_factor": 1}),
+        "shuffle_channel": Renaming("channel_shuffle", attrs={"groups": "group"}, defaults={"groups": 1}),
         "temporal_shift": Renaming("temporal_shift"),
         "unfold": Renaming("unfold"),
     }

@@ -43,8 +43,9 @@ def activated_batch_norm(op: LegacyOp) -> Outputs:
 
 @transcribes("affine_channel")
 def affine_channel(op: LegacyOp) -> Value:
-    x = op.input("X")
-    axis = 1 if layout_of(op, x, "data_layout").startswith("NC") else x.ndim - 1
+    """Unlike other ops, it takes AnyLayout, which is its default, to mean that the channels come last."""
+    x, is_open = op.input("X"), op.attr("data_layout", "AnyLayout") == "AnyLayout"
+    axis = 1 if layout_of(op, x, "data_layout").startswith("NC") and not is_open else x.ndim - 1
     scale, bias = (ops.reshape(op.input(slot), with_dim((1,) * x.ndim, axis, -1)) for slot in ("Scale", "Bias"))
     return ops.add(ops.multiply(x, scale), bias)
 
@@ -91,7 +92,8 @@ def spectral_norm(op: LegacyOp) -> Value:
     """U and V only start the iteration, and are not updated."""
     weight, dim = op.input("Weight"), op.attr("dim", 0)
     starts = (ops.flatten(op.input(slot)) for slot in "UV")
-    vectors = ops.power_iteration(weight, *starts, dim, op.attr("power_iters", 1), op.attr("eps", 1e-12))
+    steps, eps = op.attr("power_iters", 1), op.attr("eps", 1e-12)
+    vectors = ops.power_iteration(weight, *starts, dim, steps, eps, adds_eps=True)
     return ops.divide_by_singular_value(weight, *map(ops.stop_gradient, vectors), dim)
 
 

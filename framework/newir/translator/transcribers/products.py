@@ -9,7 +9,7 @@ from newir.translator.registry import Outputs, transcribes
 from newir.translator.settings import declares, number_or_tensor
 from newir.translator.table import Calling, Renaming, Respelling, in_both_spellings, renames, respells
 from newir_core.ir import Dim, Value
-from newir_core.ir.shapes import product
+from newir_core.ir.shapes import normalize_axis, product
 from newir_core.ir.types import int32
 from newir_core.utils.errors import ShapeError, UnsupportedError, enforce
 
@@ -105,6 +105,14 @@ def least_squares(op: LegacyOp) -> Outputs:
     return dict(zip(_LEAST_SQUARES.split(), results, strict=True))
 
 
+@transcribes("trace")
+def trace(op: LegacyOp) -> Value:
+    """Before Paddle 3, the offset counts along the later axis, whichever is named first."""
+    x = op.input("Input")
+    axes = sorted(normalize_axis(axis, x.ndim) for axis in (op.attr("axis1", 0), op.attr("axis2", 1)))
+    return diagonals.trace(x, op.attr("offset", 0), *axes)
+
+
 @transcribes("qr")
 def qr(op: LegacyOp) -> Outputs:
     mode = op.attr("mode", "reduced")
@@ -129,7 +137,6 @@ in_both_spellings(
         "mv": Calling(products.mv, "X Vec"),
         "solve": Calling(decomposition.solve, "X Y"),
         "svd": Renaming("svd", outputs="U S VH"),
-        "trace": Calling(diagonals.trace, "Input", "offset axis1 axis2"),
         "triangular_solve": Renaming("triangular_solve", "X Y"),
     }
 )
@@ -161,5 +168,6 @@ respells(
         "multi_dot": Respelling("multi_dot"),
         "qr": Respelling("qr", outputs="Q R"),
         "slogdet": Respelling("slogdeterminant", "Input"),
+        "trace": Calling(diagonals.trace, "0", "offset axis1 axis2"),
     }
 )

@@ -78,7 +78,8 @@ def dequantize_by_channel(op: LegacyOp) -> Value:
     """With two scales it follows a product: the weight's scales lie along the product's columns."""
     x, scales, bits = op.input("X"), op.inputs("Scales"), op.attr("quant_bits", [8])
     axis, columns = op.attr("quant_axis", 0), op.attr("x_num_col_dims", 1)
-    enforce(len(scales) in (1, 2), UnsupportedError, "it has {} scales", len(scales))
+    fits = len(scales) in (1, 2) and len(bits) >= len(scales)
+    enforce(fits, UnsupportedError, "it has {} scales, and the bit lengths {}", len(scales), bits)
     for scale, count, along in zip(scales, bits, [axis] if len(scales) == 1 else [columns, None], strict=False):
         x = ops.fake_dequantize(x, scale, 2 ** (count - 1) - 1, along)
     return x

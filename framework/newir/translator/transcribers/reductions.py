@@ -1,11 +1,14 @@
 """Reductions, norms and scans."""
 
+from math import isinf
 from typing import Any
 
 from newir import _C_ops as ops
+from newir.ops.pooling import lowest
 from newir.tensor.norms import dist
+from newir.translator.gradient import differentiate_forward_op
 from newir.translator.legacy_op import LegacyOp
-from newir.translator.registry import Outputs, transcribes
+from newir.translator.registry import Outputs, by_slot, transcribes
 from newir.translator.settings import declares, optional_dtype
 from newir.translator.table import Calling, Renaming, Respelling, in_both_spellings, renames, respells
 from newir_core.ir import Value
@@ -46,12 +49,26 @@ def arg_extreme(op: LegacyOp) -> Value:
     return function(op.input("X"), op.number("axis", default=-1), *flags, optional_dtype(op) or int64)
 
 
+def _norm_axes(op: LegacyOp) -> list[int]:
+    axis = op.attr("axis", -1)
+    return [] if op.attr("asvector", False) else [axis]
+
+
 @transcribes("p_norm")
 def p_norm(op: LegacyOp) -> Value:
-    """Its `epsilon` only keeps Paddle's gradient finite at zero."""
-    op.ignore("epsilon", "axis")
-    axes = [] if op.attr("asvector", False) else [op.attr("axis", -1)]
-    return ops.vector_norm(op.input("X"), op.attr("porder", 2.0), axes, bool(op.attr("keepdim", False)))
+    """Its `epsilon` is for the gradient."""
+    op.ignore("epsilon")
+    return ops.vector_norm(op.input("X"), op.attr("porder", 2.0), _norm_axes(op), bool(op.attr("keepdim", False)))
+
+
+@transcribes("p_norm_grad")
+def p_norm_grad(op: LegacyOp) -> Outputs:
+    """Paddle adds `epsilon` to the power of the norm that it divides by."""
+    (grad,), order = by_slot(differentiate_forward_op(op), ["X@GRAD"])["X@GRAD"], op.attr("porder", 2.0)
+    if order == 0 or isinf(order):
+        return {"X@GRAD": grad}
+    norm = ops.vector_norm(op.input("X"), order, _norm_axes(op), True)
+    return {"X@GRAD": ops.where(ops.equal(norm, 0), 0, grad / (1 + op.attr("epsilon", 1e-12) / norm ** (order - 1)))}
 
 
 @transcribes("norm")
@@ -70,8 +87,10 @@ def renorm(op: LegacyOp) -> Value:
 
 @transcribes("cumsum", "logcumsumexp")
 def scan(op: LegacyOp) -> Value:
-    flags = [bool(op.attr(name, False)) for name in ("flatten", "exclusive", "reverse")]
-    return getattr(ops, op.type)(op.input("X"), op.number("axis", default=-1), *flags)
+    """For the logarithm of an empty sum, Paddle gives the lowest finite number."""
+    flatten, exclusive, reverse = (bool(op.attr(name, False)) for name in ("flatten", "exclusive", "reverse"))
+    sums = getattr(ops, op.type)(op.input("X"), op.number("axis", default=-1), flatten, exclusive, reverse)
+    return ops.maximum(sums, lowest(sums.dtype)) if exclusive and op.type == "logcumsumexp" else sums
 
 
 @transcribes("pd_op.var", "pd_op.std")
