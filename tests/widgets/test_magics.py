@@ -31,6 +31,7 @@ CELLS = {
     "bad ir": f"%%newir --ir\n{IR.replace('exp', 'expo')}",
     "model": "%newir load 'my model'",
     "profile": "%newir profile newir.ones([8, 8]) @ newir.ones([8, 8])",
+    "cell help": "%%newir --help",
     "help": "%newir load --help",
     "complete": """from IPython.core.completer import provisionalcompleter
 with provisionalcompleter():
@@ -94,6 +95,7 @@ def test_a_cell_of_ir(outputs):
 def test_line_magics(outputs):
     assert "conv2d" in texts(still_picture(still(outputs["model"])))
     assert "matmul" in still(outputs["profile"])["text/plain"]
+    assert outputs["cell help"][0].text.startswith("usage: %%newir")
     assert outputs["help"][0].text.startswith("usage: %newir load")
     assert outputs["complete"][0].text.splitlines() == ["load", "static", "kernels", "--eager", r"my\ model/"]
 

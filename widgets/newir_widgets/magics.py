@@ -27,12 +27,19 @@ def _before_cell(info: ExecutionInfo) -> None:
     CELLS.before_cell()
 
 
+def _allow_bare_help(lines: list[str]) -> list[str]:
+    """IPython refuses a cell magic that has no body."""
+    is_bare = "".join(lines).split() in (["%%newir", "--help"], ["%%newir", "-h"])
+    return ["%%newir --help\n", "pass\n"] if is_bare else lines
+
+
 def follow_cells(shell: InteractiveShell) -> None:
     """Keeps the badges and the progress bars going."""
     if _before_cell not in shell.events.callbacks["pre_run_cell"]:
         shell.events.register("pre_run_cell", _before_cell)
         shell.events.register("post_run_cell", CELLS.refresh)
         shell.Completer.custom_matchers.append(options.complete)
+        shell.input_transformers_cleanup.append(_allow_bare_help)
         TRACKER.set(track_in_cell)
     if CELLS.refresh not in SWITCH_LISTENERS:
         SWITCH_LISTENERS.append(CELLS.refresh)
