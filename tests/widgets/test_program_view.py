@@ -5,7 +5,7 @@ import pytest
 
 import newir
 from newir import nn
-from newir.explain import TRACKER
+from newir.explain._internals import TRACKER
 from viewing import act, built, click, find, text_of, texts, titles
 
 

@@ -11,7 +11,8 @@ from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
 from IPython.core.magic import no_var_expand
 
 import newir
-from newir.explain import SWITCH_LISTENERS, TRACKER, add_gradients, differentiable_inputs, eagerly, record_dispatches
+from newir.explain import add_gradients, record_dispatches
+from newir.explain._internals import SWITCH_LISTENERS, TRACKER, differentiable_inputs, eagerly
 from newir.pir import Program
 from newir.static import name_scope, program_guard
 from newir_widgets import options

@@ -8,7 +8,7 @@ from weakref import WeakSet
 from IPython.core.getipython import get_ipython
 
 import newir
-from newir.explain import Switch, latest_switches
+from newir.explain._internals import Switch, latest_switches
 from newir_widgets.graph.painting import Card, as_file, paint
 from newir_widgets.markup import Html, join, tag
 from newir_widgets.page import as_page, crawl

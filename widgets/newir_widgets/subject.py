@@ -5,7 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from newir import explain
-from newir.explain import Case, LegacyOrigin, PythonOrigin
+from newir.explain import Case
+from newir.explain._internals import LegacyOrigin, PythonOrigin, Timing, TranslatedOp, Verdict, walk
 from newir.pir import Operation, Value
 
 
@@ -15,7 +16,7 @@ class Subject:
     def __init__(self, case: Case, title: str = "", remarks: Sequence[str] = (), ir_text: str = "") -> None:
         self.case, self.title, self.remarks, self.ir_text = case, title, remarks, ir_text
         self.program, self.version = case.program, case.program.version
-        self.ops = explain.walk(self.program.body)
+        self.ops = walk(self.program.body)
         self._numbers = {op: number for number, op in enumerate(self.ops)}
 
     def with_feed(self, feed: Mapping[str, Any] | None, is_edited: bool = False) -> "Subject":
@@ -42,7 +43,7 @@ class Subject:
         return {op.attr("name") for op in self.ops if op.name == "builtin.parameter"}
 
     @cached_property
-    def translation(self) -> list[explain.TranslatedOp]:
+    def translation(self) -> list[TranslatedOp]:
         return explain.translated_ops(self.program)
 
     @cached_property
@@ -58,11 +59,11 @@ class Subject:
         return explain.values_of(self.case)
 
     @cached_property
-    def verdict(self) -> explain.Verdict:
+    def verdict(self) -> Verdict:
         return explain.check_passes(self.compilation)
 
     @cached_property
-    def timing(self) -> explain.Timing:
+    def timing(self) -> Timing:
         return explain.time_kernels(self.compilation)
 
     def has(self, name: str) -> bool:

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from newir import ArgumentError
-from newir.explain import Case, Dispatches, find_program, trace_back
+from newir.explain import Case
+from newir.explain._internals import Dispatches, Profile, find_program, trace_back
 from newir.pir import Operation, Program
-from newir.profiler import Profile, Profiler
+from newir.profiler import Profiler
 from newir_widgets.graph.painting import Picture, as_file, captioned
 from newir_widgets.markup import Html
 from newir_widgets.page import as_page, crawl

@@ -8,7 +8,7 @@ from typing import Any
 import anywidget
 
 from newir import Error
-from newir.explain import TRACKER
+from newir.explain._internals import TRACKER
 from newir_widgets import assets
 from newir_widgets.markup import Html, join, tag
 from newir_widgets.panels.panel import Patch

@@ -6,7 +6,7 @@ from typing import Any
 
 from IPython.core.getipython import get_ipython
 
-from newir.explain import LegacyOrigin, Printer, PythonOrigin
+from newir.explain._internals import LegacyOrigin, Printer, PythonOrigin
 from newir.pir import Operation
 
 TIMES = "\N{MULTIPLICATION SIGN}"

@@ -9,13 +9,9 @@ from newir.profiler.profiler import (
     export_chrome_tracing,
     make_scheduler,
 )
-from newir.profiler.report import KernelTime, Report
-from newir_core.utils.profiler import Event, Profile, profile
+from newir.profiler.report import Report
 
 __all__ = [
-    "Event",
-    "KernelTime",
-    "Profile",
     "Profiler",
     "ProfilerState",
     "ProfilerTarget",
@@ -24,5 +20,4 @@ __all__ = [
     "SortedKeys",
     "export_chrome_tracing",
     "make_scheduler",
-    "profile",
 ]

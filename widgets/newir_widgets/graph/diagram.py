@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from newir.explain import Snapshot
+from newir.explain._internals import Snapshot
 from newir.pir import Operation, Value
 from newir_widgets.graph.folding import Box, Folder, Item, boxes_in, open_at_first, span
 from newir_widgets.graph.nodes import INPUTS, OUTPUTS, WEIGHT, Flattener, Node, Scope

@@ -16,7 +16,7 @@ from typing import IO, Any, TypeAlias
 
 import graphviz
 
-from newir.explain import TRACKER
+from newir.explain._internals import TRACKER
 
 Point: TypeAlias = tuple[float, float]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from newir.explain import LegacyOrigin
+from newir.explain._internals import LegacyOrigin
 from newir.pir import Block, Operation, Program, Value
 from newir_widgets.wording import op_name
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from newir.explain import Printer, Snapshot
+from newir.explain._internals import Printer, Snapshot
 from newir.pir import Operation, Value
 
 _CONTEXT = 2

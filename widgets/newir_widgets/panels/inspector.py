@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from math import prod
 
-from newir.explain import LegacyOrigin, definition_of
+from newir.explain._internals import LegacyOrigin, definition_of
 from newir.pir import Operation, Value
 from newir_widgets.graph.nodes import INPUTS, WEIGHT
 from newir_widgets.markup import Html, join, section, table, tag

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from textwrap import wrap
 
-from newir.explain import Kernel
+from newir.explain._internals import Kernel
 from newir.pir import Operation, Value
 from newir_widgets.code import highlighted
 from newir_widgets.graph.diagram import Diagram

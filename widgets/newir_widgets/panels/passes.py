@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from newir import ArgumentError
-from newir.explain import Entry, Snapshot, Verdict
+from newir.explain._internals import Entry, Snapshot, Verdict
 from newir_widgets.graph.diagram import Diagram
 from newir_widgets.graph.nodes import WEIGHT, Node
 from newir_widgets.graph.painting import Card, Picture, captioned, stacked

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
-from newir.profiler import Event, KernelTime, Report
+from newir.explain._internals import Event, KernelTime
+from newir.profiler import Report
 from newir_widgets.graph.diagram import Diagram
 from newir_widgets.graph.nodes import Node
 from newir_widgets.graph.painting import Card, Picture, captioned, stacked

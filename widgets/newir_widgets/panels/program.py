@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from newir import ArgumentError
-from newir.explain import Retyping, Snapshot, retype, walk
+from newir.explain import retype
+from newir.explain._internals import Retyping, Snapshot, walk
 from newir.pir import Operation, Value
 from newir_widgets.graph.diagram import Diagram
 from newir_widgets.graph.nodes import Node

@@ -4,7 +4,7 @@ import linecache
 import sysconfig
 from collections import defaultdict
 
-from newir.explain import PythonOrigin, TextOrigin
+from newir.explain._internals import PythonOrigin, TextOrigin
 from newir_widgets.code import highlighted
 from newir_widgets.markup import Html, join, section, tag
 from newir_widgets.subject import Subject

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from newir.explain import AttributeFate, LegacyOrigin, TranslatedOp
+from newir.explain._internals import AttributeFate, LegacyOrigin, TranslatedOp
 from newir.pir import Operation
 from newir_widgets.graph.diagram import Diagram
 from newir_widgets.graph.nodes import Scope
