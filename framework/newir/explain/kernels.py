@@ -76,7 +76,8 @@ def _anchor(ops: Iterable[Operation]) -> Operation | None:
 
 
 def _in_order(sources: Sources) -> list[Operation]:
-    return sorted(sources, key=lambda op: op.id)
+    """A branch or a loop is made after the ops inside it, and is the main one of them."""
+    return sorted(sources, key=lambda op: -op.id if op.regions else op.id)
 
 
 def find_kernels(fused: Snapshot, target: Any) -> list[Kernel]:

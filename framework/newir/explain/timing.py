@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Mapping, Sequence
+from itertools import cycle
+from math import inf
 from time import perf_counter
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ from newir_core.ir import Operation, Program
 from newir_core.utils.profiler import Event, Profile, profile
 
 _MAX_RUNS, _MAX_SECONDS = 10, 0.5
+_PREPARING = "load", "pass", "compile"
 
 
 class Timing(NamedTuple):
@@ -45,6 +48,22 @@ def _link(events: Sequence[Event], kernels: Sequence[Kernel]) -> dict[int, Seque
     return {id(event): sources[event.site[1]] for event in events if event.site}
 
 
+def _link_host_steps(events: Sequence[Event], kernels: Sequence[Kernel]) -> dict[int, Sequence[Operation]]:
+    """On a GPU they have no site, but each run has them all, in order."""
+    steps = (event for event in events if event.category == "host" and not event.site)
+    return {id(event): kernel.sources for event, kernel in zip(steps, cycle(x for x in kernels if x.is_host))}
+
+
+def _outermost(events: Sequence[Event]) -> list[Event]:
+    """Without those inside a branch or a loop, whose own event comes after them."""
+    kept, limit = [], inf
+    for event in reversed(events):
+        if event.end <= limit:
+            kept.append(event)
+            limit = event.start if event.category == "host" else limit
+    return kept[::-1]
+
+
 def _plan_of(event: Event) -> int:
     return id(event.site[0]) if event.site else 0
 
@@ -55,15 +74,15 @@ def time_kernels(compilation: Compilation) -> Timing:
     with profile() as first:
         run()
     with profile() as recording:
-        recording.events += [event for event in first.events if not event.site]
+        recording.events += [event for event in first.events if event.category in _PREPARING]
         deadline = perf_counter() + _MAX_SECONDS
         for _ in range(_MAX_RUNS):
             run()
             if perf_counter() > deadline:
                 break
-    # A branch or a loop ends after the plans inside it, so the last event is of the outermost plan.
-    events = [event for event in recording.events if event.site and _plan_of(event) == _plan_of(recording.events[-1])]
-    return Timing(recording, compilation.case, _link(events, compilation.kernels))
+    events, kernels = _outermost(recording.events), compilation.kernels
+    ops = _link([event for event in events if event.site], kernels) | _link_host_steps(events, kernels)
+    return Timing(recording, compilation.case, ops)
 
 
 def trace_back(recording: Profile, dispatches: Dispatches | None = None) -> Timing:

@@ -139,7 +139,9 @@ class KernelsPanel(Panel):
         reasons = [
             tag("div.why", tag("b", f"Not fused with #{x.number}: "), why) for x, why in kernel.apart_from.items()
         ]
-        if language is None:
+        if language is None and any(op.regions for op in kernel.sources):
+            code = empty("The host runs this step. The ops inside it are compiled on their own, and are not shown.")
+        elif language is None:
             code = empty("This step runs on its NumPy reference, so it has no generated code.")
         else:
             code = tag("pre.code.scrolls", highlighted(kernel.code(language), language), tabindex=0)
