@@ -109,3 +109,23 @@ def test_a_gradient_that_is_only_rounding_accuses_no_pass():
 
 def test_the_built_in_passes_keep_the_answer(model, feed):
     assert "No pass changes the answer" in str(newir.show(model, "passes", feed=feed))
+
+
+def test_the_passes_of_a_program_with_indices_can_be_checked():
+    program = newir.static.Program()
+    with newir.static.program_guard(program):
+        newir.nn.Embedding(5, 3)(newir.static.data("ids", [None], "int64"))
+    compilation = Compilation(Case(program, {"ids": np.array([4, 0])}))
+    assert "prim.alarm" in str(compilation.snapshots[-1].program)
+    assert check_passes(compilation).guilty is None
+
+
+@pytest.mark.parametrize("device", ["gpu", "GPU", "gpu:0", "cuda"])
+def test_cuda_c_is_shown_for_any_name_of_a_gpu(device):
+    (kernel,) = Compilation(Case(built(newir.exp, x=[4]), device=device)).kernels
+    assert "__global__" in kernel.code("CUDA C")
+
+
+def test_an_unknown_device_is_refused_at_once():
+    with pytest.raises(newir.Error, match="not 'tpu'"):
+        newir.show(built(newir.exp, x=[4]), device="tpu")

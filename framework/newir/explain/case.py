@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from newir.device import get_device
+from newir.device.places import device_for, gpu_count
 from newir.ops.io import DATA, FETCH, SEQUENCE_OFFSETS
 from newir.static.call import Call
 from newir.static.executor import Executor
@@ -17,7 +17,7 @@ from newir_cinn.targets.cpu.target import find_target
 from newir_core.ir import PARAMETER, Operation, Program, Rule, TensorType, Value, apply_rules
 from newir_core.ir.rewrite import walk
 from newir_core.runtime.cuda.array import on_host
-from newir_core.utils.errors import ArgumentError, DTypeError, enforce
+from newir_core.utils.errors import ArgumentError, DeviceError, DTypeError, enforce
 
 # A rule, or a function that edits a program with `apply_rules`.
 Pass: TypeAlias = Rule | Callable[[Program], object]
@@ -41,11 +41,12 @@ class Case:
         passes: Sequence[Pass] = (),
     ) -> None:
         enforce(isinstance(feed, Mapping | None), DTypeError, "the feed must be a dict, not {}", type(feed).__name__)
+        fetch_list, passes = _flat(fetch_list), _flat(passes)
         enforce(all(callable(x) or isinstance(x, Rule) for x in passes), DTypeError, "a pass is a rule or a function")
-        self.program, self.device, self.passes = program, device or get_device(), tuple(passes)
+        self.program, self.device, self.passes = program, _device_name(device), tuple(passes)
         self.input_names = list(dict.fromkeys(op.attr("name") for op in program.ops if op.name == DATA))
         self.feed = {} if feed is None and not self.input_names else feed
-        self.fetches = find_fetches(program, [latest(program, x) for x in fetch_list or ()]) or _loose_ends(program)
+        self.fetches = find_fetches(program, [latest(program, x) for x in fetch_list]) or _loose_ends(program)
 
     @cached_property
     def _call(self) -> Call:
@@ -98,6 +99,23 @@ class Case:
         program, executor = self.apply_passes(self.copy(self.types)[0]), Executor(self.device)
         feed = {str(number): array for number, array in enumerate(self.arrays)}
         return lambda: executor.run(program, feed)
+
+
+def _flat(given: Any) -> list[Any]:
+    """One may be given without a list, and a list in the place of one."""
+    if not isinstance(given, list | tuple):
+        return [] if given is None else [given]
+    return [x for item in given for x in (item if isinstance(item, list | tuple) else [item])]
+
+
+def _device_name(device: Any) -> str:
+    """On a machine without a GPU, each name for one is "gpu", whose code can still be read."""
+    try:
+        return str(device_for(device) or "cpu")
+    except DeviceError:
+        if gpu_count():
+            raise
+        return "gpu"
 
 
 def _inside(op: Operation) -> list[Operation]:

@@ -13,7 +13,7 @@ from newir.passes.decompose import decompose
 from newir.passes.regions import outline_regions
 from newir.static.executable import ON_REFERENCE
 from newir_cinn.fusion import GROUP
-from newir_cinn.prim import Array
+from newir_cinn.prim import ALARM, Array
 from newir_cinn.prim.interpreter import interpret
 from newir_core.ir import Operation, Program, Value
 from newir_core.ir.clone import Cloner, ops_needed_for
@@ -75,7 +75,7 @@ def _evaluate(program: Program, arrays: Sequence[Array], parameters: Mapping[str
             for member in members:
                 cloner.copy(member)
             cloner.values |= {x: cloner.values[inner] for x, inner in zip(op.results, end.operands, strict=True)}
-        else:
+        elif op.name != ALARM:  # it has no reference, and the program as written has checked these indices
             cloner.copy(op)
     outline_regions(flat)
     decompose(flat)
