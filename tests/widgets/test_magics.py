@@ -39,6 +39,12 @@ with provisionalcompleter():
         print(*(x.text for x in get_ipython().Completer.completions(line, len(line))))""",
     "switch": "%newir mode static",
     "switched": "print(newir.in_dynamic_mode())\nnewir.disable_static()\nprint(newir.show_mode())",
+    "wrong feed": "%%newir --feed z=[1.]\nnewir.static.data('x', [1])",
+    "half a feed": "%%newir --feed x=\nnewir.static.data('x', [1])",
+    "one name twice": "%%newir same --as same\npass",
+    "no gradient": "%%newir --eager --grad x\nx = newir.ones([1])",
+    "tab": "%newir profile\tnewir.exp(newir.ones([2]))",
+    "lists": "%%newir --fetch x,y --feed x=[2.]\r\nx = newir.static.data('x', [1])\r\nif x.ndim:\r\n\ty = -x\r\n",
     "progress": "import newir_widgets\nnewir_widgets.progress.DELAY = 0\nmodel = newir.load_model('my model')",
 }
 
@@ -75,6 +81,20 @@ def test_an_error_points_at_its_line_and_restores_the_mode(outputs):
     assert outputs["interrupt"][0].ename == "KeyboardInterrupt"
     assert outputs["after"][0].text == "2 1 True\n"
     assert "unrecognized arguments: names" in outputs["misuse"][0].text
+
+
+def test_a_mistake_in_an_option_is_not_buried_in_our_frames(outputs):
+    (error,) = outputs["wrong feed"]
+    assert error.evalue == "cannot feed 'z': the inputs are 'x'"
+    assert not re.search(r"newir_widgets|explain|static/", "".join(error.traceback))
+    assert "cannot read the expression ''" in outputs["half a feed"][0].text
+    assert "both the program and its view" in outputs["one name twice"][0].text
+    assert "stop_gradient is off" in outputs["no gradient"][0].text
+
+
+def test_tabs_crlf_and_lists(outputs):
+    assert "exp" in still(outputs["tab"])["text/plain"]
+    assert re.findall(r"min (\S+),", still(outputs["lists"])["text/plain"]) == ["2", "-2"]
 
 
 def test_feeds_and_gradients(outputs):

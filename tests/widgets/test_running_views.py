@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import newir
-from newir.explain import record_dispatches
+from newir.explain import Case, Compilation, record_dispatches, time_kernels
 from newir.profiler import Profiler, RecordEvent, Report, export_chrome_tracing
 from viewing import act, built, click, find, text_of, titles
 
@@ -103,3 +103,45 @@ def test_paddles_profiler_records_the_scheduled_steps(tmp_path, capsys):
     profiler.summary()
     assert "mine" in capsys.readouterr().out
     assert "exp" in str(newir.show(profiler))
+
+
+@pytest.mark.parametrize("name", ["profile", "values"])
+def test_a_view_that_lacks_input_opens_and_asks_for_it(name):
+    view = newir.show(built(newir.exp, x=[2]), name)
+    assert "needs input" in str(view)
+    assert "needs input" in text_of(view.svg())
+    act(view, "workbench", "random_feed", name)
+    assert "exp" in str(view)
+
+
+def test_one_fetch_needs_no_list():
+    program = built(lambda x: newir.exp(-x), x=[1])
+    fetch = program.ops[-1].operand(0)
+    np.testing.assert_array_equal(newir.show(program, feed={"x": [2.0]}, fetch_list=fetch).outputs, [[-2]])
+
+
+def test_the_result_that_has_the_nan_is_the_one_shown():
+    program = built(lambda x: newir.static.nn.cond(x > 0, lambda: (x, newir.log(-x)), lambda: (x, x)), x=[1])
+    view = newir.show(program, "values", feed={"x": [2.0]})
+    patch = act(view, "values", "show")
+    (button,) = (node for node in find(patch["values.tools"]) if node.tag == "button")
+    assert "[nan]" in text_of(patch["values.side"])
+    assert "[nan]" in text_of(click(view, button)["values.card"])
+
+
+def test_a_name_sends_no_control_codes_to_a_terminal(capsys):
+    program = built(lambda x: None, **{"\x1b[2J": [1]})
+    newir.show(program, "values", feed={"\x1b[2J": [1.0]})._ipython_display_()
+    assert "\\x1b[2J = 1 float32" in capsys.readouterr().out
+
+
+def test_a_loops_time_goes_to_the_loop():
+    def body(x):
+        return [newir.static.nn.cond(x > 1, x.exp, lambda: x + 1)]
+
+    program = built(lambda x: newir.static.nn.while_loop(lambda x: x < 9, body, [x.tanh()]), x=[1])
+    compilation = Compilation(Case(program, {"x": [0.0]}))
+    hot = {op.name for op in time_kernels(compilation).heat}
+    assert {"pd_op.while"} <= hot <= {op.name for op in program.ops}
+    view = newir.show(program, "kernels")
+    assert "compiled on their own" in act(view, "kernels", "open", len(compilation.kernels) - 1)["kernels.code"]

@@ -1,9 +1,12 @@
 """`%%newir` and `%newir`."""
 
+import ast
 import linecache
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from traceback import walk_tb
+from types import TracebackType
 from typing import Any
 
 from IPython.core.error import UsageError
@@ -20,6 +23,8 @@ from newir_widgets.mode import CELLS, ModeBadge
 from newir_widgets.progress import track_in_cell
 from newir_widgets.shown import begin_cell
 from newir_widgets.view import View, show
+
+_PACKAGES = "newir", "newir_cinn", "newir_core", "newir_widgets"
 
 
 def _before_cell(info: ExecutionInfo) -> None:
@@ -46,6 +51,15 @@ def follow_cells(shell: InteractiveShell) -> None:
         SWITCH_LISTENERS.append(CELLS.refresh)
 
 
+def _users_frames(traceback: TracebackType | None) -> TracebackType | None:
+    """These errors say what the user did wrong, and a hundred lines of our own frames would bury that."""
+    kept = None
+    for frame, line in reversed(list(walk_tb(traceback))):
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in _PACKAGES:
+            kept = TracebackType(kept, frame, frame.f_lasti, line)
+    return kept
+
+
 def register_magics(shell: InteractiveShell) -> None:
     @no_var_expand
     def magic(line: str, cell: str | None = None) -> Any:
@@ -54,6 +68,9 @@ def register_magics(shell: InteractiveShell) -> None:
             return _Magic(shell, line).run_line() if cell is None else _Magic(shell, line).run_cell(cell)
         except options.HelpShown:
             return None
+        except (newir.Error, NameError, SyntaxError) as error:
+            error.__traceback__ = _users_frames(error.__traceback__)
+            raise
 
     magic.__doc__ = "\n".join(parser.format_help() for parser in (options.CELL, options.LINE))
     shell.register_magic_function(magic, "line_cell", "newir")
@@ -83,6 +100,15 @@ class _Magic:
         shell.user_ns.setdefault("newir", newir)
         return eval(compile(source, self._file, mode), shell.user_global_ns, names or shell.user_ns)
 
+    def _value(self, text: str) -> Any:
+        """Of an option's expression."""
+        __tracebackhide__ = True
+        try:
+            ast.parse(text.strip(), mode="eval")
+        except SyntaxError as error:
+            raise UsageError(f"cannot read the expression {text!r}: {error.msg}") from None
+        return self._run(text.strip(), "eval")
+
     def _remember(self, source: str) -> None:
         # A new name for each use, since the ops of a program that is still shown point into the old lines.
         while self._file in linecache.cache:
@@ -94,39 +120,42 @@ class _Magic:
         for text in arguments.feed or ():
             name, equals, expression = text.partition("=")
             is_single = bool(equals) and not set(name) & set("([{")
-            value = {name: self._run(expression, "eval")} if is_single else self._run(text, "eval")
+            value = {name: self._value(expression)} if is_single else self._value(text)
             if not isinstance(value, Mapping):
                 raise UsageError(f"--feed takes a dict or INPUT=EXPR, but {text} is a {type(value).__name__}")
             feed = {**(feed or {}), **value}
         return feed
 
     def _evaluated(self, texts: list[str] | None) -> list[Any]:
-        return [self._run(text, "eval") for text in texts or ()]
+        return [self._value(text) for text in texts or ()]
 
     def run_line(self) -> Any:
         __tracebackhide__ = True
-        command, _, rest = self._line.strip().partition(" ")
-        if command == "profile" and rest.strip() not in ("", "-h", "--help"):
-            self._remember(rest.strip())
+        command, rest, *_ = *self._line.strip().split(maxsplit=1), "", ""
+        if command == "profile" and rest not in ("", "-h", "--help"):
+            self._remember(rest)
             with newir.profile(), record_dispatches() as dispatches:
-                self._run(rest.strip())
+                self._run(rest)
             return show(dispatches)
         line = self._shell.var_expand(self._line) if command == "load" else self._line
         arguments = options.LINE.parse_args(options.split(line))
-        if command == "load":
+        if arguments.command == "load":
             return newir.load_model(arguments.path, arguments.device or newir.get_device())
-        if command == "mode":
+        if arguments.command == "mode":
             self._remember(f"%newir {self._line}")
             if arguments.mode:
                 self._run(
                     "switch()", switch=newir.enable_static if arguments.mode == "static" else newir.disable_static
                 )
             return ModeBadge()
-        return self._show(self._run(arguments.subject, "eval"), arguments, self._evaluated(arguments.fetch))
+        self._remember(f"%newir {self._line}")
+        return self._show(self._value(arguments.subject), arguments, self._evaluated(arguments.fetch))
 
     def run_cell(self, cell: str) -> View:
         __tracebackhide__ = True
         arguments = options.CELL.parse_args(options.split(self._line))
+        if arguments.name and arguments.name == arguments.view_name:
+            raise UsageError(f"{arguments.name} cannot name both the program and its view")
         # The first line is the magic's own, and IPython drops the blank lines that come next.
         blank_lines = "\n" * (1 + len(cell) - len(cell.lstrip("\r\n")))
         body = blank_lines + (cell.lstrip("\r\n") if arguments.ir else self._shell.transform_cell(cell))
@@ -151,8 +180,11 @@ class _Magic:
         with eagerly(), _on(arguments.device), record_dispatches() as dispatches:
             self._run(body)
             if arguments.grad:
+                target = self._value(arguments.grad)
+                if not isinstance(target, newir.Tensor) or target.stop_gradient:
+                    raise UsageError(f"--grad needs a tensor whose stop_gradient is off, and {arguments.grad} is none")
                 with name_scope("gradients"):
-                    self._run(f"({arguments.grad}).backward()")
+                    self._run("target.backward()", target=target)
         return dispatches, []
 
     def _build(self, body: str, arguments: Namespace) -> tuple[Any, list[Any]]:
@@ -162,7 +194,7 @@ class _Magic:
         def find(text: str) -> Any:
             """In IR text a value is known by its name there."""
             if not arguments.ir:
-                return self._run(text, "eval")
+                return self._value(text)
             named = {value.name: value for value in program.list_vars()}
             if text.removeprefix("%") not in named:
                 raise UsageError(f"the program has no value named {text}")

@@ -91,7 +91,7 @@ class Shown(ABC):
     def _ipython_display_(self) -> None:
         """Two outputs, since one that holds a dead widget shows nothing else. The widget hides the picture."""
         if not in_notebook():
-            print(self)
+            print(printable(str(self)))
             return
         from newir_widgets.widget import Window
 

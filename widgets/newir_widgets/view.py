@@ -119,9 +119,7 @@ class View(Shown):
             def respond(action: Sequence[Any]) -> Patch:
                 """Finding a kernel or a NaN would unfold the graph, which one answer cannot do for all that follow."""
                 target, verb, *arguments = action
-                if verb == "find":
-                    verb, arguments = "open", arguments + [0] * (target == "values")
-                return workbench.respond([target, verb, *arguments])
+                return workbench.respond([target, "open" if verb == "find" else verb, *arguments])
 
             return as_page(subject.title or "newir", crawl(respond, ["workbench", "select", ""]))
 

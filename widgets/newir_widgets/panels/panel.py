@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
 from newir_widgets.graph.diagram import Diagram
-from newir_widgets.graph.painting import Picture
+from newir_widgets.graph.painting import Picture, captioned
 from newir_widgets.markup import Html, empty, tag
 from newir_widgets.subject import Subject
 
@@ -67,6 +67,10 @@ class Panel(ABC):
 
 def random_feed_button(panel: str) -> Html:
     return tag("button.needs-kernel", "Use random input", live=["workbench", "random_feed", panel])
+
+
+NEEDS_FEED = "This view needs input. Pass feed={…}, or --feed to a magic."
+NEEDS_FEED_PICTURE = captioned(Picture(Html(), 0, 0), NEEDS_FEED)
 
 
 def needs_feed(panel: str, what: str) -> Html:

@@ -11,7 +11,7 @@ from newir_widgets.graph.diagram import Diagram
 from newir_widgets.graph.nodes import Node
 from newir_widgets.graph.painting import Card, Picture, captioned, stacked
 from newir_widgets.markup import Html, empty, join, tag
-from newir_widgets.panels.panel import Panel, Patch, needs_feed
+from newir_widgets.panels.panel import NEEDS_FEED, NEEDS_FEED_PICTURE, Panel, Patch, needs_feed
 from newir_widgets.subject import Subject
 from newir_widgets.wording import TIMES, amount, counted, duration
 
@@ -150,9 +150,11 @@ class ProfilePanel(Panel):
         return {"download": {"name": "trace.json", "type": "application/json", "text": self.chrome_trace()}}
 
     def picture(self) -> Picture:
+        if self._lacks_feed:
+            return NEEDS_FEED_PICTURE
         timeline, height = self._timeline(560)
         figures = (f"{name}: {text}" for name, text in self._figures().items())
         return captioned(stacked(Picture(timeline, 560, height), self._diagram.picture()), "Profile", *figures)
 
     def text(self) -> str:
-        return str(self._report)
+        return NEEDS_FEED if self._lacks_feed else str(self._report)

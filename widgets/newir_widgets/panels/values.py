@@ -10,7 +10,7 @@ from newir_widgets.graph.nodes import Node
 from newir_widgets.graph.painting import Card, Picture, captioned
 from newir_widgets.markup import Html, empty, join, tag
 from newir_widgets.panels.inspector import value_name
-from newir_widgets.panels.panel import Panel, Patch, needs_feed
+from newir_widgets.panels.panel import NEEDS_FEED, NEEDS_FEED_PICTURE, Panel, Patch, needs_feed
 from newir_widgets.subject import Subject
 from newir_widgets.tensors import summary, tensor_card
 from newir_widgets.wording import op_name, origin_text, type_text
@@ -30,7 +30,7 @@ class _ValuesDiagram(Diagram):
             card.classes.append("bad")
             card.lines.append("gives NaN")
         if ops := card.data["ops"]:
-            card.data |= {"do": ["values", "open", ops[-1], 0], "data_follow": ""}
+            card.data |= {"do": ["values", "open", ops[-1]], "data_follow": ""}
 
 
 class ValuesPanel(Panel):
@@ -43,6 +43,11 @@ class ValuesPanel(Panel):
     @cached_property
     def _first_nan(self) -> Operation | None:
         return first_nan(self.subject.values)
+
+    def _nan_port(self, op: Operation) -> int:
+        """Which of its results has the NaN, or else the first."""
+        arrays = enumerate(self.subject.values.get(value) for value in op.results)
+        return next((port for port, array in arrays if array is not None and (array != array).any()), 0)
 
     def _finding(self) -> str:
         op = self._first_nan
@@ -65,8 +70,8 @@ class ValuesPanel(Panel):
     def side(self) -> Html:
         if self.subject.case.feed is None:
             return Html()
-        fetches = self.subject.case.fetches
-        shown = self._first_nan.result() if self._first_nan else fetches[0] if fetches else None
+        op, fetches = self._first_nan, self.subject.case.fetches
+        shown = op.result(self._nan_port(op)) if op else fetches[0] if fetches else None
         return tag("div.details", None if shown is None else self._card(shown), data_slot="values.card")
 
     def _card(self, value: Value) -> Html:
@@ -77,19 +82,24 @@ class ValuesPanel(Panel):
             empty("It lies inside a region, or no output needs it.") if array is None else tensor_card(array),
         )
 
-    def on_open(self, number: int, port: int) -> Patch:
+    def on_open(self, number: int, port: int | None = None) -> Patch:
         """An op without results, such as a fetch, shows what it is given."""
         op = self.subject.ops[number]
+        port = self._nan_port(op) if port is None else port
         card = self._card((op.results or op.operands)[port]) if op.results or op.operands else Html()
         return {"values.card": card, "inspector": card}
 
     def on_find(self, number: int) -> Patch:
         found = self.refolded(self._diagram, lambda: self._diagram.reveal({self.subject.ops[number]}))
-        return self.on_open(number, 0) | found
+        return self.on_open(number) | found
 
     def picture(self) -> Picture:
+        if self.subject.case.feed is None:
+            return NEEDS_FEED_PICTURE
         return captioned(self._diagram.picture(), "Values", self._finding())
 
     def text(self) -> str:
+        if self.subject.case.feed is None:
+            return NEEDS_FEED
         lines = (f"{value_name(value)} = {summary(array)}" for value, array in self.subject.values.items())
         return "\n".join([self._finding(), *lines])
