@@ -129,3 +129,23 @@ def test_cuda_c_is_shown_for_any_name_of_a_gpu(device):
 def test_an_unknown_device_is_refused_at_once():
     with pytest.raises(newir.Error, match="not 'tpu'"):
         newir.show(built(newir.exp, x=[4]), device="tpu")
+
+
+def test_a_legacy_program_takes_an_axis_from_the_feed():
+    writer = LegacyWriter()
+    x, axis = writer.feed("x", [1, 2]), writer.feed("axis", [1], "int32", col=1)
+    writer.fetch(writer.op("concat", {"X": [x, x], "AxisTensor": axis}, "y", axis=0))
+    feed = {"x": np.float32([[1, 2]]), "axis": np.int32([1])}
+    view = newir.show(newir.static.deserialize_program(writer.program_bytes()), "passes", feed=feed)
+    assert view.outputs[0].tolist() == [[1, 2, 1, 2]]
+
+
+def test_outputs_keep_their_lods_and_can_be_checked():
+    writer = LegacyWriter()
+    x = writer.feed("x", [-1, 1], "int64", lod_level=1)
+    writer.fetch(writer.op("sequence_erase", {"X": x}, "kept", tokens=[2]))
+    writer.fetch(writer.op("scale", {"X": x}, "twice", scale=2.0), col=1)
+    feed = {"x": newir.LoDTensor(np.int64([[1], [2], [3]]), [[0, 2, 3]])}
+    view = newir.show(newir.static.deserialize_program(writer.program_bytes()), "passes", feed=feed)
+    assert [output.lod for output in view.outputs] == [[[0, 1, 2]], [[0, 2, 3]]]
+    assert "No pass changes the answer" in str(view)

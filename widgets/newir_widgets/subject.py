@@ -52,7 +52,7 @@ class Subject:
 
     @cached_property
     def outputs(self) -> list[Any]:
-        return self.case.runner()()[: len(self.case.fetches)]
+        return self.case.outputs()
 
     @cached_property
     def values(self) -> dict[Value, Any]:

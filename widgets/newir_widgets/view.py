@@ -179,7 +179,7 @@ def show(
         if stage or feed or fetch_list or device or passes:
             raise ArgumentError("a profile has been recorded, so it takes no stage, feed, fetches, device or passes")
         return _profile_view(shown, dispatches, view or "profile")
-    found = find_program(shown)
+    found = find_program(shown, feed)
     case = Case(found.program, found.feed if feed is None else feed, fetch_list, device or found.device, passes)
     subject = Subject(case, title or found.title, found.remarks, ir_text)
     made = View(subject, view or ("passes" if passes else found.view), stage)

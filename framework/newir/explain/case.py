@@ -98,7 +98,12 @@ class Case:
         """Its first call compiles. It gives the fetches, and then what the program would store."""
         program, executor = self.apply_passes(self.copy(self.types)[0]), Executor(self.device)
         feed = {str(number): array for number, array in enumerate(self.arrays)}
-        return lambda: executor.run(program, feed)
+        return lambda: [np.asarray(result) for result in executor.run(program, feed)]
+
+    def outputs(self) -> list[Any]:
+        """The fetches as the executor gives them, with their LoDs."""
+        results, call = self.runner()(), self._call
+        return call._lod.attach(results[: len(results) - len(call._stored)], self.feed or {})
 
 
 def _flat(given: Any) -> list[Any]:

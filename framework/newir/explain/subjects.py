@@ -24,7 +24,8 @@ class Found(NamedTuple):
     view: str = "program"
 
 
-def find_program(subject: object) -> Found:
+def find_program(subject: object, feed: object = None) -> Found:
+    """A legacy op's axes or sizes may come from the feed."""
     if isinstance(subject, Layer) and isinstance(subject.forward, StaticFunction):
         subject = subject.forward
     match subject:
@@ -35,7 +36,8 @@ def find_program(subject: object) -> Found:
             title = "/".join(subject._path.resolve().parts[-2:])
             return Found(subject.program, title, tuple(filter(None, remarks)), str(subject._device or "cpu"))
         case LegacyProgram():
-            return Found(translate(subject).program, view="translation")
+            given = feed if isinstance(feed, Mapping) else None
+            return Found(translate(subject, given=given).program, view="translation")
         case StaticFunction():
             return Found(subject.main_program, getattr(subject, "__name__", ""))
         case Dispatches():
