@@ -170,3 +170,13 @@ def test_the_environment_sets_the_flag_and_importing_loads_no_widgets():
 def test_a_wrong_lod_is_refused(lod):
     with pytest.raises(newir.ArgumentError, match="LoD"):
         newir.LoDTensor(ONES, lod)
+
+
+def test_the_bits_that_numpy_gives_for_bfloat16_go_back_in_as_the_same_numbers():
+    x, program = newir.to_tensor([1.5, -2.0], "bfloat16"), newir.static.Program()
+    with newir.static.program_guard(program):
+        y = newir.static.data("x", [2], "bfloat16").astype("float32")
+    assert newir.static.Executor().run(program, {"x": x.numpy()}, [y])[0].tolist() == [1.5, -2.0]
+    other = newir.zeros([2], "bfloat16")
+    other.set_value(x.numpy())
+    assert other.tolist() == newir.to_tensor(x.numpy()).tolist() == [1.5, -2.0]

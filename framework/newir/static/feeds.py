@@ -13,6 +13,7 @@ from newir_core.dispatch.trace import trace_of
 from newir_core.ir import PARAMETER, STORE, Program, TensorType, Value
 from newir_core.ir.operand import Operand
 from newir_core.ir.origin import LegacyOrigin
+from newir_core.ir.types import bfloat16
 from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
 
 
@@ -81,6 +82,8 @@ def checked_array(name: str, given: Any, type: TensorType) -> Array:
         array: Any = given._elements() if is_usable else np.asarray(given)
     except ValueError as error:
         raise ShapeError(f"the feed {name!r} is not a rectangular array: {error}") from None
+    if type.dtype is bfloat16 and array.dtype == np.uint16:  # as `numpy()` gives bfloat16
+        array = array.view(dtype)
     if array.dtype != dtype:
         # Python's numbers have no width of their own. An array does, and converting it could hide a mistake.
         is_python = isinstance(given, list | tuple | int | float) and (array.dtype.kind in "bi" or dtype.kind == "f")
