@@ -83,6 +83,31 @@ def test_an_affine_channel_is_the_last_unless_it_says_otherwise(attrs, axes):
     assert_close(got, x * np.expand_dims(scale, axes) + np.expand_dims(bias, axes))
 
 
+@pytest.mark.parametrize(
+    ("type", "x", "name", "attrs"),
+    [
+        ("bilinear_interp_v2", IMAGE, "data_layout", {"out_h": 3, "out_w": 7}),
+        ("nearest_interp", IMAGE, "data_layout", {"scale": 2.0}),
+        ("temporal_shift", random(4, 4, 4, 4), "data_format", {"seg_num": 2}),
+    ],
+)
+def test_some_ops_take_any_layout_to_have_the_channels_last(type, x, name, attrs):
+    got, want = (run_op(type, {"X": x}, **attrs, **{name: layout}) for layout in ("AnyLayout", "NHWC"))
+    assert_close(got, want)
+
+
+@pytest.mark.parametrize(
+    ("type", "x", "output", "attrs"),
+    [
+        ("group_norm", IMAGE, "Y", {"groups": 2, "data_layout": "AnyLayout"}),
+        ("pad3d", IMAGE[None], "Out", {"paddings": [1, 0, 0, 2, 0, 0], "data_format": "AnyLayout"}),
+    ],
+)
+def test_some_ops_need_a_definite_layout(type, x, output, attrs):
+    with pytest.raises(newir.UnsupportedError, match="its layout is AnyLayout"):
+        run_op(type, {"X": x}, output, **attrs)
+
+
 def test_a_spectral_norm_adds_its_epsilon_to_each_length():
     def shortened(x):
         return x / (np.linalg.norm(x) + 0.25)

@@ -82,10 +82,10 @@ class LegacyOp:
         enforce(len(numbers) == 1, UnsupportedError, "its {} is {}, not one number", name, numbers)
         return numbers[0]
 
-    def data_format(self, name: str = "data_format") -> str:
-        """A layout attribute. Old files say AnyLayout for NCHW."""
+    def data_format(self, name: str = "data_format", any_layout: str = "NCHW") -> str:
+        """A layout attribute. What AnyLayout means depends on which layout Paddle's kernel tests for."""
         layout = str(self.attr(name, "NCHW"))
-        return "NCHW" if layout == "AnyLayout" else layout
+        return any_layout if layout == "AnyLayout" else layout
 
     def sequence_offsets(self, x: Value) -> Value:
         """The finest level of x's LoD."""

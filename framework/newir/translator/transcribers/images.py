@@ -18,9 +18,9 @@ def is_from_paddle_3(op: LegacyOp) -> bool:
     return op.output_count("0") > 0
 
 
-def layout_of(op: LegacyOp, x: Value, name: str = "data_format") -> str:
+def layout_of(op: LegacyOp, x: Value, name: str = "data_format", any_layout: str = "NCHW") -> str:
     """Files say NCHW or NHWC whatever the rank."""
-    layout = op.data_format(name)
+    layout = op.data_format(name, any_layout)
     enforce(x.ndim in _LAYOUTS, ShapeError, "it needs 2 to 5 dimensions, not {}", x.type)
     is_known = layout in ("NCW", "NWC") or any(layout in pair for pair in _LAYOUTS.values())
     enforce(is_known, UnsupportedError, "its layout is {}", layout)
@@ -43,7 +43,7 @@ def interpolate(op: LegacyOp, antialias: bool = False) -> Value:
         size or ([] if scale else fixed),
         scale,
         corners,
-        layout_of(op, x, "data_layout"),
+        layout_of(op, x, "data_layout", any_layout="NHWC"),
         op.type.endswith("_v2"),
     )
     if antialias:
@@ -63,6 +63,12 @@ def affine_grid(op: LegacyOp) -> Value:
     return ops.affine_grid(theta, [theta.dims[0], *shape[1:]], bool(op.attr("align_corners", True)))
 
 
+@transcribes("temporal_shift")
+def temporal_shift(op: LegacyOp) -> Value:
+    layout = op.data_format(any_layout="NHWC")
+    return ops.temporal_shift(op.input("X"), op.attr("seg_num"), op.attr("shift_ratio", 0.25), layout)
+
+
 renames(
     {
         "channel_shuffle": Renaming("channel_shuffle"),
@@ -71,7 +77,6 @@ renames(
         "pixel_shuffle": Renaming("pixel_shuffle", defaults={"upscale_factor": 1}),
         "pixel_unshuffle": Renaming("pixel_unshuffle", defaults={"downscale_factor": 1}),
         "shuffle_channel": Renaming("channel_shuffle", attrs={"groups": "group"}, defaults={"groups": 1}),
-        "temporal_shift": Renaming("temporal_shift"),
         "unfold": Renaming("unfold"),
     }
 )

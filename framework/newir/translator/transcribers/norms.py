@@ -43,7 +43,7 @@ def activated_batch_norm(op: LegacyOp) -> Outputs:
 
 @transcribes("affine_channel")
 def affine_channel(op: LegacyOp) -> Value:
-    """Unlike other ops, it takes AnyLayout, which is its default, to mean that the channels come last."""
+    """Unlike in other ops, the channels come last if the file does not say."""
     x, is_open = op.input("X"), op.attr("data_layout", "AnyLayout") == "AnyLayout"
     axis = 1 if layout_of(op, x, "data_layout").startswith("NC") and not is_open else x.ndim - 1
     scale, bias = (ops.reshape(op.input(slot), with_dim((1,) * x.ndim, axis, -1)) for slot in ("Scale", "Bias"))
@@ -63,7 +63,7 @@ def layer_norm(op: LegacyOp) -> Outputs:
 @transcribes("group_norm")
 def group_norm(op: LegacyOp) -> Outputs:
     x, groups = op.input("X"), op.attr("groups")
-    layout = layout_of(op, x, "data_layout")
+    layout = layout_of(op, x, "data_layout", any_layout="AnyLayout")  # a gap: Paddle's kernel mixes the two
     y = ops.group_norm(x, *_affine(op), op.attr("epsilon", 1e-5), groups, layout)
     x = x if layout.startswith("NC") else ops.transpose(x, [0, x.ndim - 1, *range(1, x.ndim - 1)])
     mean, variance = ops.moments(ops.reshape(x, [0, groups, x.dims[1] // groups, *x.dims[2:]]), 2)

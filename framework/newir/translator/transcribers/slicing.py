@@ -10,6 +10,7 @@ from newir.translator.registry import transcribes
 from newir.translator.settings import as_operand, number_or_tensor, numbers_or_tensors
 from newir.translator.table import Respelling, respells
 from newir.translator.transcribers.creation import listed_values
+from newir.translator.transcribers.images import layout_of
 from newir_core.ir import Dim, Value
 from newir_core.ir.shapes import normalize_axis
 from newir_core.ir.types import int64
@@ -125,7 +126,8 @@ def pad_image(op: LegacyOp) -> Value:
     widths, mode = op.numbers("paddings", "Paddings"), op.attr("mode", "constant")
     if op.type == "pad3d":
         widths = widths[4:] + widths[2:4] + widths[:2]
-    paddings = [0, 0, *widths, 0, 0] if op.data_format().endswith("C") else [0, 0, 0, 0, *widths]
+    layout = layout_of(op, op.input("X"), any_layout="AnyLayout")  # a gap: Paddle's kernel mixes the two
+    paddings = [0, 0, *widths, 0, 0] if layout.endswith("C") else [0, 0, 0, 0, *widths]
     value_name = "value" if op.type == "pad3d" else "pad_value"
     return _padded(op, op.input("X"), paddings, value_name, "replicate" if mode == "edge" else mode)
 
