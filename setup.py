@@ -1,6 +1,7 @@
 """Builds the Cython core. The metadata is in setup.cfg."""
 
 import os
+import shlex
 from pathlib import Path
 
 import numpy
@@ -15,7 +16,7 @@ extensions = [
         [str(source)],
         include_dirs=[numpy.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
-        extra_compile_args=["-O2", "-g0"],
+        extra_compile_args=["-O2", "-g0", *shlex.split(os.environ.get("CFLAGS", ""))],  # the last flag wins
     )
     for source in sorted(Path("pyx").rglob("*.pyx"))
 ]
