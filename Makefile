@@ -27,7 +27,7 @@ packages = $$($(1) -c "import sysconfig; print(sysconfig.get_path('purelib'))")
 # The large packages that a machine with PyTorch for CUDA 13, Numba and scikit-learn already has.
 PREINSTALLED ?= numpy scipy scikit_learn llvmlite cuda_bindings nvidia_*
 
-.PHONY: demo lab test test-deployed test-lab test-cuda bench-lab bench-cuda cuda-wheels lint docs screenshots clean
+.PHONY: demo lab test test-deployed test-ecosystem test-lab test-cuda bench-lab bench-cuda cuda-wheels lint docs screenshots clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/demo.py --page build/demo.html $${MODEL:+--} $${MODEL:+"$$MODEL"}
@@ -41,6 +41,9 @@ test: $(VENV)/built $(VENV)/extra-test
 test-deployed: $(VENV)/built $(VENV)/extra-test
 	$(PIP) install --quiet --no-deps --requirement tests/deployed/requirements.txt
 	$(BIN)/python -m pytest tests/deployed
+
+test-ecosystem: $(VENV)/built $(VENV)/extra-test $(VENV)/extra-test-ecosystem
+	$(BIN)/python -m pytest tests/ecosystem
 
 test-lab: $(LAB_READY)
 	$(BIN)/python -m pytest tests/lab
