@@ -1,18 +1,17 @@
 """Open a Paddle model, show its translation, compile and run it, and check it against the reference kernels."""
 
-import argparse
-import statistics
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import click
 import numpy as np
 
 import newir
 from legacy_writer import LegacyWriter
+from newir.cli.mistakes import run_command
+from newir.cli.running import measure, timed
 from newir.inference.model import LoadedModel
 
 SHOWN_LINES = 16
@@ -43,16 +42,6 @@ def write_small_model(folder: Path) -> None:
     model.save_as_paddle_1(folder)
 
 
-def made_up_feed(model: LoadedModel, size: int) -> dict[str, Any]:
-    """Random input, as one sequence in case the model wants a LoD. Unknown sizes are 1 for the batch, or `size`."""
-    random, feed = np.random.default_rng(0), {}
-    for name, dtype, declared in model.inputs:
-        shape = [dim if dim >= 0 else size if axis else 1 for axis, dim in enumerate(declared)]
-        array = random.uniform(0, 2, shape).astype(dtype)
-        feed[name] = newir.LoDTensor(array, [[0, len(array)]]) if shape else array
-    return feed
-
-
 def relative_error(got: Any, want: Any) -> float:
     got, want = np.asarray(got, np.float64), np.asarray(want, np.float64)
     if got.shape != want.shape:
@@ -60,11 +49,6 @@ def relative_error(got: Any, want: Any) -> float:
     differs = (got != want) & ~(np.isnan(got) & np.isnan(want))
     scale = np.abs(want[np.isfinite(want)]).max(initial=np.finfo(np.float32).tiny)
     return float(np.nan_to_num(np.abs(got[differs] - want[differs]), nan=np.inf).max(initial=0) / scale)
-
-
-def timed(work: Callable[[], Any]) -> tuple[Any, float]:
-    start = time.perf_counter()
-    return work(), 1e3 * (time.perf_counter() - start)
 
 
 def show(title: str, subject: object) -> None:
@@ -80,17 +64,17 @@ def demonstrate(path: Path, size: int, page: Path | None) -> bool:
     show("Its translation: each legacy op, and what it became", model.program.journal)
     show("The program", model.program)
 
-    feed = made_up_feed(model, size)
-    results, first_ms = timed(lambda: model.run(feed))
+    shapes = {x.name: [size if dim < 0 and axis else dim for axis, dim in enumerate(x.shape)] for x in model.inputs}
+    feed = newir.explain.random_feed(model.program, shapes)
+    found, results = measure(model, feed, runs=30), model.run(feed)
     expected, reference_ms = timed(lambda: model.run_reference(feed))
-    steady_ms = statistics.median(timed(lambda: model.run(feed))[1] for _ in range(30))
-    with newir.profile() as profile:
-        model.run(feed)
-    show(f"One run, by kernel, on {', '.join(str(list(np.shape(x))) for x in feed.values())}", profile)
+    sizes = ", ".join(str(list(np.shape(x))) for x in feed.values())
+    show(f"One run, by kernel, on {sizes}", found.kernel_table(SHOWN_LINES))
 
     print("\n== Times")
-    times = {"open and translate": load_ms, "compile and first run": first_ms, "compiled run": steady_ms}
-    for what, milliseconds in (times | {"reference run": reference_ms}).items():
+    times = {"open and translate": load_ms, "compile and first run": found.first}
+    times |= {"compiled run": found.latency["median"], "reference run": reference_ms}
+    for what, milliseconds in times.items():
         print(f"{what:22} {milliseconds:10.3f} ms")
     if page:
         page.parent.mkdir(parents=True, exist_ok=True)
@@ -120,20 +104,16 @@ def next_float(given: Any) -> Any:
     return newir.LoDTensor(moved, getattr(given, "lod", ()))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", nargs="?", type=Path, help="a model's folder, prefix or file (default: a small one)")
-    parser.add_argument("--size", type=int, default=192, help="for input sizes that the model leaves open")
-    parser.add_argument("--page", type=Path, help="an .html file to write the model's views to")
-    args = parser.parse_args()
+@click.command(help=f"{__doc__} MODEL is a folder, a prefix or a file, and by default a small one.")
+@click.argument("model", required=False, type=Path)
+@click.option("--size", type=click.IntRange(min=1), default=192, help="For input sizes that the model leaves open.")
+@click.option("--page", type=Path, help="An .html file to write the model's views to.")
+def main(model: Path | None, size: int, page: Path | None) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        if args.model is None:
+        if model is None:
             write_small_model(Path(folder))
-        try:
-            sys.exit(0 if demonstrate(args.model or Path(folder), args.size, args.page) else 1)
-        except newir.Error as error:
-            sys.exit(f"error: {error}")
+        sys.exit(0 if demonstrate(model or Path(folder), size, page) else 1)
 
 
 if __name__ == "__main__":
-    main()
+    run_command(main, "demo")

@@ -18,12 +18,16 @@ def cache_directory() -> Path:
     return Path(os.environ.get("NEWIR_CACHE_DIR") or platformdirs.user_cache_dir("newir")).expanduser()
 
 
+def entries_directory() -> Path:
+    return cache_directory() / "compiled"
+
+
 def key_for(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()
 
 
 def _path(key: str) -> Path:
-    return cache_directory() / "compiled" / key[:2] / key
+    return entries_directory() / key[:2] / key
 
 
 def _digest(key: str, content: bytes) -> bytes:

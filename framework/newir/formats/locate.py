@@ -122,6 +122,12 @@ def read_all_weights(program_file: Path, program: LegacyProgram, named: Path | N
     return weights
 
 
+def possible_files(program_file: Path, weight_names: Iterable[str]) -> list[Path]:
+    """Every file that the model may have been read from."""
+    beside = [program_file.parent / name.lstrip("/") for name in (*_OLD_WEIGHTS_NAMES, *weight_names)]
+    return [program_file, program_file.with_suffix(_WEIGHTS_SUFFIX), *beside]
+
+
 class NoWeightsError(MissingFileError):
     """Such a model still opens, to be looked at."""
 
