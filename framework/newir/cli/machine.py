@@ -12,7 +12,7 @@ import numpy as np
 
 from newir.cli.mistakes import one_line
 from newir.device import CUDAPlace, cuda
-from newir.tensor.creation import to_tensor
+from newir.tensor.conversion import to_tensor
 from newir_cinn.cache import MAX_BYTES, cache_directory, entries_directory
 from newir_cinn.targets.cpu.target import find_target
 from newir_core.runtime.pool import thread_count
