@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import zlib
 from xml.etree import ElementTree
 
 import newir
@@ -34,6 +35,16 @@ def titles(markup, *classes):
 
 def still_picture(bundle):
     return base64.b64decode(re.search(r"svg\+xml;base64,([^\"]*)", bundle["text/html"])[1]).decode()
+
+
+def answers_in(page):
+    """What a saved page answers to each action."""
+    packed = re.search(r'<script type="application/zlib">(.*?)</script>', page)[1]
+    data = json.loads(zlib.decompress(base64.b64decode(packed)))
+    return {
+        key: {slot: data["texts"][x] if isinstance(x, int) else x for slot, x in patch.items()}
+        for key, patch in data["patches"].items()
+    }
 
 
 def act(view, *action):

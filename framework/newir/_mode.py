@@ -19,12 +19,17 @@ class Switch(NamedTuple):
 
 
 _switches: WeakKeyDictionary[threading.Thread, Switch] = WeakKeyDictionary()
-# Each is called, in the thread that switched, after every switch.
-SWITCH_LISTENERS: list[Callable[[], None]] = []
+_listeners: list[Callable[[dict[threading.Thread, Switch]], object]] = []
 
 
-def latest_switches() -> dict[threading.Thread, Switch]:
-    """The latest switch of each living thread that has made one."""
+def watch_mode(listener: Callable[[dict[threading.Thread, Switch]], object]) -> None:
+    """Call it with the latest switch of each living thread: now, and after every switch in the thread that made it."""
+    if listener not in _listeners:
+        _listeners.append(listener)
+    listener(_latest_switches())
+
+
+def _latest_switches() -> dict[threading.Thread, Switch]:
     return {thread: switch for thread in threading.enumerate() if (switch := _switches.get(thread))}
 
 
@@ -32,8 +37,8 @@ def _note(mode: str) -> None:
     scope = current_scope()
     if scope is None or scope.builder is None:  # a switch inside a program's guard ends with that
         _switches[threading.current_thread()] = Switch(mode, caller_origin())
-        for listener in SWITCH_LISTENERS:
-            listener()
+        for listener in _listeners:
+            listener(_latest_switches())
 
 
 def enable_static() -> None:

@@ -8,7 +8,7 @@ from newir_core.dispatch.tensor import Tensor
 from newir_core.ir import HOOKS
 from newir_core.ir.graph import PROGRAM_METHODS
 from newir_core.utils.profiler import Profile
-from newir_core.utils.progress import TRACKER
+from newir_core.utils.progress import set_tracker
 
 
 def _shell() -> Any:
@@ -70,4 +70,4 @@ def install_displays() -> None:
     Tensor._repr_html_ = _tensor_html  # type: ignore[attr-defined]
     Profile._ipython_display_ = display  # type: ignore[attr-defined]
     if _shell() is not None:
-        TRACKER.set(lambda *work: _widgets().track_in_cell(*work))
+        set_tracker(lambda *work: _widgets().track_in_cell(*work))

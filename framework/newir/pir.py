@@ -3,9 +3,11 @@
 from newir.ops.record import op
 from newir.translator.translate import translate_to_pir
 from newir_core.ir import Block, Operation, Outcome, Program, Region, Rewriter, Value, apply_rules, parse, rewrites
+from newir_core.ir.journal import Entry as JournalEntry
 
 __all__ = [
     "Block",
+    "JournalEntry",
     "Operation",
     "Outcome",
     "Program",

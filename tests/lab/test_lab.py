@@ -24,6 +24,19 @@ for left, right in np.random.default_rng(0).random((3000, 2)):
     with newir.static.name_scope("web"), newir.static.name_scope(f"step{len(values)}"):
         values.append(values[-1 - int(left * min(len(values), 300))] + values[-1 - int(right * len(values))])"""
 
+ENDLESS = """import threading
+may_end = threading.Event()
+def endless(program):
+    for _ in newir.explain.tracked(iter(lambda: may_end.wait(0.01), True), "my pass", 0): pass
+with newir.static.program_guard(program := newir.static.Program()):
+    newir.static.data("x", [2]).exp()
+view = newir.show(program, "program", passes=[endless])
+view"""
+LOOP = """%%newir --feed x=[9.0]
+def turn(x):
+    return [newir.log(x) - 1]
+newir.static.nn.while_loop(lambda x: x > -5, turn, [newir.static.data("x", [1]).abs()])"""
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -107,8 +120,9 @@ def test_a_cell_its_lines_its_shapes_and_search(lab):
         view.locator("input.shape").select_text()
         lab.page.keyboard.type(shape)
         expect(view.locator(where).last).to_contain_text(text)
-    view.locator(".search").fill("tanh")
-    expect(view.locator(".card.hit .title")).to_have_text("tanh")
+    for query, titles in [("TANH", ["tanh"]), ("?x3 transpose_x=false", ["matmul"]), ("[4, 3]", ["matmul"]), ("", [])]:
+        view.locator(".search").fill(query)
+        expect(view.locator(".card.hit .title")).to_have_text(titles)
 
 
 def test_pan_zoom_unfold_and_keys(lab):
@@ -208,11 +222,55 @@ def test_a_long_layout_shows_progress_and_stops(lab):
     view = lab.show(WEB)
     for _ in range(4):
         view.get_by_role("button", name="Unfold").click()
-    expect(view.locator(".status progress")).to_be_visible()
+    expect(view.locator(".working progress")).to_be_visible()
     view.get_by_role("button", name="Stop").dispatch_event("click")
     expect(view.locator(".status")).to_have_text("Stopped.")
     view.locator(".search").fill("step2999")
     expect(view.locator(".details")).to_contain_text("1 op found")
+
+
+def test_a_tab_opens_at_once_and_the_others_stay_usable(lab):
+    view = lab.show(ENDLESS)
+    view.locator("[data-tab=kernels]").click()
+    expect(view.locator(".panel.shown .waiting")).to_contain_text("my pass")
+    view.locator("[data-tab=program]").click()
+    card(view, "exp").click()
+    expect(view.locator(".details")).to_contain_text("pd_op.exp")
+    view.locator("[data-tab=kernels]").click()
+    view.get_by_role("button", name="Stop").click()
+    expect(view.get_by_role("button", name="Show this view")).to_be_visible()
+    assert lab.printed("view.view, may_end.set()") == "kernels None"
+    view.get_by_role("button", name="Show this view").click()
+    expect(view.locator(".kernel .subject")).to_have_text("#0 exp")
+
+
+def test_a_nan_inside_a_loop_leads_to_its_line_and_kernel(lab):
+    view = lab.show(LOOP)
+    panel = open_tab(view, "values")
+    panel.get_by_role("button", name="Go to the first NaN").click()
+    expect(panel.locator(".details")).to_contain_text("In turn 3 of 3")
+    expect(open_tab(view, "kernels").locator(".kernel .subject")).to_contain_text("log")
+    expect(open_tab(view, "program").locator(".row.line.selected").first).to_contain_text("newir.log")
+
+
+def test_a_saved_page_folds_and_searches(lab, browser, tmp_path):
+    layers = "nn.Sequential(*(nn.Sequential(nn.Linear(4, 4), nn.ReLU()) for _ in range(15)))"
+    view = lab.show(f"%%newir\n{layers}(newir.static.data('x', [1, 4]))")
+    (tmp_path / "page.html").write_text(downloaded(view.get_by_role("button", name="HTML")))
+    page = browser.new_page(offline=True)
+    page.goto((tmp_path / "page.html").as_uri())
+    page.locator(".card.repeat").dblclick()
+    expect(page.locator(".card.folded")).to_have_count(15)
+    page.locator(".frame.repeat .button").click()
+    expect(page.locator(".card.repeat")).to_be_visible()
+    page.locator(".search").fill("relu")
+    expect(page.locator(".details")).to_contain_text("15 ops found")
+    page.locator(".details .row").nth(7).click()
+    expect(page.locator(".card.selected .title")).to_have_text("relu")
+    page.get_by_role("button", name="Whole program").click()
+    expect(page.locator(".card.repeat.selected")).to_be_visible()
+    expect(page.locator(".status")).to_be_empty()
+    page.close()
 
 
 def test_a_cell_that_runs_again_closes_its_old_widget(lab):

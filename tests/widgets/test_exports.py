@@ -1,4 +1,3 @@
-import json
 import re
 
 import numpy as np
@@ -6,15 +5,11 @@ import pytest
 
 import newir
 from legacy_writer import LegacyWriter
-from newir_widgets.progress import reporting
-from viewing import act, built, parse, still_picture, text_of, texts
+from newir_widgets.progress import Meter
+from viewing import act, answers_in, built, find, parse, still_picture, text_of, texts
 
 VIEWS = "program", "translation", "passes", "kernels", "profile", "values"
 NAMES = "<script>alert(1)</script>", "a\"b'", "back\\Nslash\\", "权重 & 偏置", "{a|b}"
-
-
-def answers_in(page):
-    return json.loads(re.search(r'<script type="application/json">(.*?)</script>', page)[1])
 
 
 @pytest.mark.parametrize("name", VIEWS)
@@ -58,11 +53,10 @@ def test_names_stay_text(tmp_path, name):
     for view in (untranslated, runnable):
         page = view.html()
         assert page.count("<script") == 2
-        slots = [x for patch in answers_in(page).values() for slot, x in patch.items() if slot != "download"]
+        slots = [x for patch in answers_in(page).values() for slot, x in patch.items() if isinstance(x, str)]
         assert not any(node.tag == "script" for markup in slots for node in parse(markup).iter())
-        assert name in text_of(
-            act(view, "program", "search", name)["inspector"] + act(view, "program", "show")["program.side"]
-        )
+        assert any(name in words for *_, words in act(view, "search", "index")["index"])
+        assert name in text_of(act(view, "program", "show")["program.side"])
 
 
 def test_letters_that_xml_forbids_are_spelled_out():
@@ -76,10 +70,40 @@ def test_an_empty_program(name):
     assert act(view, "workbench", "hello")["show"] == name
 
 
-def test_progress_is_shown_only_when_work_takes_long(monkeypatch):
+def test_progress_is_shown_only_when_work_takes_long_and_for_the_outermost_loop():
     shown = []
-    assert list(reporting(range(3), shown.append)) == [0, 1, 2]
+    assert list(Meter(lambda *state: shown.append(state), 60)(range(3), "quick", 3)) == [0, 1, 2]
     assert shown == []
-    monkeypatch.setattr("newir_widgets.progress.DELAY", 0)
-    list(reporting(range(3), shown.append))
-    assert (shown[0], shown[-1]) == (0, None)
+    meter = Meter(lambda *state: shown.append(state), 0)
+    assert [list(meter(range(2), "inner", 2)) for _ in meter(range(1), "outer", 1)] == [[0, 1]]
+    assert shown == [("outer", 0, 1), ()]
+
+
+def test_short_loops_in_a_row_are_one_piece_of_work(monkeypatch):
+    now, shown = [0.0], []
+    monkeypatch.setattr("newir_widgets.progress.monotonic", lambda: now[0])
+    meter = Meter(lambda *state: shown.extend(state[:1]), 0.4)
+    for title in "abc":
+        for _ in meter(range(1), title, 1):
+            now[0] += 0.25
+    assert shown == ["c"]
+
+
+def test_a_page_unfolds_down_to_every_op_and_folds_back():
+    net = newir.nn.Sequential(*(newir.nn.TransformerEncoderLayer(4, 1, 4, dropout=0) for _ in range(3)))
+    view = newir.show(built(net, x=[1, 2, 4]))
+    answers = answers_in(view.html())
+    first = answers['["workbench","hello"]']["program.main"]
+    pictures, drawn = [first], set()
+    for picture in pictures:
+        for shape in find(picture, "card") + find(picture, "frame"):
+            if shape.get("data-fold") is None:
+                drawn.add(int(shape.get("data-ops")))
+            elif (after := answers[shape.get("data-fold")]["program.main"]) not in pictures:
+                pictures.append(after)
+    assert len(find(first, "card")) < 10 < len(pictures)
+    assert drawn == {number for number, op in enumerate(view.program.ops) if op.operands or not number}
+    deep = max(drawn) // 2
+    found = answers[f'["program","reveal",{min(x for x in drawn if x >= deep)}]']
+    assert f'data-key="{found["focus"]}"' in found["program.main"]
+    assert answers[find(found["program.main"], "path")[0][0].get("data-do")]["program.main"] == first

@@ -5,7 +5,7 @@ import pytest
 
 import newir
 from newir import nn
-from newir.explain._internals import TRACKER
+from newir.explain import set_tracker
 from viewing import act, built, click, find, text_of, texts, titles
 
 
@@ -75,17 +75,17 @@ def test_regions_are_boxes():
 @pytest.mark.parametrize(
     ("query", "names"),
     [
-        ("RELU", ["relu"]),
-        ("16x14x14", ["pool2d"]),
+        ("relu", ["relu"]),
+        ("16×14×14", ["pool2d"]),
         ("pooling_type=max", ["pool2d"]),
         ("logits", ["add"]),
-        ("conv2d paddings=[1, 1]", ["conv2d"]),
+        ("conv2d paddings=[1,1]", ["conv2d"]),
         ("no such thing", []),
     ],
 )
-def test_search(model, query, names):
-    found = act(newir.show(model), "program", "search", query)["inspector"]
-    assert [row[0].text for row in find(found, "row")] == names
+def test_what_search_looks_through(model, query, names):
+    index = act(newir.show(model), "search", "index")["index"]
+    assert [entry[0] for entry in index if all(word in " ".join(entry) for word in query.split())] == names
 
 
 def test_a_typed_shape_updates_the_edges_and_marks_the_first_conflict(model):
@@ -125,11 +125,11 @@ def test_layout_can_be_interrupted():
         return ()
 
     view = newir.show(built(web, x=[1]))
-    before, token = graph(view), TRACKER.set(interrupt)
+    before, tracker = graph(view), set_tracker(interrupt)
     try:
         with pytest.raises(KeyboardInterrupt):
             act(view, "program", "open_level")
     finally:
-        TRACKER.reset(token)
+        set_tracker(tracker)
     assert graph(view) == before
     assert "cos" in texts(newir.show(built(newir.cos, x=[7, 7])).svg())

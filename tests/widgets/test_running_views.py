@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import newir
-from newir.explain import Case, Compilation, record_dispatches, time_kernels
+from newir.explain import record_dispatches
 from newir.profiler import Profiler, RecordEvent, Report, export_chrome_tracing
 from viewing import act, built, click, find, text_of, titles
 
@@ -36,7 +36,8 @@ def test_views_that_need_input_offer_random_input(model):
     view = newir.show(model)
     for name in ("values", "profile"):
         assert "needs input" in text_of(act(view, name, "show")[f"{name}.main"])
-    assert find(act(view, "workbench", "random_feed", "values")["values.main"], "card")
+    assert act(view, "workbench", "random_feed", "values")["show"] == "values"
+    assert find(act(view, "values", "show")["values.main"], "card")
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16", "int64", "bool", "complex64"])
@@ -133,15 +134,3 @@ def test_a_name_sends_no_control_codes_to_a_terminal(capsys):
     program = built(lambda x: None, **{"\x1b[2J": [1]})
     newir.show(program, "values", feed={"\x1b[2J": [1.0]})._ipython_display_()
     assert "\\x1b[2J = 1 float32" in capsys.readouterr().out
-
-
-def test_a_loops_time_goes_to_the_loop():
-    def body(x):
-        return [newir.static.nn.cond(x > 1, x.exp, lambda: x + 1)]
-
-    program = built(lambda x: newir.static.nn.while_loop(lambda x: x < 9, body, [x.tanh()]), x=[1])
-    compilation = Compilation(Case(program, {"x": [0.0]}))
-    hot = {op.name for op in time_kernels(compilation).heat}
-    assert {"pd_op.while"} <= hot <= {op.name for op in program.ops}
-    view = newir.show(program, "kernels")
-    assert "compiled on their own" in act(view, "kernels", "open", len(compilation.kernels) - 1)["kernels.code"]

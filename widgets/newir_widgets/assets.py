@@ -4,7 +4,7 @@ import re
 from functools import cache
 from importlib.resources import files
 
-_SCRIPTS = "selection.js", "canvas.js", "list.js", "keyboard.js", "workbench.js"
+_SCRIPTS = "selection.js", "canvas.js", "list.js", "search.js", "requests.js", "keyboard.js", "workbench.js"
 _STYLES = "palette.css", "frame.css", "graph.css", "panels.css", "code.css"
 
 

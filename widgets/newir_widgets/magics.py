@@ -14,13 +14,12 @@ from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
 from IPython.core.magic import no_var_expand
 
 import newir
-from newir.explain import add_gradients, record_dispatches
-from newir.explain._internals import SWITCH_LISTENERS, TRACKER, differentiable_inputs, eagerly
+from newir.explain import add_gradients, differentiable_inputs, eagerly, record_dispatches, set_tracker, watch_mode
 from newir.pir import Program
 from newir.static import name_scope, program_guard
 from newir_widgets import options
 from newir_widgets.mode import CELLS, ModeBadge
-from newir_widgets.progress import track_in_cell
+from newir_widgets.progress import start_new_bar, track_in_cell
 from newir_widgets.shown import begin_cell
 from newir_widgets.view import View, show
 
@@ -29,7 +28,8 @@ _PACKAGES = "newir", "newir_cinn", "newir_core", "newir_widgets"
 
 def _before_cell(info: ExecutionInfo) -> None:
     begin_cell(info.cell_id)
-    TRACKER.set(track_in_cell)
+    start_new_bar()
+    set_tracker(track_in_cell)
     CELLS.before_cell()
 
 
@@ -46,9 +46,8 @@ def follow_cells(shell: InteractiveShell) -> None:
         shell.events.register("post_run_cell", CELLS.refresh)
         shell.Completer.custom_matchers.append(options.complete)
         shell.input_transformers_cleanup.append(_allow_bare_help)
-        TRACKER.set(track_in_cell)
-    if CELLS.refresh not in SWITCH_LISTENERS:
-        SWITCH_LISTENERS.append(CELLS.refresh)
+        set_tracker(track_in_cell)
+    watch_mode(CELLS.note_switches)
 
 
 def _users_frames(traceback: TracebackType | None) -> TracebackType | None:

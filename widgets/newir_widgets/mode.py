@@ -1,14 +1,14 @@
 """The mode badge. It follows the thread that runs the cells."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 from weakref import WeakSet
 
 from IPython.core.getipython import get_ipython
 
 import newir
-from newir.explain._internals import Switch, latest_switches
+from newir.explain import watch_mode
 from newir_widgets.graph.painting import Card, as_file, paint
 from newir_widgets.markup import Html, join, tag
 from newir_widgets.page import as_page, crawl
@@ -29,7 +29,8 @@ class _CellMode:
         self.badges: WeakSet[ModeBadge] = WeakSet()
         self._thread = threading.main_thread()
         self.mode, self.device, self._requested = "eager", "cpu", False
-        self._by_badge: Switch | None = None
+        self._switches: Mapping[threading.Thread, Any] = {}
+        self._by_badge: object = None
         self._shown: object = None
 
     def switch(self, mode: str) -> None:
@@ -39,8 +40,12 @@ class _CellMode:
     def before_cell(self, *_: object) -> None:
         if self._requested:
             newir.enable_static() if self.mode == "static" else newir.disable_static()
-            self._requested, self._by_badge = False, latest_switches().get(self._thread)
+            self._requested, self._by_badge = False, self._switches.get(self._thread)
             self._publish()
+
+    def note_switches(self, switches: Mapping[threading.Thread, Any]) -> None:
+        self._switches = switches
+        self.refresh()
 
     def refresh(self, *_: object) -> None:
         if threading.current_thread() is self._thread and not self._requested:
@@ -48,7 +53,7 @@ class _CellMode:
         self._publish()
 
     def facts(self) -> dict[str, str]:
-        switches = latest_switches()
+        switches = {thread: switch for thread, switch in self._switches.items() if thread.is_alive()}
         own = switches.pop(self._thread, None)
         if self._requested or (own is not None and own is self._by_badge):
             setter = "the badge's switch"
@@ -75,7 +80,7 @@ class ModeBadge(Shown):
 
     def __init__(self) -> None:
         super().__init__()
-        CELLS.refresh()
+        watch_mode(CELLS.note_switches)
         CELLS.badges.add(self)
 
     @property
@@ -109,7 +114,7 @@ class ModeBadge(Shown):
         )
 
     def html(self) -> str:
-        return as_page("newir's mode", crawl(self._respond))
+        return as_page("newir's mode", crawl(self._respond), repr(self))
 
     def __repr__(self) -> str:
         return f"{self.mode} mode (" + "; ".join(f"{name}: {text}" for name, text in CELLS.facts().items()) + ")"

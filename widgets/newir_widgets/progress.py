@@ -3,15 +3,18 @@
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from math import inf
 from time import monotonic
 from typing import Any
 
 from IPython.core.getipython import get_ipython
 from IPython.display import DisplayHandle
 
+from newir.explain import tracked
 from newir_widgets.markup import Html, tag
 
-DELAY, _INTERVAL = 0.4, 0.1
+DELAY, _INTERVAL, _PAUSE = 0.4, 0.1, 0.3
 _BAR_WIDTH = 24
 
 
@@ -19,18 +22,45 @@ def in_notebook() -> bool:
     return hasattr(get_ipython(), "kernel")
 
 
-def reporting(items: Iterable[Any], show: Callable[[int | None], None]) -> Iterator[Any]:
-    """Once it has taken a while, `show` gets the count now and then, and None at the end."""
-    due, has_shown = monotonic() + DELAY, False
+class Meter:
+    """A tracker. Once work has gone on for a while, `show` gets its title, count and total now and then, and nothing
+    at the end of each loop that it was told of. Loops that follow each other are one piece of work, as a compiler's
+    passes are, and only the outermost counts.
+    """
+
+    def __init__(self, show: Callable[..., None], delay: float | None = None) -> None:
+        self._show, self._delay = show, delay
+        self._is_inside, self._ended, self._due = False, -inf, inf
+
+    def __call__(self, items: Iterable[Any], title: str, total: int) -> Iterator[Any]:
+        if self._is_inside:
+            yield from items
+            return
+        if monotonic() > self._ended + _PAUSE:
+            self._due = monotonic() + (DELAY if self._delay is None else self._delay)
+        self._is_inside, has_shown = True, False
+        try:
+            for done, item in enumerate(items):
+                if monotonic() >= self._due:
+                    self._due, has_shown = monotonic() + _INTERVAL, True
+                    self._show(title, done, total)
+                yield item
+        finally:
+            self._is_inside, self._ended = False, monotonic()
+            if has_shown:
+                self._show()
+
+
+@contextmanager
+def holding(lock: "threading.RLock") -> Iterator[None]:
+    """The wait for it shows, and can be stopped."""
+    if not lock.acquire(blocking=False):
+        for _ in tracked(iter(lambda: lock.acquire(timeout=_INTERVAL), True), "wait for other work", 0):
+            pass
     try:
-        for done, item in enumerate(items):
-            if monotonic() >= due:
-                due, has_shown = monotonic() + _INTERVAL, True
-                show(done)
-            yield item
+        yield
     finally:
-        if has_shown:
-            show(None)
+        lock.release()
 
 
 def progress_bar(title: str, done: int, total: int) -> Html:
@@ -44,21 +74,32 @@ def _text_bar(title: str, done: int, total: int) -> str:
     return f"{title} [{'#' * filled:{_BAR_WIDTH}}]" if total else f"{title}…"
 
 
-def track_in_cell(items: Iterable[Any], title: str, total: int) -> Iterable[Any]:
-    """The bar is a plain output that is emptied at the end, so a saved notebook has no trace of it."""
-    handles: list[DisplayHandle] = []
+class _CellBar:
+    """A plain output that is emptied at the end, so a saved notebook has no trace of it."""
 
-    def show_in_notebook(done: int | None) -> None:
-        bundle = {} if done is None else {"text/html": progress_bar(title, done, total)}
-        if handles:
-            handles[0].update(bundle or {"text/html": ""}, raw=True)
+    def __init__(self) -> None:
+        self.handle: DisplayHandle | None = None
+        self.meter = Meter(self._show)
+
+    def _show(self, *state: Any) -> None:
+        if not in_notebook():
+            print("\r\033[K" + (_text_bar(*state) if state else ""), end="", file=sys.stderr, flush=True)
+        elif self.handle is None:
+            self.handle = DisplayHandle()
+            self.handle.display({"text/html": progress_bar(*state)}, raw=True)
         else:
-            handles.append(DisplayHandle())
-            handles[0].display(bundle, raw=True)
+            self.handle.update({"text/html": progress_bar(*state) if state else ""}, raw=True)
 
-    def show_in_terminal(done: int | None) -> None:
-        print("\r\033[K" + ("" if done is None else _text_bar(title, done, total)), end="", file=sys.stderr, flush=True)
 
+_bar = _CellBar()
+
+
+def start_new_bar() -> None:
+    """Each cell has its own."""
+    _bar.handle, _bar.meter = None, Meter(_bar._show)
+
+
+def track_in_cell(items: Iterable[Any], title: str, total: int) -> Iterable[Any]:
     if threading.current_thread() is not threading.main_thread() or not (in_notebook() or sys.stderr.isatty()):
         return items
-    return reporting(items, show_in_notebook if in_notebook() else show_in_terminal)
+    return _bar.meter(items, title, total)

@@ -1,28 +1,25 @@
 """`View`: a program in a notebook, as Python sees it."""
 
-import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
-from newir import ArgumentError
-from newir.explain import Case
-from newir.explain._internals import Dispatches, Profile, find_program, trace_back
+from newir import ArgumentError, Error
+from newir.explain import Case, timing_of
 from newir.pir import Operation, Program
-from newir.profiler import Profiler
+from newir_widgets.graph.outline import Budget
 from newir_widgets.graph.painting import Picture, as_file, captioned
 from newir_widgets.markup import Html
 from newir_widgets.page import as_page, crawl
 from newir_widgets.panels import PANELS
 from newir_widgets.panels.panel import Patch
 from newir_widgets.panels.passes import PassesPanel
-from newir_widgets.panels.profile import ProfilePanel
 from newir_widgets.panels.program import ProgramPanel
 from newir_widgets.shown import Shown
 from newir_widgets.subject import Subject
 from newir_widgets.wording import shortened
 from newir_widgets.workbench import Workbench
 
-_PAGE_BUDGET = 200  # a page cannot unfold, so it starts with more open
 _MEDIA_TYPES = {"svg": "image/svg+xml", "html": "text/html"}
 
 
@@ -32,7 +29,6 @@ class View(Shown):
     def __init__(self, subject: Subject, view: str = "program", stage: str | None = None) -> None:
         super().__init__()
         self._workbench, self._stage = Workbench(subject, _checked(view)), stage
-        self._lock = threading.RLock()  # the widget answers in a thread of its own
         _choose_stage(self._workbench, stage)
 
     @property
@@ -42,9 +38,8 @@ class View(Shown):
     @property
     def outputs(self) -> list[Any]:
         """What the compiled program gives for the feed."""
-        with self._lock:
-            self._workbench.follow_edits()
-            return self._workbench.subject.outputs
+        self._follow_edits()
+        return self._workbench.subject.outputs
 
     @property
     def view(self) -> str:
@@ -53,9 +48,10 @@ class View(Shown):
 
     @view.setter
     def view(self, name: str) -> None:
-        with self._lock:
-            self._workbench.current = _checked(name)
-            self._refresh()
+        self._follow_edits()
+        workbench = self._workbench
+        has_tab, workbench.current = name in workbench.tabs, _checked(name)
+        self._send({"show": name} if has_tab else workbench.restarted())
 
     @property
     def selection(self) -> list[Operation]:
@@ -64,18 +60,15 @@ class View(Shown):
 
     @selection.setter
     def selection(self, ops: Sequence[Operation]) -> None:
-        with self._lock:
-            workbench = self._workbench
-            is_edited = workbench.follow_edits()
-            numbers = workbench.subject.numbers_of(op for op in ops if isinstance(op, Operation))
-            if len(numbers) < len(ops):
-                raise ArgumentError("only ops of the view's own program can be selected")
-            workbench.selection = list(ops)
-            if is_edited:
-                self._refresh()
-            if self._windows:
-                found = workbench.respond(["program", "reveal", numbers[0]]) if ops and self.view == "program" else {}
-                self._send(found | workbench.selection_patch())
+        self._follow_edits()
+        workbench = self._workbench
+        numbers = workbench.subject.numbers_of(op for op in ops if isinstance(op, Operation))
+        if len(numbers) < len(ops):
+            raise ArgumentError("only ops of the view's own program can be selected")
+        workbench.selection = list(ops)
+        if self._windows:
+            unfold = {"then": ["program", "reveal", numbers[0]]} if ops and self.view == "program" else {}
+            self._send(workbench.selection_patch() | unfold)
 
     @property
     def selected(self) -> Operation | None:
@@ -86,57 +79,55 @@ class View(Shown):
     def selected(self, op: Operation | None) -> None:
         self.selection = [] if op is None else [op]
 
-    def _refresh(self) -> None:
-        if self._windows:
-            self._send(self._answer(["workbench", "hello"]))
+    def _follow_edits(self) -> None:
+        if self._workbench.follow_edits() and self._windows:
+            self._send(self._workbench.restarted())
 
     def _respond(self, action: Sequence[Any]) -> Patch:
-        with self._lock:
-            if list(action[:2]) != ["view", "export"]:
-                return self._workbench.respond(action)
-            text = self.svg() if action[2] == "svg" else self.html()
-            return {"download": {"name": f"{self.view}.{action[2]}", "type": _MEDIA_TYPES[action[2]], "text": text}}
+        if list(action[:2]) != ["view", "export"]:
+            return self._workbench.respond(action)
+        name, kind = self.view, action[2]
+        text = self.svg() if kind == "svg" else self.html()
+        return {"download": {"name": f"{name}.{kind}", "type": _MEDIA_TYPES[kind], "text": text}}
 
     def svg(self) -> str:
-        with self._lock:
-            self._workbench.follow_edits()
-            picture, subject = self._workbench.panel().picture(), self._workbench.subject
-            if not subject.ops and self.view != "profile":
-                return as_file(captioned(Picture(Html(), 0, 0), "The program has no ops."))
-            remarks = [shortened(line, 100) for remark in subject.remarks for line in remark.splitlines()]
-            return as_file(captioned(picture, subject.title, *remarks) if subject.title else picture)
+        self._follow_edits()
+        with self._workbench.using() as panel:
+            picture, subject = panel.picture(), panel.subject
+        if not subject.ops and panel.name != "profile":
+            return as_file(captioned(Picture(Html(), 0, 0), "The program has no ops."))
+        remarks = [shortened(line, 100) for remark in subject.remarks for line in remark.splitlines()]
+        return as_file(captioned(picture, subject.title, *remarks) if subject.title else picture)
 
     def html(self) -> str:
-        with self._lock:
-            self._workbench.follow_edits()
-            subject = self._workbench.subject
-            workbench = Workbench(subject, self.view, _PAGE_BUDGET)
-            workbench.selection = self.selection
-            _choose_stage(workbench, self._stage)
-            workbench.respond(["kernels", "show"])  # so that every trail knows its kernel
-            workbench.current = self.view
-
-            def respond(action: Sequence[Any]) -> Patch:
-                """Finding a kernel or a NaN would unfold the graph, which one answer cannot do for all that follow."""
-                target, verb, *arguments = action
-                return workbench.respond([target, "open" if verb == "find" else verb, *arguments])
-
-            return as_page(subject.title or "newir", crawl(respond, ["workbench", "select", ""]))
+        self._follow_edits()
+        subject = self._workbench.subject
+        workbench = Workbench(subject, self.view, Budget(is_saved=True))
+        workbench.selection = self.selection
+        _choose_stage(workbench, self._stage)
+        with suppress(Error):  # the views say so themselves
+            _ = subject.kernels  # so that every trail knows its kernel
+        finds = (
+            action
+            for number in range(len(subject.ops))
+            for action in (["workbench", "select", str(number)], ["program", "reveal", number])
+        )
+        answers = crawl(workbench.respond, [["workbench", "select", ""], ["search", "index"], *finds])
+        summary = workbench.panel("kernels").text() if subject.has("kernels") else ""
+        return as_page(subject.title or "newir", answers, summary)
 
     def chrome_trace(self) -> str:
         """The profile, as JSON for Perfetto or chrome://tracing."""
-        with self._lock:
-            panel = self._workbench.panel("profile")
-            assert isinstance(panel, ProfilePanel)
-            return panel.chrome_trace()
+        self._follow_edits()
+        return self._workbench.subject.report.chrome_trace()
 
     def _formats(self) -> dict[str, Any]:
         return super()._formats() | {".json": self.chrome_trace}
 
     def __repr__(self) -> str:
-        with self._lock:
-            self._workbench.follow_edits()
-            return self._workbench.panel().text()
+        self._follow_edits()
+        with self._workbench.using() as panel:
+            return panel.text()
 
 
 def _checked(view: str) -> str:
@@ -152,14 +143,6 @@ def _choose_stage(workbench: Workbench, stage: str | None) -> None:
         panel.choose_stage(stage)
 
 
-def _profile_view(profile: Profile, dispatches: Dispatches | None, view: str) -> View:
-    timing = trace_back(profile, dispatches)
-    is_eager = dispatches is not None and timing.case.program is dispatches.program
-    subject = Subject(timing.case, remarks=find_program(dispatches).remarks if is_eager else ())
-    subject.timing = timing
-    return View(subject, view)
-
-
 def show(
     shown: Any,
     view: str | None = None,
@@ -172,17 +155,16 @@ def show(
     ir_text: str = "",
 ) -> View:
     """See `newir.show`. The work is done here, so that an error or an interrupt reaches the caller."""
-    shown = shown.profile if isinstance(shown, Profiler) else shown
-    dispatches = shown if isinstance(shown, Dispatches) else None
-    shown = dispatches.profile or dispatches if dispatches else shown
-    if isinstance(shown, Profile):
+    if timing := timing_of(shown):
         if stage or feed or fetch_list or device or passes:
             raise ArgumentError("a profile has been recorded, so it takes no stage, feed, fetches, device or passes")
-        return _profile_view(shown, dispatches, view or "profile")
-    found = find_program(shown, feed)
-    case = Case(found.program, found.feed if feed is None else feed, fetch_list, device or found.device, passes)
-    subject = Subject(case, title or found.title, found.remarks, ir_text)
-    made = View(subject, view or ("passes" if passes else found.view), stage)
+        subject = Subject(timing.case, remarks=timing.case.remarks)
+        subject.known["timing"] = timing
+        return View(subject, view or "profile")
+    case = Case(shown, feed, fetch_list, device, passes)
+    subject = Subject(case, title or case.title, case.remarks, ir_text)
+    fitting = "passes" if passes else "translation" if case.kind == "legacy program" else "program"
+    made = View(subject, view or fitting, stage)
     if feed is not None and made.view == "program":
         _ = subject.outputs
     made.svg()

@@ -1,67 +1,75 @@
-"""Carries actions from the page and patches to it. A thread of its own answers, so that Stop can be heard."""
+"""Carries actions from the page and patches to it.
+
+Each panel answers in a thread of its own, so one that works keeps neither the others nor the selection waiting.
+"""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import anywidget
 
 from newir import Error
-from newir.explain._internals import TRACKER
+from newir.explain import set_tracker
 from newir_widgets import assets
-from newir_widgets.markup import Html, join, tag
+from newir_widgets.markup import tag
 from newir_widgets.panels.panel import Patch
-from newir_widgets.progress import progress_bar, reporting
+from newir_widgets.progress import Meter, progress_bar
+
+_DELAY = 0.1
 
 
-class _Stopped(Exception):
-    """The reader pressed Stop."""
+class _Stopped(BaseException):
+    """The reader pressed Stop. Like an interrupt, it is no error for the work to handle."""
 
 
 class Window(anywidget.AnyWidget):
+    """A message has an `action` and a `serial` number, which its patches repeat. One without an action is Stop."""
+
     _esm = assets.script("widget.js")
     _css = assets.styles()
 
     def __init__(self, respond: Callable[[Sequence[Any]], Patch]) -> None:
         super().__init__()
         self._respond, self._stop = respond, threading.Event()
-        self._worker = ThreadPoolExecutor(1, "newir view")
-        self._waiting: list[Future[None]] = []
+        self._queues: dict[str, ThreadPoolExecutor] = {}
         self.on_msg(self._receive)
 
     def close(self) -> None:
         self._stop.set()
-        self._worker.shutdown(wait=False, cancel_futures=True)
+        for queue in self._queues.values():
+            queue.shutdown(wait=False, cancel_futures=True)
         super().close()
 
-    def _receive(self, _: object, action: Sequence[Any], buffers: object) -> None:
-        if list(action) == ["view", "stop"]:
-            self._stop.set()
-            for waiting in self._waiting:
-                waiting.cancel()
-            self._worker.submit(self.send, {"answers": action})
+    def _receive(self, _: object, message: Mapping[str, Any], buffers: object) -> None:
+        if action := message.get("action"):
+            if action[0] not in self._queues:
+                self._queues[action[0]] = ThreadPoolExecutor(1, f"newir {action[0]}")
+            stop = threading.Event() if action[0] == "workbench" else self._stop
+            self._queues[action[0]].submit(self._answer, action, message["serial"], stop)
         else:
-            self._waiting = [x for x in self._waiting if not x.done()] + [self._worker.submit(self._answer, action)]
+            self._stop.set()
+            self._stop = threading.Event()
 
-    def _answer(self, action: Sequence[Any]) -> None:
-        self._stop.clear()
-        TRACKER.set(self._track)
+    def _answer(self, action: Sequence[Any], serial: int, stop: threading.Event) -> None:
+        def show(*state: Any) -> None:
+            if state:
+                self.send({"serial": serial, "progress": progress_bar(*state)})
+
+        def track(items: Iterable[Any], title: str, total: int) -> Iterator[Any]:
+            for item in meter(items, title, total):
+                if stop.is_set():
+                    raise _Stopped
+                yield item
+
+        meter = Meter(show, _DELAY)
+        set_tracker(track)
         try:
-            patch = {"status": "", **self._respond(action)}
+            patch = {} if stop.is_set() else self._respond(action)
         except _Stopped:
-            patch = {"status": "Stopped."}
+            patch = {}
         except Exception as error:  # it has no cell to go to
             message = str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
             patch = {"status": tag("span.bad", message, title=message)}
-        self.send({**patch, "answers": action})
-
-    def _track(self, items: Iterable[Any], title: str, total: int) -> Iterator[Any]:
-        def show(done: int | None) -> None:
-            stop = tag("button", "Stop", live=["view", "stop"])
-            self.send({"status": Html() if done is None else join(progress_bar(title, done, total), stop)})
-
-        for item in reporting(items, show):
-            if self._stop.is_set():
-                raise _Stopped
-            yield item
+        self.send({**patch, "serial": serial})

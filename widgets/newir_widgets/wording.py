@@ -1,12 +1,13 @@
 """How the views spell ops, types, places and amounts."""
 
+import json
 import linecache
 from pathlib import Path
 from typing import Any
 
 from IPython.core.getipython import get_ipython
 
-from newir.explain._internals import LegacyOrigin, Printer, PythonOrigin
+import newir
 from newir.pir import Operation
 
 TIMES = "\N{MULTIPLICATION SIGN}"
@@ -25,7 +26,14 @@ def type_text(type: Any) -> str:
 def setting_text(value: Any, most: int = 120) -> str:
     if isinstance(value, list | tuple):
         return shortened(f"[{', '.join(setting_text(item) for item in value[:most])}]", most)
-    return shortened(f"{value:.6g}" if isinstance(value, float) else Printer().attribute(value), most)
+    match value:
+        case None | bool():
+            return str(value).lower()
+        case float():
+            return f"{value:.6g}"
+        case str():
+            return shortened(json.dumps(value[:most], ensure_ascii=False), most)
+    return value.short_name if isinstance(value, newir.dtype) else shortened(str(value), most)
 
 
 def shortened(text: str, most: int) -> str:
@@ -56,9 +64,9 @@ def file_name(file: str) -> str:
 
 def origin_text(op: Operation) -> str:
     origin = op.origin
-    if isinstance(origin, PythonOrigin):
+    if origin.kind == "python":
         source = linecache.getline(origin.file, origin.line).strip()
         return f"{file_name(origin.file)}, line {origin.line}" + (f": {source}" if source else "")
-    if isinstance(origin, LegacyOrigin):
+    if origin.kind == "legacy":
         return f"legacy {origin.type} #{origin.position}"
     return f"IR text, line {origin.line}"

@@ -7,7 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from newir.device.places import device_for, gpu_count
+from newir.explain.subjects import find_program
 from newir.ops.io import DATA, FETCH, SEQUENCE_OFFSETS
+from newir.ops.record import remembering_types
 from newir.static.call import Call
 from newir.static.executor import Executor
 from newir.static.feeds import find_fetches, latest
@@ -29,12 +31,13 @@ _UNKNOWN_SIZE = 64
 class Case:
     """Without a `fetch_list` it computes the program's outputs, or if it has none, every result that nothing uses.
 
-    `passes` run before the built-in ones, on a copy.
+    `program` may also be a model, a legacy program, a `to_static` function or layer, or recorded dispatches. `kind`
+    says which, and `remarks` what the program lacks. `passes` run before the built-in ones, on a copy.
     """
 
     def __init__(
         self,
-        program: Program,
+        program: Any,
         feed: Mapping[str, Any] | None = None,
         fetch_list: Sequence[Any] | None = None,
         device: Any = None,
@@ -43,15 +46,20 @@ class Case:
         enforce(isinstance(feed, Mapping | None), DTypeError, "the feed must be a dict, not {}", type(feed).__name__)
         fetch_list, passes = _flat(fetch_list), _flat(passes)
         enforce(all(callable(x) or isinstance(x, Rule) for x in passes), DTypeError, "a pass is a rule or a function")
-        self.program, self.device, self.passes = program, _device_name(device), tuple(passes)
+        found = find_program(program, feed)
+        program, feed = found.program, found.feed if feed is None else feed
+        self.kind, self.title, self.remarks = found.kind, found.title, found.remarks
+        self.program: Program = program
+        self.device, self.passes = _device_name(device or found.device), tuple(passes)
         self.input_names = list(dict.fromkeys(op.attr("name") for op in program.ops if op.name == DATA))
-        self.feed = {} if feed is None and not self.input_names else feed
+        self.feed: Mapping[str, Any] | None = {} if feed is None and not self.input_names else feed
         self.fetches = find_fetches(program, [latest(program, x) for x in fetch_list]) or _loose_ends(program)
 
     @cached_property
     def _call(self) -> Call:
         names = self.input_names if self.feed is None else self.feed
-        return Call(self.program, sorted(names), self.fetches, find_target())
+        with remembering_types():
+            return Call(self.program, sorted(names), self.fetches, find_target())
 
     @property
     def types(self) -> list[TensorType]:
@@ -77,8 +85,8 @@ class Case:
         for op, value in zip(ops[:start], call._inputs, strict=True):
             sources[op], op.result().name = frozenset(filter(None, [value.defining_op])), value.name
         for op, original in zip(ops[start:end], call._ops, strict=True):
-            sources[op] = frozenset([original, *_inside(original)])
-            sources |= {inner: frozenset([x]) for inner, x in zip(_inside(op), _inside(original), strict=True)}
+            sources[op] = frozenset([original, *inside(original)])
+            sources |= {inner: frozenset([x]) for inner, x in zip(inside(op), inside(original), strict=True)}
             for result, named in zip(op.results, original.results, strict=True):
                 result.name = named.name
         for op, value in zip(ops[end:], call._fetches, strict=True):
@@ -123,7 +131,7 @@ def _device_name(device: Any) -> str:
         return "gpu"
 
 
-def _inside(op: Operation) -> list[Operation]:
+def inside(op: Operation) -> list[Operation]:
     return [inner for region in op.regions for block in region.blocks for inner in walk(block)]
 
 

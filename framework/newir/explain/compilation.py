@@ -7,6 +7,7 @@ from typing import Any
 from newir.device.places import device_for, gpu_count, target_for
 from newir.explain.case import Case, Sources
 from newir.explain.kernels import Kernel, find_kernels
+from newir.explain.regions import RegionCase, with_regions
 from newir.explain.snapshots import Recorder, Snapshot, copy_of
 from newir.static.executable import to_primitives
 from newir_cinn import prim
@@ -29,7 +30,7 @@ class _Reached(Exception):
 class _Run:
     """The passes over one copy of the case. Rules and type rules may rewrite other programs meanwhile."""
 
-    def __init__(self, case: Case, stop_at: tuple[int, int] | None = None) -> None:
+    def __init__(self, case: Case | RegionCase, stop_at: tuple[int, int] | None = None) -> None:
         self._case, self._stop_at = case, stop_at
         self.recorder: Recorder
 
@@ -101,10 +102,24 @@ class Compilation:
                 return False
         return [type.substitute(sizes) for type in inputs] == self.case.exact_types
 
+    @property
+    def target_name(self) -> str:
+        return str(self.target.name)
+
+    @cached_property
+    def fused(self) -> Snapshot:
+        """The last snapshot, with the kernels of each branch and loop inside it. Those are for sizes of any value."""
+        return with_regions(self.snapshots, self._lower_region)
+
+    def _lower_region(self, case: RegionCase) -> list[Snapshot]:
+        run = _Run(case)
+        run.lower(case.types, self.target)
+        return run.recorder.snapshots
+
     @cached_property
     def kernels(self) -> list[Kernel]:
-        """The fusion groups and the steps on the host, in the order in which they run."""
-        return find_kernels(self.snapshots[-1], self.target)
+        """The fusion groups and the steps on the host, in order. A branch or a loop is followed by those inside it."""
+        return find_kernels(self.fused, self.target)
 
     def sources_of(self, entry: Entry) -> Sources:
         """The user's ops that a journal entry concerns."""

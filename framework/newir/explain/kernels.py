@@ -1,11 +1,12 @@
 """A fused program's kernels: their ops, their code, and why each is not part of the next."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from newir.explain.case import Sources
 from newir.explain.snapshots import Snapshot
+from newir.ops.regions import IF, REGION_COUNTS, WHILE, WHILE_GRAD
 from newir_cinn import prim
 from newir_cinn.fusion import GROUP
 from newir_cinn.loops.group import Group
@@ -16,9 +17,10 @@ from newir_cinn.targets.backend import backend_for
 from newir_cinn.targets.cpu import native
 from newir_cinn.targets.cpu.emitter import emit
 from newir_cinn.targets.cpu.target import Target
-from newir_core.ir import Operation, Value
+from newir_core.ir import Block, Operation, Value
 from newir_core.ir.journal import Entry
 from newir_core.utils.errors import ArgumentError, enforce
+from newir_core.utils.progress import tracked
 
 _ANCHORS = {
     Kind.CONTRACTION: "a product",
@@ -26,13 +28,15 @@ _ANCHORS = {
     Kind.REDUCTION: "a reduction",
     Kind.SCATTER: "a scatter",
 }
+_STEPS = {IF: "branch", WHILE: "loop", WHILE_GRAD: "loop_backward"}
 
 
 @dataclass(eq=False)
 class Kernel:
     """`op` is a `cinn.group`, or a primitive that runs on the host. `sources` are the user's ops, the main one first.
 
-    `apart_from` says, for each kernel whose result this one reads, why the two were not fused.
+    `apart_from` says, for each kernel whose result this one reads, why the two were not fused. `within` is the
+    branch or loop that runs it, and `region` which of that one's regions it is in.
     """
 
     number: int
@@ -41,6 +45,8 @@ class Kernel:
     sources: list[Operation]
     label: str
     target: Any
+    within: "Kernel | None" = None
+    region: int = 0
     apart_from: dict["Kernel", str] = field(default_factory=dict)
 
     @property
@@ -85,28 +91,44 @@ def find_kernels(fused: Snapshot, target: Any) -> list[Kernel]:
         return _find_kernels(fused, target)
 
 
-def _find_kernels(fused: Snapshot, target: Any) -> list[Kernel]:
-    kernels: dict[Operation, Kernel] = {}
-    for op in fused.program.ops:
-        if op.name == GROUP or (compiled_kind(op) is Kind.HOST and op.name != prim.reshape.ir_name):
+def _kernels_in(
+    block: Block, fused: Snapshot, target: Any, within: Kernel | None = None, region: int = 0
+) -> Iterator[Kernel]:
+    for op in tracked(block.ops, "list the kernels", len(block)):
+        is_step = op.name in REGION_COUNTS
+        if is_step or op.name == GROUP or (compiled_kind(op) is Kind.HOST and op.name != prim.reshape.ir_name):
             members = op.regions[0].blocks[0].ops[:-1] if op.name == GROUP else [op]
             ranked = [_anchor(members) or members[-1], *members]
             sources = dict.fromkeys(source for member in ranked for source in _in_order(fused.sources[member]))
-            label = Group(op).label if op.name == GROUP else op.name.removeprefix("prim.")
-            kernels[op] = Kernel(len(kernels), op, members, list(sources), label, target)
+            label = Group(op).label if op.name == GROUP else _STEPS.get(op.name, op.name.removeprefix("prim."))
+            yield (kernel := Kernel(0, op, members, list(sources), label, target, within, region))
+            for number, inner in enumerate(op.regions if is_step else ()):
+                yield from _kernels_in(inner.blocks[0], fused, target, kernel, number)
+
+
+def _find_kernels(fused: Snapshot, target: Any) -> list[Kernel]:
+    kernels = {kernel.op: kernel for kernel in _kernels_in(fused.program.body, fused, target)}
     objections = _objections(fused)
-    for op, kernel in kernels.items():
-        for value in map(stored_as, op.operands):
+    given = {
+        argument: operand
+        for op in kernels
+        if op.name in REGION_COUNTS
+        for region in op.regions
+        for argument, operand in zip(region.blocks[0].arguments, op.operands[1:], strict=False)
+    }
+    for number, (op, kernel) in enumerate(tracked(kernels.items(), "compare the kernels", len(kernels))):
+        kernel.number = number
+        for value in (_stored_as(operand, given) for operand in op.operands):
             if (before := kernels.get(value.defining_op)) is not None:  # type: ignore[arg-type]
                 said = [objections.get(fused.ids[x.op], []) for x in (before, kernel)]
                 kernel.apart_from[before] = _why_apart(before, kernel, value, *said)
     return list(kernels.values())
 
 
-def stored_as(value: Value) -> Value:
-    """A reshape between kernels only renames a buffer."""
-    while (view := prim.producer(value, prim.reshape)) is not None:
-        value = view.operand(0)
+def _stored_as(value: Value, given: dict[Value, Value]) -> Value:
+    """A reshape between kernels only renames a buffer, and so does a region's argument."""
+    while (view := prim.producer(value, prim.reshape)) is not None or value in given:
+        value = view.operand(0) if view else given[value]
     return value
 
 
@@ -122,6 +144,8 @@ def _objections(fused: Snapshot) -> dict[int, list[Entry]]:
 
 
 def _why_apart(before: Kernel, after: Kernel, value: Value, by_before: list[Entry], by_after: list[Entry]) -> str:
+    if after.within is not None and before.within is not after.within:
+        return f"what lies inside a {after.within.name.partition('_')[0]} is compiled on its own"
     if host := next((kernel for kernel in (before, after) if kernel.is_host), None):
         return f"{host.name} runs on the host, between kernels"
     if "library" in before.op.attrs or "library" in after.op.attrs:
@@ -129,8 +153,9 @@ def _why_apart(before: Kernel, after: Kernel, value: Value, by_before: list[Entr
     if before.members[-1].name == prim.update.ir_name:
         return "it writes one piece of a concatenation, which is only read when it is whole"
 
+    ours = {(id(op.origin), op.name) for op in before.members}
+
     def reasons(entries: list[Entry]) -> list[tuple[str, str]]:
-        ours = {(id(op.origin), op.name) for op in before.members}
         return [(x.subject.name, str(x.declined)) for x in entries if (id(x.origin), x.subject.name) in ours]
 
     first, second = _anchor(before.members), _anchor(after.members)

@@ -5,11 +5,13 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
 from newir.explain.case import Sources
+from newir.explain.difference import Line, difference
 from newir_cinn.prim import PRIMITIVES, Kind
 from newir_core.ir import PARAMETER, Operation, Program
 from newir_core.ir.clone import Cloner
 from newir_core.ir.journal import Entry, Stage
 from newir_core.ir.rewrite import walk
+from newir_core.utils.progress import tracked
 
 AS_WRITTEN = "as written"
 _NONE: Sources = frozenset()
@@ -32,6 +34,14 @@ class Snapshot:
     def rewrites(self) -> list[Entry]:
         return rewrites_of(self.stage)
 
+    @property
+    def entries(self) -> list[Entry]:
+        """The pass's part of the journal: its rewrites, and what its rules declined."""
+        return self.stage.entries
+
+    def difference_from(self, before: "Snapshot") -> list[Line]:
+        return difference(before, self)
+
 
 def rewrites_of(stage: Stage) -> list[Entry]:
     return [entry for entry in stage.entries if entry.declined is None]
@@ -40,7 +50,7 @@ def rewrites_of(stage: Stage) -> list[Entry]:
 def copy_of(program: Program) -> Program:
     copy = Program()
     cloner = Cloner(copy.body)
-    for op in program.ops:
+    for op in tracked(program.ops, "keep a copy", len(program.body)):
         cloner.copy(op)
     for original, value in cloner.values.items():
         value.name = original.name
@@ -84,11 +94,12 @@ class Recorder:
 
     def _take(self, stage: Stage) -> None:
         # Fusion copies ops into regions, where the journal does not follow them. They keep their origins.
+        copy, ids, sources, live_ops = copy_of(self.program), {}, {}, walk(self.program.body)
         alike: defaultdict[Hashable, list[int]] = defaultdict(list)
-        for op, number in self.snapshots[-1].ids.items() if self.snapshots else ():
-            alike[_likeness(op)].append(number)
-        copy, ids, sources = copy_of(self.program), {}, {}
-        for live, op in zip(walk(self.program.body), walk(copy.body), strict=True):
+        if self.snapshots and any(live.id not in self.sources for live in live_ops):
+            for op, number in self.snapshots[-1].ids.items():
+                alike[_likeness(op)].append(number)
+        for live, op in zip(live_ops, walk(copy.body), strict=True):
             if live.id not in self.sources:
                 self.sources[live.id] = _NONE.union(*(self.sources[x] for x in alike.get(_likeness(live), ())))
             ids[op], sources[op] = live.id, self.sources[live.id]

@@ -17,15 +17,18 @@ from newir_core.ir import (
     Program,
     Rewriter,
     TensorType,
+    Value,
     apply_rules,
     rewrites,
     symbol,
     tensor_type,
 )
-from newir_core.ir.clone import Cloner
+from newir_core.ir.clone import Cloner, copy_part, readable_type
 from newir_core.ir.dims import symbols_of
 from newir_core.ir.types import bool_
 from newir_core.utils.errors import IRError, enforce
+
+OUTLINING = "branches and loops"
 
 
 def _stated(shapes: Sequence[Sequence[Dim | None]], dtypes: Sequence[DType], **_: Any) -> list[TensorType]:
@@ -53,7 +56,11 @@ def loop_backward(*operands: TensorType, **attrs: Any) -> list[TensorType]:
     return _stated(**attrs)
 
 
-def _as_text(block: Block, sizes: Sequence[Expr]) -> str:
+def outer_sizes(op: Operation) -> list[Expr]:
+    return sorted(op.symbols_read, key=lambda size: size.order)
+
+
+def as_program(block: Block, sizes: Sequence[Expr], wanted: Sequence[Value]) -> Program:
     """A program whose first inputs have no elements, and only bring the sizes."""
     program = Program()
     builder, cloner = Builder(program.body), Cloner(program.body)
@@ -66,18 +73,36 @@ def _as_text(block: Block, sizes: Sequence[Expr]) -> str:
         enforce(is_closed, IRError, "{} uses a value from outside its region; pass that as an operand", op.name)
         cloner.copy(op)
     program.ops[-1].erase()
-    for number, value in enumerate(yielded(block)):
+    for number, value in enumerate(wanted):
         builder.create(FETCH, [cloner.values[value]], {"name": str(number)})
-    return str(program)
+    return program
+
+
+class RegionTracer:
+    """Types what `as_program` gave for other inputs. `text` is what it was read from."""
+
+    def __init__(self, region: Program, text: str = "") -> None:
+        self.text = text
+        self._inputs = [op.result() for op in region.ops if op.name == DATA]
+        self._outputs = [op.operand(0) for op in region.ops if op.name == FETCH]
+        self._ops = [op for op in region.ops if op.name not in (DATA, FETCH)]
+        self.types = [readable_type(x.type) for x in self._inputs]
+
+    def __call__(self, types: Sequence[TensorType]) -> Program:
+        program = Program()
+        builder = Builder(program.body)
+        operands = [builder.create(DATA, (), {"name": str(n)}, [type]).result() for n, type in enumerate(types)]
+        for number, result in enumerate(copy_part(program.body, self._ops, self._inputs, operands, self._outputs)):
+            builder.create(FETCH, [result], {"name": str(number)})
+        return program
 
 
 @rewrites(*REGION_COUNTS)
 def regions_to_host_step(op: Operation, rewriter: Rewriter) -> Outcome:
-    known = op.symbols_read
-    sizes = sorted(known, key=lambda size: size.order)
+    known, sizes = op.symbols_read, outer_sizes(op)
     results = {IF: branch, WHILE: loop, WHILE_GRAD: loop_backward}[op.name].results(
         *op.operands,
-        programs=[_as_text(block, sizes) for block in blocks_of(op)],
+        programs=[str(as_program(block, sizes, yielded(block))) for block in blocks_of(op)],
         sizes=sizes,
         shapes=[[dim if symbols_of(dim) <= known else None for dim in x.dims] for x in op.results],
         dtypes=[x.dtype for x in op.results],
@@ -87,4 +112,4 @@ def regions_to_host_step(op: Operation, rewriter: Rewriter) -> Outcome:
 
 def outline_regions(program: Program) -> None:
     if any(op.regions for op in program.ops):
-        apply_rules(program, "branches and loops", [regions_to_host_step], repeat=False)
+        apply_rules(program, OUTLINING, [regions_to_host_step], repeat=False)

@@ -88,6 +88,15 @@ class Report:
         first = min((event.start for event in self.events), default=0.0)
         return sorted(((event, event.start - first) for event in self.events), key=lambda x: (x[1], -x[0].seconds))
 
+    def last_run(self) -> list[tuple[Event, float]]:
+        """The end of the timeline from where the last run began, if all that ran is several runs of one program."""
+        running = [pair for pair in self.timeline() if pair[0].category in (*_RUNNING, "user")]
+        sites = [event.site[:2] for event, _ in running if event.site]
+        if len(sites) < len(running) or len({id(spec) for spec, _ in sites}) != 1:
+            return []
+        starts = [place for place, (_, step) in enumerate(sites) if step == 0]
+        return running[starts[-1] :] if len(starts) > 1 else []
+
     def chrome_trace(self) -> str:
         """JSON for chrome://tracing and Perfetto."""
         rates = {id(event): kernel for kernel in self.kernels for event in kernel.events[:1]}

@@ -21,6 +21,7 @@ from newir_core.ir.verifier import match_symbols
 from newir_core.runtime.cuda.array import on_host
 from newir_core.runtime.cuda.device import Device
 from newir_core.utils.errors import ArgumentError, ShapeError, UnsupportedError, enforce
+from newir_core.utils.progress import tracked
 
 
 class Call:
@@ -63,7 +64,7 @@ class Call:
         cloner = Cloner(program.body, match_symbols([x.type for x in self._inputs], types, set()), infer=True)
         for number, (value, type) in enumerate(zip(self._inputs, types, strict=True)):
             cloner.values[value] = _create_like(value, program, DATA, (), {"name": str(number)}, [type]).result()
-        for op in self._ops:
+        for op in tracked(self._ops, "infer types", len(self._ops)):
             fed = {result: cloner.values[result] for result in op.results if result in cloner.values}
             cloner.copy(op)
             cloner.values |= fed

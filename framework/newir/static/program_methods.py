@@ -15,6 +15,7 @@ from newir_core.dispatch.tracer import eagerly
 from newir_core.ir import STORE, Builder, Operation, Program, Scope, Value
 from newir_core.ir.clone import Cloner
 from newir_core.ir.graph import PROGRAM_METHODS
+from newir_core.ir.rewrite import walk
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
 
@@ -71,6 +72,11 @@ def all_parameters(program: Program) -> list[Tensor]:
     return [x for x in parameter_tensors(program).values() if isinstance(x, Parameter)]
 
 
+def all_ops(program: Program) -> list[Operation]:
+    """Its ops, each followed by those in its regions."""
+    return walk(program.body)
+
+
 def list_vars(program: Program) -> list[Value]:
     """Every value, in order."""
     return [value for op in program.ops for value in op.results]
@@ -100,4 +106,4 @@ def set_state_dict(program: Program, state_dict: Mapping[str, Any]) -> None:
             tensors[name].set_value(x)
 
 
-PROGRAM_METHODS.update({x.__name__: x for x in (clone, all_parameters, list_vars, state_dict, set_state_dict)})
+PROGRAM_METHODS.update({x.__name__: x for x in (clone, all_ops, all_parameters, list_vars, state_dict, set_state_dict)})

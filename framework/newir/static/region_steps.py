@@ -1,19 +1,17 @@
 """Runs the branches and loops of a compiled program. The host decides, and each region is a plan of its own."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from newir.device.places import target_for
-from newir.ops.io import DATA, FETCH
-from newir.passes.regions import branch, loop, loop_backward
+from newir.ops.regions import IF, WHILE, WHILE_GRAD
+from newir.passes.regions import RegionTracer, branch, loop, loop_backward
 from newir.static.executable import ON_REFERENCE, Executable
 from newir_cinn.prim import Array
 from newir_cinn.targets.cpu.target import Target
-from newir_core.ir import Builder, Program, TensorType
-from newir_core.ir.clone import copy_part, readable_type
 from newir_core.ir.parameters import Parameters
 from newir_core.ir.parser import parse_unverified
 from newir_core.runtime.cuda.array import DeviceArray
@@ -22,26 +20,16 @@ from newir_core.runtime.pool import thread_count
 
 _MAX_REGIONS = 256
 
+Runner: TypeAlias = Callable[..., list[Array]]
+
 
 @lru_cache(_MAX_REGIONS)
 def _executable(text: str, target: Target, device: Device | None) -> Executable:
-    region = parse_unverified(text)  # its types may be stated for other sizes, and are inferred again below
-    inputs = [op.result() for op in region.ops if op.name == DATA]
-    outputs = [op.operand(0) for op in region.ops if op.name == FETCH]
-    ops = [op for op in region.ops if op.name not in (DATA, FETCH)]
-
-    def trace(types: Sequence[TensorType]) -> Program:
-        program = Program()
-        builder = Builder(program.body)
-        operands = [builder.create(DATA, (), {"name": str(n)}, [type]).result() for n, type in enumerate(types)]
-        for number, result in enumerate(copy_part(program.body, ops, inputs, operands, outputs)):
-            builder.create(FETCH, [result], {"name": str(number)})
-        return program
-
-    return Executable(trace, [readable_type(x.type) for x in inputs], Parameters(), target, device)
+    trace = RegionTracer(parse_unverified(text), text)  # its types may be stated for other sizes
+    return Executable(trace, trace.types, Parameters(), target, device)
 
 
-def _runner(text: str, sizes: Sequence[int], condition: Any) -> Callable[..., list[Array]]:
+def _runner(text: str, sizes: Sequence[int], condition: Any) -> Runner:
     """It runs where the condition is."""
     device = condition.device if isinstance(condition, DeviceArray) else None
     executable, threads = _executable(text, target_for(device), device), thread_count()
@@ -51,35 +39,41 @@ def _runner(text: str, sizes: Sequence[int], condition: Any) -> Callable[..., li
     return lambda *arrays: executable.run([*size_arrays, *arrays], threads)
 
 
-def _branch(condition: Array, *operands: Array, programs: Sequence[str], sizes: Sequence[int], **_: Any) -> Any:
-    return tuple(_runner(programs[0 if condition else 1], sizes, condition)(*operands))
+def _branch(regions: Sequence[Runner], result_count: int, condition: Array, *operands: Array) -> Sequence[Array]:
+    return regions[0 if condition else 1](*operands)
 
 
-def _loop(
-    condition: Array, *operands: Array, programs: Sequence[str], sizes: Sequence[int], dtypes: Sequence[Any], **_: Any
-) -> Any:
-    turn, state = _runner(programs[0], sizes, condition), list(operands)
+def _loop(regions: Sequence[Runner], result_count: int, condition: Array, *operands: Array) -> Sequence[Array]:
+    (turn,), state = regions, list(operands)
     while condition:
-        condition, *state[: len(dtypes)] = turn(*state)
-    return tuple(state[: len(dtypes)])
+        condition, *state[:result_count] = turn(*state)
+    return state[:result_count]
 
 
-def _loop_backward(
-    condition: Array, *operands: Array, programs: Sequence[str], sizes: Sequence[int], dtypes: Sequence[Any], **_: Any
-) -> Any:
-    turn, turn_back = (_runner(program, sizes, condition) for program in programs)
-    state, grads, stack = list(operands[: -len(dtypes)]), list(operands[-len(dtypes) :]), []
+def _loop_backward(regions: Sequence[Runner], result_count: int, condition: Array, *operands: Array) -> Sequence[Array]:
+    turn, turn_back = regions
+    state, grads, stack = list(operands[:-result_count]), list(operands[-result_count:]), []
     while condition:
         stack.append(state)
         condition, *carried = turn(*state)
         state = carried + state[len(carried) :]
     while stack:
         grads = turn_back(*stack.pop(), *grads)
-    return tuple(grads)
+    return grads
+
+
+# How each op runs its regions.
+CONTROLS = {IF: _branch, WHILE: _loop, WHILE_GRAD: _loop_backward}
+
+
+def _step(
+    name: str, *operands: Array, programs: Sequence[str], sizes: Sequence[int], dtypes: Sequence[Any], **_: Any
+) -> tuple[Array, ...]:
+    return tuple(CONTROLS[name]([_runner(text, sizes, operands[0]) for text in programs], len(dtypes), *operands))
 
 
 def define_references() -> None:
-    branch.define_reference(_branch)
-    loop.define_reference(_loop)
-    loop_backward.define_reference(_loop_backward)
+    branch.define_reference(partial(_step, IF))
+    loop.define_reference(partial(_step, WHILE))
+    loop_backward.define_reference(partial(_step, WHILE_GRAD))
     branch.stays_on_device = loop.stays_on_device = loop_backward.stays_on_device = True

@@ -12,6 +12,7 @@ from newir_core.ir import PARAMETER, Expr, Operation, Program, Value
 from newir_core.ir.attributes import substitute_in
 from newir_core.ir.types import bfloat16, float16
 from newir_core.utils.errors import ArgumentError, Error, ShapeError, enforce
+from newir_core.utils.progress import tracked
 
 # They are computed in float32, and rounded once.
 _HALVES = float16.dtype, bfloat16.dtype
@@ -49,7 +50,7 @@ def interpret(program: Program, inputs: Sequence[Array], parameters: Mapping[str
     sizes: dict[Expr, int] = {}
     unread, outputs = iter(inputs), []
     last_user = {operand: op for op in program.ops for operand in op.operands}
-    for op in program.ops:
+    for op in tracked(program.ops, "compute with NumPy", len(program.body)):
         operands = [arrays[operand] for operand in op.operands]
         results: Sequence[Array] = ()
         try:

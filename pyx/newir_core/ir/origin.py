@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import CodeType, FrameType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from newir_core.utils.errors import DTypeError, enforce
 
@@ -26,6 +26,10 @@ class PythonOrigin(NamedTuple):
     scope: tuple[str, ...] = ()
     callers: tuple[tuple[str, int], ...] = ()
 
+    @property
+    def kind(self) -> Literal["python"]:
+        return "python"
+
     def __str__(self) -> str:
         source = linecache.getline(self.file, self.line).strip()
         return f"{self.file}, line {self.line}" + (f": {source}" if source else "")
@@ -35,6 +39,10 @@ class LegacyOrigin(NamedTuple):
     type: str
     position: int
 
+    @property
+    def kind(self) -> Literal["legacy"]:
+        return "legacy"
+
     def __str__(self) -> str:
         return f"op {self.position} of the Paddle program ({self.type})"
 
@@ -42,6 +50,10 @@ class LegacyOrigin(NamedTuple):
 class TextOrigin(NamedTuple):
     line: int
     column: int
+
+    @property
+    def kind(self) -> Literal["text"]:
+        return "text"
 
     def __str__(self) -> str:
         return f"line {self.line}, column {self.column} of the IR text"

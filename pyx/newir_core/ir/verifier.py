@@ -9,11 +9,12 @@ from newir_core.ir.printer import Printer
 from newir_core.ir.shapes import Dim
 from newir_core.ir.types import TensorType
 from newir_core.utils.errors import Error, IRError, enforce
+from newir_core.utils.progress import tracked
 
 
 def verify(program: Program) -> None:
     enforce(not program.body.arguments, IRError, "a program's block takes no arguments; its inputs are ops")
-    _verify_block(program.body, set(), set())
+    _verify_block(program.body, tracked(program.ops, "verify", len(program.body)), set(), set())
     for op in program.ops:
         if op.name == PARAMETER and (array := program.parameters.get(op.attr("name"))) is not None:
             type = op.result().type
@@ -36,11 +37,11 @@ def match_symbols(types: Iterable[TensorType], others: Iterable[TensorType], kno
     }
 
 
-def _verify_block(block: Block, values: set[Value], symbols: set[Expr]) -> None:
+def _verify_block(block: Block, ops: Iterable[Operation], values: set[Value], symbols: set[Expr]) -> None:
     local = list(block.arguments)
     values.update(local)
     symbols.update(*(argument.type.symbols for argument in local))
-    for op in block.ops:
+    for op in ops:
         try:
             _verify_op(op, values, symbols)
         except Error as error:
@@ -64,7 +65,7 @@ def _verify_op(op: Operation, values: set[Value], symbols: set[Expr]) -> None:
     _verify_definition(op, types)
     for region in op.regions:
         for block in region.blocks:
-            _verify_block(block, values, symbols)
+            _verify_block(block, block.ops, values, symbols)
 
 
 def _verify_definition(op: Operation, stated: Sequence[TensorType]) -> None:

@@ -1,15 +1,18 @@
 """A program with some of its boxes open. Each view says what its cards and links show."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
-from newir.explain._internals import Snapshot
+from newir.explain import Snapshot
 from newir.pir import Operation, Value
-from newir_widgets.graph.folding import Box, Folder, Item, boxes_in, open_at_first, span
+from newir_widgets.graph.folding import Box, Item, span
 from newir_widgets.graph.nodes import INPUTS, OUTPUTS, WEIGHT, Flattener, Node, Scope
+from newir_widgets.graph.outline import AT_FIRST, Budget, Outline, SavedOutline
 from newir_widgets.graph.painting import Card, Link, Picture, as_canvas, paint
-from newir_widgets.markup import Html, empty
+from newir_widgets.markup import Html, empty, join, tag
 from newir_widgets.subject import Subject
 from newir_widgets.wording import TIMES, counted, op_name, setting_text, shortened, type_text
 
@@ -20,45 +23,40 @@ _MOST_FANOUT = 6  # layout takes twenty times as long when one value feeds every
 class Diagram:
     """Of the subject's program, or of a `snapshot` of it. `name` is its panel's, then a dot and its own."""
 
-    def __init__(self, subject: Subject, name: str, budget: int, snapshot: Snapshot | None = None) -> None:
+    def __init__(self, subject: Subject, name: str, budget: Budget, snapshot: Snapshot | None = None) -> None:
         self.subject, self.name, self.snapshot = subject, name, snapshot
         self.panel = name.partition(".")[0]
         program = snapshot.program if snapshot else subject.program
         self.nodes = Flattener(self.scope_of, self.is_transparent).flatten(program)
-        self._items = Folder(self.nodes).fold()
-        self._boxes = list(boxes_in(self._items))
-        self.opened = open_at_first(self._items, len(self.nodes), budget)
+        self.outline = (SavedOutline if budget.is_saved else Outline)(self.nodes, budget.cards)
+        self._saved: dict[frozenset[Box], Html] = {}
 
     def sources(self, op: Operation) -> Sequence[Operation]:
         """The ops of the subject that it stands for."""
         return sorted(self.snapshot.sources[op], key=lambda x: x.id) if self.snapshot else [op]
 
     def scope_of(self, op: Operation) -> Sequence[Scope]:
-        return [Scope("layer", name) for name in self.subject.scope_of(op.origin)]
+        return [Scope("layer", name) for name in self.subject.scope_of(op)]
 
     def is_transparent(self, op: Operation) -> bool:
         return False
 
-    def toggle(self, number: int) -> None:
-        self.opened ^= {self._boxes[number]}
+    @cached_property
+    def _node_of(self) -> dict[Operation, Node]:
+        """By the ops that are drawn, and by those of the subject that they stand for. The first node counts."""
+        found: dict[Operation, Node] = {}
+        for node in reversed(self.nodes):
+            for op in filter(None, [node.op, *(value.defining_op for value in node.inside)]):
+                found |= dict.fromkeys([op, *self.sources(op)], node)
+        return found
 
-    def reveal(self, ops: Collection[Operation]) -> str | None:
+    def reveal(self, ops: Iterable[Operation]) -> str | None:
         """Open the boxes around the first node for one of the ops, and return its key."""
-        for node in self.nodes:
-            if node.op in ops or any(value.defining_op in ops for value in node.inside):
-                self.opened |= {box for box in self._boxes if box.start <= node.position < box.end}
-                return self.key(node)
-        return None
-
-    def open_level(self) -> None:
-        self.opened |= {item for item in self._visible(self._items) if isinstance(item, Box)}
-
-    def close_level(self) -> None:
-        self.opened -= {box for box in self.opened if self.opened.isdisjoint(boxes_in(box.children))}
-
-    def _visible(self, items: Sequence[Item]) -> Iterable[Item]:
-        for item in items:
-            yield from self._visible(item.children) if isinstance(item, Box) and item in self.opened else [item]
+        node = min(filter(None, map(self._node_of.get, ops)), key=lambda x: x.position, default=None)
+        if node is None:
+            return None
+        self.outline.reveal(node)
+        return self.key(node)
 
     def key(self, item: Item) -> str:
         return f"{self.name}/box{item.number}" if isinstance(item, Box) else f"{self.name}/{item.position}"
@@ -102,12 +100,15 @@ class Diagram:
             shown = setting_text(attrs["value"]) if "value" in attrs else op_name(source.name)
         return f"{shortened(shown, 24)}  {self.type_text(value)}"
 
+    def _folding(self, switch: int) -> list[Any]:
+        return [self.panel, "fold", self.name, switch]
+
     def card_for_box(self, box: Box) -> Card:
         nodes = self.nodes_in(box)
         sources = dict.fromkeys(source for node in nodes for source in self.sources(node.op))
-        data = {"ops": self.subject.numbers_of(sources), "fold": [self.panel, "fold", self.name, box.number]}
+        data = {"ops": self.subject.numbers_of(sources), "fold": self._folding(self.outline.switch_of(box))}
         classes, lines = ["folded", box.scope.kind], []
-        if box not in self.opened:
+        if box not in self.outline.opened:
             lines = [counted(len(nodes), "op"), *([_commonest(self.names_in(nodes))] if box.scope.title else [])]
             if gaps := sum(node.op.name.startswith("legacy.") for node in nodes):
                 classes, lines = [*classes, "untranslated"], [*lines, f"{gaps} not translated"]
@@ -137,29 +138,29 @@ class Diagram:
         port = next(port for port, result in enumerate(source.op.results) if result is value)
         return {"ops": ops, "do": ["values", "open", ops[0], port]}
 
-    def _cards(self, items: Sequence[Item], card_at: list[Card]) -> list[Card]:
+    def _cards(self, items: Sequence[Item], card_at: dict[Node, Card]) -> list[Card]:
         cards = []
         for item in items:
             card = self.card_for_box(item) if isinstance(item, Box) else self.card_for_node(item)
             card.data["data_key"] = self.key(item)
-            if isinstance(item, Box) and item in self.opened:
+            if isinstance(item, Box) and item in self.outline.opened:
                 card.children = self._cards(item.children, card_at)
             else:
                 self.decorate(card, self.nodes_in(item))
                 card.data["data_step"] = ""
-                card_at += [card] * len(self.nodes_in(item))
+                card_at |= dict.fromkeys(self.nodes_in(item), card)
             card.title, *card.lines = (shortened(x.replace("\n", " "), _WIDEST) for x in (card.title, *card.lines))
             cards.append(card)
         return cards
 
     def picture(self) -> Picture:
-        card_at: list[Card] = []
-        cards = self._cards(self._items, card_at)
+        card_at: dict[Node, Card] = {}
+        cards = self._cards(self.outline.drawn(), card_at)
         links: dict[tuple[Card, Card], Link] = {}
         labelled: set[Value] = set()
-        for node in self.nodes:
+        for node, card in card_at.items():
             for source, value in node.inputs:
-                tail, head = ends = card_at[source.position], card_at[node.position]
+                tail, head = ends = card_at.get(source, card), card
                 if tail is not head and ends not in links:
                     links[ends] = link = self.link_for(tail, head, source, value, node)
                     link.label = link.label if link.remark or value not in labelled else ""
@@ -167,7 +168,26 @@ class Diagram:
         return paint(cards, _with_stubs(list(links.values())))
 
     def canvas(self, label: str = "The program as a graph") -> Html:
-        return as_canvas(self.picture(), self.name, label) if self.nodes else empty("The program has no ops.")
+        outline = self.outline
+        if not self.nodes:
+            return empty("The program has no ops.")
+        if not isinstance(outline, SavedOutline):
+            return as_canvas(self.picture(), self.name, label)
+        if outline.opened not in self._saved:
+            name = self.key(outline.alone) if outline.alone else self.name
+            self._saved[outline.opened] = join(self._path(outline), as_canvas(self.picture(), name, label))
+        return self._saved[outline.opened]
+
+    def _path(self, outline: SavedOutline) -> Html | None:
+        """Leads back from a box that is drawn alone."""
+        if outline.alone is None:
+            return None
+        boxes = [*outline.around(outline.alone), outline.alone]
+        steps = {AT_FIRST: "Whole program"}
+        for box, inner in pairwise(boxes):
+            steps.setdefault(outline.switch_to(inner), shortened(self._title(box), _WIDEST))
+        buttons = [(tag("button.quiet", title, do=self._folding(x)), "/") for x, title in steps.items()]
+        return tag("div.bar.path.faint", buttons, tag("b", self._title(outline.alone)))
 
 
 def _commonest(names: Sequence[str]) -> str:

@@ -16,7 +16,7 @@ from typing import IO, Any, TypeAlias
 
 import graphviz
 
-from newir.explain._internals import TRACKER
+from newir.explain import tracked
 
 Point: TypeAlias = tuple[float, float]
 
@@ -122,13 +122,15 @@ def _waiting_for(answers: IO[bytes]) -> Iterator[None]:
 
 @lru_cache(32)
 def _run_dot(source: str) -> dict[str, Any]:
-    worker = _idle_workers.pop() if _idle_workers else _start_worker()
+    try:
+        worker = _idle_workers.pop()
+    except IndexError:
+        worker = _start_worker()
     assert worker.stdin and worker.stdout
     try:
         worker.stdin.write(json.dumps(source).encode() + b"\n")
         worker.stdin.flush()
-        tracker, waiting = TRACKER.get(), _waiting_for(worker.stdout)
-        for _ in tracker(waiting, "lay out the graph", 0) if tracker else waiting:
+        for _ in tracked(_waiting_for(worker.stdout), "lay out the graph", 0):
             pass
         placed = json.loads(worker.stdout.readline() or '"its process ended"')
         if isinstance(placed, str):

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from newir.explain._internals import LegacyOrigin
 from newir.pir import Block, Operation, Program, Value
 from newir_widgets.wording import op_name
 
@@ -43,7 +42,7 @@ def _is_drawn_inside(op: Operation) -> bool:
 def _is_left_over(op: Operation) -> bool:
     """A file's constant that nothing uses, mostly because it became an attribute."""
     is_constant = op.name in (WEIGHT, "pd_op.full", "pd_op.assign_value") and not op.result().use_count
-    return is_constant and isinstance(op.origin, LegacyOrigin)
+    return is_constant and op.origin.kind == "legacy"
 
 
 class Flattener:
@@ -84,7 +83,7 @@ class Flattener:
         for number, block in enumerate(blocks):
             names = _REGION_NAMES.get(op.name, ())
             inner = Scope("region", names[number] if number < len(names) else f"region {number}")
-            self._aliases.update(zip(reversed(block.arguments), reversed(op.operands), strict=False))
+            self._aliases.update(zip(block.arguments, op.operands[0 if is_group else 1 :], strict=False))
             self._add_block(block, (*scope, inner) if len(blocks) > 1 else scope, None if is_group else depth)
             yielded += [value for end in block.ops[-1:] if end.name == _YIELD for value in end.operands]
         if is_group:

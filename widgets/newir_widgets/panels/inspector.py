@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from math import prod
 
-from newir.explain._internals import LegacyOrigin, definition_of
+from newir.explain import doc_of
 from newir.pir import Operation, Value
 from newir_widgets.graph.nodes import INPUTS, WEIGHT
 from newir_widgets.markup import Html, join, section, table, tag
@@ -29,10 +29,10 @@ def _typed(title: str, values: Sequence[Value]) -> Html | None:
 
 
 def op_details(subject: Subject, op: Operation) -> Html:
-    attrs, scope = op.attrs, subject.scope_of(op.origin)
+    attrs, scope = op.attrs, subject.scope_of(op)
     return join(
         tag("div.subject", op.name),
-        tag("p.doc", " ".join(definition_of(op.name).doc.split())),
+        tag("p.doc", " ".join(doc_of(op).split())),
         section("Origin", tag("div.origin", origin_text(op)), bool(scope) and tag("div.faint", " / ".join(scope))),
         bool(attrs) and section("Attributes", table((name, setting_text(value)) for name, value in attrs.items())),
         _typed("Operands", op.operands),
@@ -88,20 +88,23 @@ def _few(names: Sequence[str], noun: str) -> str:
     return shortened(", ".join(names), 64) if len(names) <= _MOST_CHIPS else counted(len(names), noun)
 
 
+def _origins(ops: Sequence[Operation]) -> list[str]:
+    return list(dict.fromkeys(map(origin_text, {op.origin[:2]: op for op in ops}.values())))
+
+
 def trail(subject: Subject, ops: Sequence[Operation]) -> Html:
     """Each step is a button that goes to the view which has it."""
     if not ops:
         return tag("span.faint", "Select anything to follow it through every view.")
     computing = [op for op in ops if op.name != WEIGHT] or ops
-    is_legacy = isinstance(ops[0].origin, LegacyOrigin)
-    origins = _few(list(dict.fromkeys(map(origin_text, computing))), "legacy op" if is_legacy else "line")
+    is_legacy = ops[0].origin.kind == "legacy"
+    origins = _few(_origins(computing), "legacy op" if is_legacy else "line")
     steps = [
         tag("button.chip", origins, do=["translation" if is_legacy and subject.translation else "program", "show"]),
         tag("button.chip", _few([op_name(op.name) for op in computing], "op"), do=["program", "show"]),
     ]
-    if subject.has("compilation"):
-        chosen = set(ops)
-        kernels = [f"#{x.number} {x.name}" for x in subject.compilation.kernels if not chosen.isdisjoint(x.sources)]
+    if subject.has("kernels"):
+        kernels = [f"#{x.number} {x.name}" for x in subject.kernels_of(ops)]
         steps.append(tag("button.chip", _few(kernels, "kernel") or "in no kernel", do=["kernels", "show"]))
     else:
         steps.append(tag("button.chip.faint", "kernel…", do=["kernels", "show"]))

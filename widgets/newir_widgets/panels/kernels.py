@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from textwrap import wrap
 
-from newir.explain._internals import Kernel
+from newir.explain import Kernel, tracked
 from newir.pir import Operation, Value
 from newir_widgets.code import highlighted
 from newir_widgets.graph.diagram import Diagram
 from newir_widgets.graph.folding import Box
 from newir_widgets.graph.nodes import Node
+from newir_widgets.graph.outline import Budget
 from newir_widgets.graph.painting import Card, Link, Picture
 from newir_widgets.markup import Html, empty, join, tag
 from newir_widgets.panels.panel import Panel, Patch
 from newir_widgets.subject import Subject
-from newir_widgets.wording import counted, op_name
+from newir_widgets.wording import counted, op_name, shortened
 
 _REMARK_WIDTH = 40
 
@@ -23,10 +24,11 @@ def _title(kernel: Kernel) -> str:
 
 
 class _KernelDiagram(Diagram):
-    def __init__(self, subject: Subject, name: str, budget: int) -> None:
-        kernels, fused = subject.compilation.kernels, subject.compilation.snapshots[-1]
+    def __init__(self, subject: Subject, name: str, budget: Budget) -> None:
+        kernels, fused = subject.kernels, subject.compilation.fused
         self._kernel_of = {op: kernel for kernel in kernels for op in (kernel.op, *kernel.members)}
         super().__init__(subject, name, budget, fused)
+        self._box_of = {box.scope.op: box for box in self.outline.boxes}
         self._cards_of_kernels: set[Card] = set()
         self._explained: set[tuple[Kernel, Kernel]] = set()
 
@@ -51,8 +53,8 @@ class _KernelDiagram(Diagram):
         return card
 
     def card_for_box(self, box: Box) -> Card:
-        card, is_open = super().card_for_box(box), box in self.opened
-        if box.scope.op is not None and (kernel := self._kernel_of.get(box.scope.op)):
+        card, is_open = super().card_for_box(box), box in self.outline.opened
+        if box.scope.kind == "group" and box.scope.op and (kernel := self._kernel_of.get(box.scope.op)):
             self._tie(card, kernel)
             card.title = f"kernel #{kernel.number}" if is_open else _title(kernel)
             card.lines = [] if is_open else [", ".join(dict.fromkeys(op_name(op.name) for op in kernel.sources))]
@@ -79,11 +81,10 @@ class _KernelDiagram(Diagram):
 
     def reveal_kernel(self, kernel: Kernel) -> str | None:
         """Open the boxes around it, but not its own."""
-        own = [box for box in self._boxes if box.scope.op is kernel.op]
-        closed = set(own) - self.opened
-        key = self.reveal(kernel.members)
-        self.opened -= closed
-        return self.key(own[0]) if own else key
+        if kernel.is_host:
+            return self.reveal(kernel.members)
+        self.outline.reveal(box := self._box_of[kernel.op])
+        return self.key(box)
 
 
 class KernelsPanel(Panel):
@@ -92,7 +93,7 @@ class KernelsPanel(Panel):
 
     @property
     def _kernels(self) -> Sequence[Kernel]:
-        return self.subject.compilation.kernels
+        return self.subject.kernels
 
     @property
     def _diagram(self) -> _KernelDiagram:
@@ -101,7 +102,7 @@ class KernelsPanel(Panel):
     def tools(self) -> Html:
         compilation = self.subject.compilation
         remark = (
-            f"There is no GPU here, so this code is for {compilation.target.name} and cannot run."
+            f"There is no GPU here, so this code is for {compilation.target_name} and cannot run."
             if compilation.lacks_gpu
             else ""
         )
@@ -118,13 +119,14 @@ class KernelsPanel(Panel):
                 "div.row",
                 tag("span.number", kernel.number),
                 tag("span.name", kernel.name),
+                kernel.within and tag("span.place", f"in {_title(kernel.within)}"),
                 tag("span.faint", ", ".join(dict.fromkeys(op_name(op.name) for op in kernel.sources))),
                 ops=self.subject.numbers_of(kernel.sources),
                 do=["kernels", "find", kernel.number],
                 data_step="",
                 data_follow="",
             )
-            for kernel in self._kernels
+            for kernel in tracked(self._kernels, "list the kernels", len(self._kernels))
         ]
         listing = tag("div.rows.listing.paged", tag("template", rows), tabindex=0, aria_label="Kernels")
         return join(listing, tag("div.kernel", self._code(), data_slot="kernels.code"))
@@ -139,8 +141,12 @@ class KernelsPanel(Panel):
         reasons = [
             tag("div.why", tag("b", f"Not fused with #{x.number}: "), why) for x, why in kernel.apart_from.items()
         ]
-        if language is None and any(op.regions for op in kernel.sources):
-            code = empty("The host runs this step. The ops inside it are compiled on their own, and are not shown.")
+        if kernel.op.regions and kernel.is_host:
+            inner = [x for x in self._kernels if x.within is kernel]
+            names = shortened(", ".join(map(_title, inner)), 400) or "no kernel"
+            code = empty(f"The host decides here, and runs what is inside: {names}.")
+        elif language is None and any(op.regions for op in kernel.sources):
+            code = empty("What is inside this step can be compiled only as it runs, when its sizes are known.")
         elif language is None:
             code = empty("This step runs on its NumPy reference, so it has no generated code.")
         else:
@@ -153,13 +159,15 @@ class KernelsPanel(Panel):
         return {"kernels.code": self._code()}
 
     def on_find(self, number: int) -> Patch:
-        return self.on_open(number) | self.refolded(
-            self._diagram, lambda: self._diagram.reveal_kernel(self._kernels[number])
-        )
+        found = self.refolded(self._diagram, lambda: self._diagram.reveal_kernel(self._kernels[number]))
+        return self.on_open(number) | found
 
     def on_language(self, number: int, language: str) -> Patch:
         self.language = language
-        return self.on_open(number)
+        patch = self.on_open(number)
+        if self.budget.is_saved:  # where no answer can depend on another
+            del self.language
+        return patch
 
     def picture(self) -> Picture:
         return self._diagram.picture()
@@ -168,6 +176,7 @@ class KernelsPanel(Panel):
         lines = [counted(len(self._kernels), "kernel")]
         for kernel in self._kernels:
             lines.append(f"#{kernel.number} {kernel.label}" + (" (on the host)" if kernel.is_host else ""))
+            lines += [f"    inside {_title(kernel.within)}"] if kernel.within else []
             lines.append(f"    from {', '.join(op_name(op.name) for op in kernel.sources)}")
             lines += [f"    not fused with #{x.number}: {why}" for x, why in kernel.apart_from.items()]
         return "\n".join(lines)

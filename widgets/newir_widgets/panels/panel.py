@@ -1,10 +1,12 @@
 """What every panel has: a toolbar, a main area and a side, which it fills with HTML in answer to actions."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
 from newir_widgets.graph.diagram import Diagram
+from newir_widgets.graph.outline import Budget
 from newir_widgets.graph.painting import Picture, captioned
 from newir_widgets.markup import Html, empty, tag
 from newir_widgets.subject import Subject
@@ -16,12 +18,13 @@ D = TypeVar("D", bound=Diagram)
 
 
 class Panel(ABC):
-    """The action [name, verb, *arguments] calls its method `on_<verb>`. A graph opens up to `budget` nodes at first."""
+    """The action [name, verb, *arguments] calls its method `on_<verb>`. Whoever uses it holds its `lock`."""
 
     name: ClassVar[str]
 
-    def __init__(self, subject: Subject, budget: int) -> None:
+    def __init__(self, subject: Subject, budget: Budget) -> None:
         self.subject, self.budget = subject, budget
+        self.lock = threading.RLock()
         self.diagrams: dict[str, Diagram] = {}
 
     @abstractmethod
@@ -53,16 +56,17 @@ class Panel(ABC):
 
     def refolded(self, diagram: Diagram, change: Callable[[], object]) -> Patch:
         """If the layout is stopped, the boxes stay as they were."""
-        before = set(diagram.opened)
+        before = diagram.outline.opened
         try:
             focus = change()
-            return (self.redrawn() if diagram.opened != before else {}) | ({"focus": focus} if focus else {})
+            is_stale = self.budget.is_saved or diagram.outline.opened != before
+            return (self.redrawn() if is_stale else {}) | ({"focus": focus} if focus else {})
         except BaseException:
-            diagram.opened = before
+            diagram.outline.opened = before
             raise
 
     def on_fold(self, name: str, number: int) -> Patch:
-        return self.refolded(self.diagrams[name], lambda: self.diagrams[name].toggle(number))
+        return self.refolded(self.diagrams[name], lambda: self.diagrams[name].outline.switch(number))
 
 
 def random_feed_button(panel: str) -> Html:

@@ -3,23 +3,26 @@
 from collections.abc import Sequence
 
 from newir import ArgumentError
-from newir.explain._internals import Entry, Snapshot, Verdict
+from newir.explain import Snapshot, Verdict
+from newir.pir import JournalEntry, Operation
 from newir_widgets.graph.diagram import Diagram
 from newir_widgets.graph.nodes import WEIGHT, Node
+from newir_widgets.graph.outline import Budget
 from newir_widgets.graph.painting import Card, Picture, captioned, stacked
 from newir_widgets.markup import Html, empty, join, section, tag
-from newir_widgets.panels.difference import difference
 from newir_widgets.panels.panel import Panel, Patch, random_feed_button
 from newir_widgets.subject import Subject
 from newir_widgets.wording import counted, op_name, shortened
 
 _MOST_LINES, _MOST_ENTRIES = 1500, 300
+_SAVED_BUDGET = Budget(120)  # these graphs do not fold in a saved page, so they start with more open
+_CHECK = ["checks", "check"]
 
 
 class _SideDiagram(Diagram):
     """One side of a pass. The ops that `other` lacks get the class `mark`."""
 
-    def __init__(self, subject: Subject, name: str, budget: int, own: Snapshot, other: Snapshot, mark: str) -> None:
+    def __init__(self, subject: Subject, name: str, budget: Budget, own: Snapshot, other: Snapshot, mark: str) -> None:
         super().__init__(subject, name, budget, own)
         shared, self._mark = set(other.ids.values()), mark
         self.changed = {op for op, number in own.ids.items() if number not in shared}
@@ -40,7 +43,7 @@ def _op_count(snapshot: Snapshot) -> int:
     return sum(op.name != WEIGHT for op in snapshot.program.ops)
 
 
-def _outcome(entry: Entry) -> str:
+def _outcome(entry: JournalEntry) -> str:
     if entry.declined:
         return f"{op_name(entry.subject.name)}: {entry.declined}"
     removed, added = (", ".join(op_name(op.name) for op in ops) for ops in (entry.removed, entry.added))
@@ -57,7 +60,18 @@ class PassesPanel(Panel):
 
     @property
     def _verdict(self) -> Verdict | None:
-        return None if self.subject.case.feed is None else self.subject.verdict
+        return self.subject.verdict if self.subject.has("verdict") else None
+
+    @property
+    def _lacks_check(self) -> bool:
+        return self.subject.case.feed is not None and not self.subject.has("verdict")
+
+    def _check(self) -> None:
+        if self._lacks_check:
+            _ = self.subject.verdict
+
+    def _difference(self) -> list[tuple[str, str, frozenset[Operation]]]:
+        return [*self._snapshots[self._stage].difference_from(self._snapshots[self._stage - 1])] if self._stage else []
 
     @property
     def _stage(self) -> int:
@@ -74,10 +88,11 @@ class PassesPanel(Panel):
 
     def _sides(self) -> list[_SideDiagram]:
         before, after = self._snapshots[self._stage - 1 : self._stage + 1]
+        budget = _SAVED_BUDGET if self.budget.is_saved else self.budget
 
         def side(own: Snapshot, other: Snapshot, mark: str) -> _SideDiagram:
             name = f"{self._stage}-{mark}"
-            return self.diagram(name, lambda x: _SideDiagram(self.subject, x, self.budget, own, other, mark))
+            return self.diagram(name, lambda x: _SideDiagram(self.subject, x, budget, own, other, mark))
 
         return [side(before, after, "removed"), side(after, before, "added")]
 
@@ -101,7 +116,9 @@ class PassesPanel(Panel):
         snapshots, verdict = self._snapshots, self._verdict
         most = max(map(_op_count, snapshots)) or 1
         idle = sum(not snapshot.rewrites for snapshot in snapshots[1:])
-        if verdict is None:
+        if self._lacks_check:
+            check = join(tag("button.if-idle", "Check the numbers", do=_CHECK), tag("span.if-busy.faint", "Checking…"))
+        elif verdict is None:
             check = join(
                 tag("span.faint", "With a feed, the numbers are checked after each pass."),
                 random_feed_button(self.name),
@@ -122,7 +139,7 @@ class PassesPanel(Panel):
     def main(self) -> Html:
         if not self._stage:
             return empty("No pass changes this program.")
-        lines = difference(*self._snapshots[self._stage - 1 : self._stage + 1])
+        lines = self._difference()
         classes = {"-": "div.row.removed", "+": "div.row.added", " ": "div.row", "…": "div.faint"}
         rows = [
             tag(classes[sign], f"{sign} {shortened(text, 400)}", ops=sorted(self.subject.numbers_of(sources)) or None)
@@ -135,7 +152,7 @@ class PassesPanel(Panel):
         ]
         return join(tag("div.graphs", graphs), tag("div.diff.code.scrolls", rows, more, tabindex=0))
 
-    def _entries(self, title: str, entries: Sequence[tuple[int, Entry]]) -> Html | None:
+    def _entries(self, title: str, entries: Sequence[tuple[int, JournalEntry]]) -> Html | None:
         culprit = self._verdict and self._verdict.rewrite
         rows = [
             tag(
@@ -151,21 +168,28 @@ class PassesPanel(Panel):
         return section(f"{title} ({len(entries):,})", tag("div.rows", rows, tabindex=0)) if rows else None
 
     def side(self) -> Html:
-        entries = list(enumerate(self._snapshots[self._stage].stage.entries))
+        entries = list(enumerate(self._snapshots[self._stage].entries))
         return tag(
             "div.details",
             self._entries("Rewrites", [pair for pair in entries if not pair[1].declined]),
             self._entries("Declined", [pair for pair in entries if pair[1].declined]),
         )
 
+    def on_show(self) -> Patch:
+        """Checking the numbers takes many times as long as the rest, so it follows."""
+        if self.budget.is_saved:
+            self._check()
+        is_due = self._lacks_check
+        return super().on_show() | ({"then": _CHECK} if is_due else {})
+
     def on_stage(self, number: int) -> Patch:
         self._chosen = number
-        return self.on_show()
+        return super().on_show()
 
     def on_reveal(self, stage: int, number: int) -> Patch:
         """The stage may have changed since, if the view shows in two cells."""
         self._chosen = stage
-        entry = self._snapshots[self._stage].stage.entries[number]
+        entry = self._snapshots[self._stage].entries[number]
         ids = {op.id for op in (entry.subject, *entry.added)}
         keys = [x.reveal({op for op, n in x.snapshot.ids.items() if n in ids}) for x in self._sides() if x.snapshot]
         return self.redrawn() | {"focus": " ".join(filter(None, keys))}
@@ -180,13 +204,15 @@ class PassesPanel(Panel):
         ] + ([str(verdict)] if verdict else [])
 
     def picture(self) -> Picture:
+        self._check()
         name = self._snapshots[self._stage].name
         sides = zip(("Before", "After"), self._sides(), strict=True) if self._stage else ()
         pictures = [captioned(diagram.picture(), f"{title} “{name}”") for title, diagram in sides]
         return captioned(stacked(Picture(Html(), 0, 0), *pictures, across=True), "Passes", *self._timeline())
 
     def text(self) -> str:
-        lines = difference(*self._snapshots[self._stage - 1 : self._stage + 1]) if self._stage else []
+        self._check()
+        lines = self._difference()
         title = f"\n{self._snapshots[self._stage].name}:"
         return "\n".join([*self._timeline(), title, *(f"{sign} {text}" for sign, text, _ in lines)])
 

@@ -1,27 +1,25 @@
 """Where the time went: a timeline, heat on the graph, and each kernel's rates."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
 
-from newir.explain._internals import Event, KernelTime
 from newir.profiler import Report
 from newir_widgets.graph.diagram import Diagram
 from newir_widgets.graph.nodes import Node
+from newir_widgets.graph.outline import Budget
 from newir_widgets.graph.painting import Card, Picture, captioned, stacked
 from newir_widgets.markup import Html, empty, join, tag
 from newir_widgets.panels.panel import NEEDS_FEED, NEEDS_FEED_PICTURE, Panel, Patch, needs_feed
 from newir_widgets.subject import Subject
 from newir_widgets.wording import TIMES, amount, counted, duration
 
-_MOST_BARS, _MOST_ROWS, _LANE = 1500, 300, 15
+_MOST_BARS, _LANE = 1500, 15
 _HEAT_STEPS = 0.01, 0.04, 0.12, 0.3  # shares of the time
 _STRIPS = {"Compile": ("load", "pass", "compile"), "Run": ("kernel", "host", "copy", "user")}
 
 
 class _HeatDiagram(Diagram):
-    def __init__(self, subject: Subject, name: str, budget: int) -> None:
+    def __init__(self, subject: Subject, name: str, budget: Budget) -> None:
         super().__init__(subject, name, budget)
         self._heat = subject.timing.heat
         self._total = sum(self._heat.values()) or 1
@@ -48,17 +46,16 @@ class ProfilePanel(Panel):
     def _lacks_feed(self) -> bool:
         return self.subject.case.feed is None and not self.subject.has("timing")
 
-    @cached_property
+    @property
     def _report(self) -> Report:
-        return Report(self.subject.timing.profile)
+        return self.subject.report
 
     @property
     def _diagram(self) -> _HeatDiagram:
         return self.diagram("graph", lambda name: _HeatDiagram(self.subject, name, self.budget))
 
-    def _ops(self, events: Sequence[Event]) -> list[int]:
-        linked = self.subject.timing.ops
-        return self.subject.numbers_of(dict.fromkeys(op for event in events for op in linked.get(id(event), ())))
+    def _ops(self, events: Sequence[object]) -> list[int]:
+        return self.subject.numbers_of(self.subject.timing.ops_of(events))
 
     def _figures(self) -> dict[str, str]:
         report = self._report
@@ -75,10 +72,8 @@ class ProfilePanel(Panel):
     def _strip(self, title: str, top: int) -> tuple[Html, int]:
         """Compiling takes a thousand times as long as running, so each strip has a scale of its own."""
         timeline = [pair for pair in self._report.timeline() if pair[0].category in _STRIPS[title]]
-        if plans := Counter(id(event.site[0]) for event, _ in timeline if event.site):
-            starts = [place for place, (event, _) in enumerate(timeline) if event.site and event.site[1] == 0]
-            if len(plans) == 1 and len(starts) > 1 and all(event.site for event, _ in timeline):
-                title, timeline = "Last run", timeline[starts[-1] :]
+        if title == "Run" and (last := self._report.last_run()):
+            title, timeline = "Last run", last
         if not (timeline := timeline[-_MOST_BARS:]):
             return Html(), top
         first = timeline[0][1]
@@ -121,7 +116,8 @@ class ProfilePanel(Panel):
     def main(self) -> Html:
         return needs_feed(self.name, "A profile") if self._lacks_feed else self._diagram.canvas("Heat on the graph")
 
-    def _row(self, kernel: KernelTime) -> Html:
+    def _row(self, rank: int) -> Html:
+        kernel = self._report.kernels[rank]
         share = 100 * kernel.seconds / (self._report.kernels[0].seconds or 1)
         shape = re.search(r"-> tensor<([^>]*)x", kernel.name)
         label = kernel.name.partition("(")[0], shape and tag("span.faint", shape[1].replace("x", TIMES))
@@ -141,13 +137,11 @@ class ProfilePanel(Panel):
         if not self._report.kernels:
             return empty("No kernel ran.")
         titles = tag("div.rates.columns", [tag("span", x) for x in ("Kernel", "Calls", "Each", "GFLOP/s", "GB/s")])
-        return tag("div.rows.scrolls", titles, map(self._row, self._report.kernels[:_MOST_ROWS]), tabindex=0)
-
-    def chrome_trace(self) -> str:
-        return self._report.chrome_trace()
+        rows = map(self._row, range(len(self._report.kernels)))
+        return tag("div.rows.scrolls.paged", titles, tag("template", rows), tabindex=0)
 
     def on_trace(self) -> Patch:
-        return {"download": {"name": "trace.json", "type": "application/json", "text": self.chrome_trace()}}
+        return {"download": {"name": "trace.json", "type": "application/json", "text": self._report.chrome_trace()}}
 
     def picture(self) -> Picture:
         if self._lacks_feed:

@@ -2,22 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
 
 from newir import ArgumentError
-from newir.explain import retype
-from newir.explain._internals import Retyping, Snapshot, walk
-from newir.pir import Operation, Value
+from newir.explain import Retyping, Snapshot, retype
+from newir.pir import Value
 from newir_widgets.graph.diagram import Diagram
 from newir_widgets.graph.nodes import Node
+from newir_widgets.graph.outline import Budget
 from newir_widgets.graph.painting import Card, Picture
-from newir_widgets.markup import Html, as_ranges, join, tag
-from newir_widgets.panels.inspector import op_details, op_rows, overview, value_name
+from newir_widgets.markup import Html, join, tag
+from newir_widgets.panels.inspector import op_details, overview, value_name
 from newir_widgets.panels.panel import Panel, Patch
 from newir_widgets.panels.source import source_lines
 from newir_widgets.subject import Subject
 from newir_widgets.tensors import summary
-from newir_widgets.wording import TIMES, counted, op_name, origin_text, setting_text, type_text
+from newir_widgets.wording import TIMES, origin_text, type_text
 
 AS_WRITTEN = "as written"
 _MOST_SHAPE_FIELDS = 3
@@ -53,7 +52,7 @@ def _shape_text(shape: Sequence[int]) -> str:
 class ProgramPanel(Panel):
     name = "program"
 
-    def __init__(self, subject: Subject, budget: int) -> None:
+    def __init__(self, subject: Subject, budget: Budget) -> None:
         super().__init__(subject, budget)
         self.shapes: dict[str, list[int]] = {}
         self._stage = 0
@@ -79,33 +78,39 @@ class ProgramPanel(Panel):
         self._stage = len(names) - 1 - names[::-1].index(name)
 
     def tools(self) -> Html:
-        search = {"placeholder": "Search name, op, shape or attribute", "aria_label": "Search", "data_pause": 150}
+        search = {"placeholder": "Search name, op, shape or attribute", "aria_label": "Search", "data_search": ""}
         return tag(
-            "div.bar.needs-kernel",
-            tag("input.search", type="search", ask=["program", "search"], **search),
-            tag("span.fields", self._fields(), data_slot="program.fields"),
+            "div.bar",
+            tag("input.search", type="search", **search),
+            tag("span.fields.needs-kernel", self._stages(), data_slot="program.stages"),
+            tag("span.fields.needs-kernel", self._fields(), data_slot="program.fields"),
             tag("span.spacer"),
-            tag("button", "Unfold", live=["program", "open_level"], title="Open every folded box"),
-            tag("button", "Fold", live=["program", "close_level"], title="Close the innermost boxes"),
+            tag("button.needs-kernel", "Unfold", live=["program", "open_level"], title="Open every folded box"),
+            tag("button.needs-kernel", "Fold", live=["program", "close_level"], title="Close the innermost boxes"),
         )
 
+    def _stages(self) -> Html:
+        if not self.subject.has("compilation"):
+            return Html()
+        options = [
+            tag("option", f"after {x.name}" if n else x.name, value=n, selected=n == self._stage)
+            for n, x in enumerate(self.subject.compilation.snapshots)
+            if x.rewrites or n in (0, self._stage)
+        ]
+        return tag("select", options, ask=["program", "stage"], aria_label="Stage")
+
+    def stage_patch(self) -> Patch:
+        """There are stages to choose from once another view has compiled the program."""
+        return {"program.stages": self._stages()}
+
     def _fields(self) -> Html:
-        stages = None
-        if self.subject.has("compilation"):
-            snapshots = enumerate(self.subject.compilation.snapshots)
-            options = [
-                tag("option", f"after {x.name}" if n else x.name, value=n, selected=n == self._stage)
-                for n, x in snapshots
-                if x.rewrites or n in (0, self._stage)
-            ]
-            stages = tag("select", options, ask=["program", "stage"], aria_label="Stage")
         if self._stage:
-            return join(stages)
+            return Html()
         if len(self._inputs) <= _MOST_SHAPE_FIELDS:
-            return join(stages, [tag("label", name, self._shape_field(name)) for name in self._inputs])
+            return join(tag("label", name, self._shape_field(name)) for name in self._inputs)
         options = [tag("option", x, value=n, selected=x == self._chosen_input) for n, x in enumerate(self._inputs)]
         chooser = tag("select", options, ask=["program", "input"], aria_label="Input")
-        return join(stages, chooser, self._shape_field(self._chosen_input))
+        return join(chooser, self._shape_field(self._chosen_input))
 
     def _shape_field(self, name: str) -> Html:
         text, number = _shape_text(self.shapes.get(name, self._inputs[name].shape)), list(self._inputs).index(name)
@@ -121,9 +126,6 @@ class ProgramPanel(Panel):
     def side(self) -> Html:
         return join(source_lines(self.subject), tag("div.details", overview(self.subject), data_slot="inspector"))
 
-    def on_show(self) -> Patch:
-        return super().on_show() | {"program.fields": self._fields()}
-
     def picture(self) -> Picture:
         return self._diagram.picture()
 
@@ -136,10 +138,10 @@ class ProgramPanel(Panel):
         )
 
     def on_open_level(self) -> Patch:
-        return self.refolded(self._diagram, self._diagram.open_level)
+        return self.refolded(self._diagram, self._diagram.outline.open_level)
 
     def on_close_level(self) -> Patch:
-        return self.refolded(self._diagram, self._diagram.close_level)
+        return self.refolded(self._diagram, self._diagram.outline.close_level)
 
     def on_stage(self, number: str) -> Patch:
         self._stage = int(number)
@@ -153,9 +155,7 @@ class ProgramPanel(Panel):
         return {"inspector": op_details(self.subject, self.diagrams[name].nodes[position].op)}
 
     def on_reveal(self, number: int) -> Patch:
-        op, diagram = self.subject.ops[number], self._diagram
-        ops = {x for x in walk(diagram.snapshot.program.body) if op in diagram.sources(x)} if diagram.snapshot else {op}
-        return self.refolded(diagram, lambda: diagram.reveal(ops))
+        return self.refolded(self._diagram, lambda: self._diagram.reveal([self.subject.ops[number]]))
 
     def on_shape(self, number: int, text: str) -> Patch:
         """An empty field gives the input its own shape back."""
@@ -166,36 +166,3 @@ class ProgramPanel(Panel):
         self._retyping = retype(self.subject.program, self.shapes) if self.shapes else None
         focus = self._retyping and self._retyping.conflict and self._diagram.reveal({self._retyping.conflict})
         return self.redrawn() | ({"focus": focus} if focus else {})
-
-    @cached_property
-    def _haystacks(self) -> list[str]:
-        def words(op: Operation) -> list[str]:
-            values = [f"{value_name(x)} {type_text(x.type)}" for x in op.results]
-            attrs = [
-                f"{name}={setting_text(value).replace(' ', '').strip(chr(34))}" for name, value in op.attrs.items()
-            ]
-            return [
-                op_name(op.name),
-                *values,
-                *attrs,
-                *self.subject.scope_of(op.origin),
-                getattr(op.origin, "type", ""),
-            ]
-
-        return [_plain(" ".join(words(op))) for op in self.subject.ops]
-
-    def on_search(self, query: str) -> Patch:
-        """An op must match every word."""
-        words = _plain(re.sub(r",\s+", ",", query)).split()
-        if not words:
-            return {"hits": "", "inspector": overview(self.subject)}
-        hits = [number for number, text in enumerate(self._haystacks) if all(word in text for word in words)]
-        rows = op_rows(self.subject, [self.subject.ops[number] for number in hits])
-        return {
-            "hits": as_ranges(hits),
-            "inspector": join(tag("div.subject", f"{counted(len(hits), 'op')} found"), rows),
-        }
-
-
-def _plain(text: str) -> str:
-    return text.casefold().replace(TIMES, "x")

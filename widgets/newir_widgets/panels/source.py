@@ -4,7 +4,6 @@ import linecache
 import sysconfig
 from collections import defaultdict
 
-from newir.explain._internals import PythonOrigin, TextOrigin
 from newir_widgets.code import highlighted
 from newir_widgets.markup import Html, join, section, tag
 from newir_widgets.subject import Subject
@@ -20,10 +19,10 @@ def _ops_by_line(subject: Subject) -> dict[str, dict[int, list[int]]]:
     files: defaultdict[str, defaultdict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for number, op in enumerate(subject.ops):
         origin = op.origin
-        if isinstance(origin, PythonOrigin):
+        if origin.kind == "python":
             for file, line in dict.fromkeys([*reversed(origin.callers), origin[:2]]):
                 files[file][line].append(number)
-        elif isinstance(origin, TextOrigin):
+        elif origin.kind == "text":
             files[_IR_TEXT][origin.line].append(number)
     return {file: dict(lines) for file, lines in files.items() if not file.startswith(_LIBRARIES)}
 

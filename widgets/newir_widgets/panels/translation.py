@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from newir.explain._internals import AttributeFate, LegacyOrigin, TranslatedOp
+from newir.explain import TranslatedOp, tracked
 from newir.pir import Operation
 from newir_widgets.graph.diagram import Diagram
 from newir_widgets.graph.nodes import Scope
@@ -19,7 +19,7 @@ _NOT_TRANSLATED = "This program was not translated from one of Paddle's."
 class _TranslationDiagram(Diagram):
     def scope_of(self, op: Operation) -> Sequence[Scope]:
         origin = op.origin
-        own = [Scope("legacy", f"#{origin.position} {origin.type}")] if isinstance(origin, LegacyOrigin) else []
+        own = [Scope("legacy", f"#{origin.position} {origin.type}")] if origin.kind == "legacy" else []
         return [*super().scope_of(op), *own]
 
 
@@ -27,9 +27,8 @@ def _slots(slots: dict[str, list[str]]) -> str:
     return ", ".join(f"{slot}={' '.join(names)}" for slot, names in slots.items() if names)
 
 
-def _fate_text(attribute: AttributeFate) -> str:
-    renamed = f" → {attribute.new_name}" if attribute.new_name else ""
-    return f"{attribute.name}{renamed}={setting_text(attribute.value, 28)}"
+def _fate_text(name: str, value: object, fate: str, new_name: str | None) -> str:
+    return f"{name}{f' → {new_name}' if new_name else ''}={setting_text(value, 28)}"
 
 
 def _attribute_chips(row: TranslatedOp) -> Html:
@@ -40,7 +39,7 @@ def _attribute_chips(row: TranslatedOp) -> Html:
         f" and {len(dropped) - _MOST_DROPPED} more" if dropped[_MOST_DROPPED:] else ""
     )
     return join(
-        [tag(f"span.attribute.{x.fate}", _fate_text(x), title=x.fate) for x in read],
+        [tag(f"span.attribute.{x.fate}", _fate_text(*x), title=x.fate) for x in read],
         bool(dropped) and tag("span.attribute.dropped", f"dropped: {names}", title=", ".join(dropped)),
     )
 
@@ -94,7 +93,8 @@ class TranslationPanel(Panel):
         if not self.subject.translation:
             return empty(_NOT_TRANSLATED)
         titles = [tag("span", title) for title in ("#", "Legacy op", "Rule", "Became", "Attributes")]
-        rows = tag("template", map(self._row, self.subject.translation))
+        translation = self.subject.translation
+        rows = tag("template", map(self._row, tracked(translation, "list the legacy ops", len(translation))))
         return tag(
             "div.rows.scrolls.paged", tag("div.legacy.columns", titles), rows, tabindex=0, aria_label="Legacy ops"
         )
@@ -108,6 +108,6 @@ class TranslationPanel(Panel):
             outcome = f"UNSUPPORTED: {row.problem}" if row.problem else ", ".join(op.name for op in row.ops)
             lines.append(f"{row.position:5} {row.legacy.type} -> {outcome or 'nothing'}  [{row.rule}]")
             for fate in ("renamed", "dropped"):
-                if found := [_fate_text(x) if x.new_name else x.name for x in row.attributes if x.fate == fate]:
+                if found := [_fate_text(*x) if x.new_name else x.name for x in row.attributes if x.fate == fate]:
                     lines.append(f"        {fate}: {', '.join(found)}")
         return "\n".join(lines) if self.subject.translation else _NOT_TRANSLATED

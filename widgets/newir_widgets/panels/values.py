@@ -1,12 +1,11 @@
 """What flows along each edge for a feed, and where the first NaN appears."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
-from newir.explain import first_nan
 from newir.pir import Operation, Value
 from newir_widgets.graph.diagram import Diagram
 from newir_widgets.graph.nodes import Node
+from newir_widgets.graph.outline import Budget
 from newir_widgets.graph.painting import Card, Picture, captioned
 from newir_widgets.markup import Html, empty, join, tag
 from newir_widgets.panels.inspector import value_name
@@ -17,9 +16,9 @@ from newir_widgets.wording import op_name, origin_text, type_text
 
 
 class _ValuesDiagram(Diagram):
-    def __init__(self, subject: Subject, name: str, budget: int) -> None:
+    def __init__(self, subject: Subject, name: str, budget: Budget) -> None:
         super().__init__(subject, name, budget)
-        self._with_nan = {value.defining_op for value, array in subject.values.items() if (array != array).any()}
+        self._with_nan = {value.defining_op for value in subject.values.with_nan}
 
     def type_text(self, value: Value) -> str:
         array = self.subject.values.get(value)
@@ -40,18 +39,25 @@ class ValuesPanel(Panel):
     def _diagram(self) -> _ValuesDiagram:
         return self.diagram("graph", lambda name: _ValuesDiagram(self.subject, name, self.budget))
 
-    @cached_property
+    @property
     def _first_nan(self) -> Operation | None:
-        return first_nan(self.subject.values)
+        values = self.subject.values
+        return next((value.defining_op for value in values if value in values.with_nan), None)
 
     def _nan_port(self, op: Operation) -> int:
         """Which of its results has the NaN, or else the first."""
-        arrays = enumerate(self.subject.values.get(value) for value in op.results)
-        return next((port for port, array in arrays if array is not None and (array != array).any()), 0)
+        return next((port for port, value in enumerate(op.results) if value in self.subject.values.with_nan), 0)
+
+    def _turns(self, op: Operation) -> str:
+        """Such as "turn 3 of 7", for each loop around it."""
+        turns = [self.subject.values.turns.get(block) for block in self.subject.blocks_around(op)]
+        return ", ".join(f"turn {turn[0]:,} of {turn[1]:,}" for turn in turns if turn)
 
     def _finding(self) -> str:
-        op = self._first_nan
-        return f"The first NaN comes from {op_name(op.name)}, at {origin_text(op)}" if op else "No value has a NaN."
+        if (op := self._first_nan) is None:
+            return "No value has a NaN."
+        turns = f" in {self._turns(op)}" if self._turns(op) else ""
+        return f"The first NaN comes from {op_name(op.name)}{turns}, at {origin_text(op)}"
 
     def tools(self) -> Html:
         if self.subject.case.feed is None:
@@ -76,10 +82,14 @@ class ValuesPanel(Panel):
 
     def _card(self, value: Value) -> Html:
         array, source = self.subject.values.get(value), value.defining_op
+        is_inside = source is not None and bool(self.subject.blocks_around(source))
+        lack = "Its region did not run for this feed." if is_inside else "No output needs it, so it was not computed."
+        turns = source is not None and array is not None and self._turns(source)
         return join(
             tag("div.subject", value_name(value)),
             source and tag("p.origin", origin_text(source)),
-            empty("It lies inside a region, or no output needs it.") if array is None else tensor_card(array),
+            bool(turns) and tag("p.faint", f"In {turns}"),
+            empty(lack) if array is None else tensor_card(array),
         )
 
     def on_open(self, number: int, port: int | None = None) -> Patch:

@@ -2,7 +2,7 @@
 
 export default {
   render({ model, el }) {
-    const workbench = new Workbench(el, (action) => model.send(action));
+    const workbench = new Workbench(el, (message) => model.send(message));
     const apply = (patch) => workbench.apply(patch);
     model.on("msg:custom", apply);
     workbench.send(["workbench", "hello"]);

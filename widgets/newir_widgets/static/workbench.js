@@ -1,15 +1,19 @@
 // Sends what the reader does as actions, and applies the patches that come back. Python writes all of the HTML.
 //
 // A patch has HTML for the elements whose data-slot it names, and may have these orders:
-//   frame     HTML for the whole view          show    the panel to switch to
-//   select    the ops to select                hits    the ops that a search found
-//   focus     keys of cards to bring into view  still   the class of the picture that stands in for the widget
-//   download  a file to save                   answers the action that it answers
+//   frame     HTML for the whole view           show      the panel to switch to
+//   filled    the panel that it has filled      select    the ops to select
+//   index     what search looks through         hits      the ops that a search found
+//   focus     keys of cards to bring into view  still     the class of the picture that stands in for the widget
+//   download  a file to save                    then      an action to send next
+//   serial    the action that it answers        progress  how far that action is; the answer is still to come
 
 class Workbench {
   constructor(root, send) {
     this.root = root;
-    this.post = send;
+    this.requests = new Requests(send, () => this.showWork());
+    this.frameSerial = 0;
+    this.serials = new Map();
     this.selection = "";
     this.hits = "";
     this.canvases = new WeakMap();
@@ -30,9 +34,21 @@ class Workbench {
   }
 
   send(action) {
-    this.awaited = JSON.stringify(action);
-    this.root.ariaBusy = "true";
-    this.post(action);
+    this.requests.send(action);
+  }
+
+  showWork() {
+    const { requests } = this;
+    this.root.ariaBusy = String(requests.waiting.size > 0);
+    this.root.classList.toggle("checking", requests.has("checks"));
+    for (const panel of this.all(".panel")) panel.classList.toggle("busy", requests.has(panel.dataset.panel));
+    for (const slot of this.all("[data-slot=progress]")) {
+      this.fill(slot, requests.progress((slot.closest(".panel") ?? this.panel)?.dataset.panel));
+    }
+  }
+
+  setStatus(markup) {
+    for (const slot of this.all("[data-slot=status]")) this.fill(slot, markup);
   }
 
   all(selector) {
@@ -48,18 +64,15 @@ class Workbench {
   }
 
   apply(patch) {
+    const action = this.requests.receive(patch);
+    const serial = patch.serial ?? this.requests.lastSerial;
+    if (patch.progress || serial < this.frameSerial) return;
     const focused = this.root.contains(document.activeElement) && document.activeElement;
     const focusedSlot = focused && focused.closest("[data-slot]");
-    if (JSON.stringify(patch.answers) === this.awaited) this.root.ariaBusy = "false";
-    if (patch.frame) this.root.innerHTML = patch.frame;
+    if (patch.frame) this.restart(patch.frame, serial);
     if (patch.still) this.hideStills(patch.still);
-    // Outer slots first, since they may bring inner ones.
-    for (const inner of [false, true]) {
-      for (const slot of this.all("[data-slot]")) {
-        const isInner = Boolean(slot.parentElement.closest("[data-slot]"));
-        if (isInner === inner && slot.dataset.slot in patch) this.fill(slot, patch[slot.dataset.slot]);
-      }
-    }
+    if (patch.filled) this.root.querySelector(`[data-panel=${patch.filled}]`)?.classList.add("filled");
+    this.fillSlots(patch, serial);
     if (patch.show) this.showPanel(patch.show);
     this.selection = patch.select ?? this.selection;
     this.hits = patch.hits ?? this.hits;
@@ -69,10 +82,33 @@ class Workbench {
     if (focused && !focused.isConnected) {
       focusedSlot?.querySelector(".chosen, .canvas, .rows, button")?.focus({ preventScroll: true });
     }
-    if (patch.answers?.[1] === "fold") this.keepFoldInPlace();
-    if (patch.show || patch.select) this.followSelection();
+    if (action?.[1] === "fold") this.keepFoldInPlace();
+    if (patch.show || patch.select || (patch.filled && patch.filled === this.panel?.dataset.panel)) this.followSelection();
     for (const key of patch.focus?.split(" ") ?? []) this.bringIntoView(this.withKey(key));
-    if (patch.download && this.wantsDownload) this.download(patch.download);
+    if (patch.download && action) this.download(patch.download);
+    if (patch.index) this.startSearch(patch.index);
+    if (patch.then && !(patch.then[0] === "checks" && this.requests.has("checks"))) this.send(patch.then);
+  }
+
+  restart(frame, serial) {
+    this.root.innerHTML = frame;
+    this.frameSerial = serial;
+    this.serials.clear();
+    this.search = null;
+    this.hits = "";
+  }
+
+  // Outer slots first, since they may bring inner ones. A slot keeps the answer to the later action.
+  fillSlots(patch, serial) {
+    for (const inner of [false, true]) {
+      for (const slot of this.all("[data-slot]")) {
+        const name = slot.dataset.slot;
+        const isInner = Boolean(slot.parentElement.closest("[data-slot]"));
+        if (isInner !== inner || !(name in patch) || (name !== "status" && serial < this.serials.get(name))) continue;
+        this.serials.set(name, serial);
+        this.fill(slot, patch[name]);
+      }
+    }
   }
 
   fill(slot, markup) {
@@ -90,6 +126,31 @@ class Workbench {
   showPanel(name) {
     for (const panel of this.all(".panel")) panel.classList.toggle("shown", panel.dataset.panel === name);
     for (const tab of this.all("[data-tab]")) tab.setAttribute("aria-selected", tab.dataset.tab === name);
+    if (this.panel?.matches(":not(.filled)") && !this.requests.has(name, "show")) this.send([name, "show"]);
+  }
+
+  // A panel that has been filled stays so, and coming back to it needs no kernel.
+  turnToPanel(name) {
+    this.send(["workbench", "turn", name]);
+    this.showPanel(name);
+    this.followSelection();
+  }
+
+  startSearch(index) {
+    this.search = new Search(index);
+    this.find();
+  }
+
+  find() {
+    const query = this.root.querySelector("[data-search]")?.value.trim();
+    if (!query) {
+      this.apply({ hits: "" });
+      this.send(["workbench", "describe", this.selection]);
+    } else if (this.search) {
+      this.apply(this.search.find(query));
+    } else if (!this.requests.has("search")) {
+      this.send(["search", "index"]);
+    }
   }
 
   startCanvases() {
@@ -138,9 +199,10 @@ class Workbench {
     for (const area of this.panel.querySelectorAll(".canvas, .rows")) {
       this.turnTo(area, bestMatch(this.stopsIn(area), this.selection));
     }
-    const follower = bestMatch(this.panel.querySelectorAll("[data-follow]"), this.selection);
+    this.send(["workbench", "describe", this.selection]);
+    const followers = [...this.panel.querySelectorAll(".canvas, .rows")].flatMap((area) => this.stopsIn(area));
+    const follower = bestMatch(followers.filter((stop) => "follow" in stop.dataset), this.selection);
     if (follower) this.send(JSON.parse(follower.dataset.do));
-    if (!this.root.classList.contains("offline")) this.send(["workbench", "trail", this.selection]);
   }
 
   bringIntoView(element) {
@@ -154,6 +216,7 @@ class Workbench {
   }
 
   fold(element) {
+    this.setStatus("");
     this.folding = { key: element.dataset.key, box: element.getBoundingClientRect() };
     this.send(JSON.parse(element.dataset.fold));
   }
@@ -177,19 +240,18 @@ class Workbench {
   }
 
   activate(element) {
-    const { ops, do: action, live, tab } = element.dataset;
+    const { ops, do: plain, live } = element.dataset;
+    const action = JSON.parse(plain ?? live ?? "null");
+    this.setStatus("");
     if (ops !== undefined) this.select(ops, element);
-    if (tab) this.showPanel(tab);
-    this.wantsDownload = true;
-    const isSkipped = ops !== undefined && this.root.classList.contains("offline");
-    if (action) this.send(JSON.parse(action));
-    else if (live && !isSkipped) this.send(JSON.parse(live));
+    if (action?.[1] === "show") this.turnToPanel(action[0]);
+    else if (action) this.send(action);
   }
 
   onClick({ target, detail }) {
     const canvas = this.canvases.get(target.closest(".canvas"));
     if (canvas?.wasDragged && detail) return;
-    const control = target.closest("[data-zoom], [data-set], [data-move], [data-find], .button");
+    const control = target.closest("[data-zoom], [data-set], [data-move], [data-find], [data-stop], .button");
     const element = target.closest("[data-ops], [data-do], [data-live]");
     if (control) this.useControl(control, canvas);
     else if (element) this.activate(element);
@@ -197,8 +259,11 @@ class Workbench {
   }
 
   useControl(control, canvas) {
-    const { zoom, set, toggles, move, find } = control.dataset;
-    if (zoom) {
+    const { zoom, set, toggles, move, find, stop } = control.dataset;
+    if (stop !== undefined) {
+      this.requests.stop();
+      this.setStatus("Stopped.");
+    } else if (zoom) {
       canvas.command(zoom);
     } else if (set) {
       const [name, value] = set.split("=");
@@ -220,12 +285,15 @@ class Workbench {
   }
 
   ask(field) {
+    this.setStatus("");
     this.send([...JSON.parse(field.dataset.ask), field.value]);
   }
 
   onInput(field) {
     if ("filter" in field.dataset) {
       this.lists.get(this.panel.querySelector(".paged"))?.filter(field.value);
+    } else if ("search" in field.dataset) {
+      this.find();
     } else if (field.dataset.ask) {
       clearTimeout(field.typing);
       field.typing = setTimeout(() => this.ask(field), Number(field.dataset.pause ?? 0));
@@ -233,7 +301,6 @@ class Workbench {
   }
 
   download({ name, type, text }) {
-    this.wantsDownload = false;
     const link = document.createElement("a");
     link.href = URL.createObjectURL(new Blob([text], { type }));
     link.download = name;

@@ -1,10 +1,13 @@
 """What a pass changed, as text. Ops are matched by identity, so renumbering is no difference."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from newir.explain._internals import Printer, Snapshot
-from newir.pir import Operation, Value
+from newir_core.ir import Operation, Value
+from newir_core.ir.printer import Printer
+
+if TYPE_CHECKING:
+    from newir.explain.snapshots import Snapshot
 
 _CONTEXT = 2
 
@@ -32,7 +35,7 @@ class _SharedPrinter(Printer):
         return super().value(value)
 
 
-def _merged(before: Snapshot, after: Snapshot) -> Iterator[tuple[str, Operation]]:
+def _merged(before: "Snapshot", after: "Snapshot") -> Iterator[tuple[str, Operation]]:
     """The new order. An op that went comes before the first new op that descends from the same source, if any does."""
     places = {before.ids[op]: place for place, op in enumerate(before.program.ops)}
     kept = {after.ids[op] for op in after.program.ops}
@@ -48,7 +51,7 @@ def _merged(before: Snapshot, after: Snapshot) -> Iterator[tuple[str, Operation]
     yield from (("-", op) for op in reversed(gone))
 
 
-def difference(before: Snapshot, after: Snapshot) -> list[Line]:
+def difference(before: "Snapshot", after: "Snapshot") -> list[Line]:
     printer, merged = _SharedPrinter({**before.ids, **after.ids}), list(_merged(before, after))
     changed = [place for place, (sign, _) in enumerate(merged) if sign != " "]
     shown = {place + offset for place in changed for offset in range(-_CONTEXT, _CONTEXT + 1)}

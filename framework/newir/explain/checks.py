@@ -1,22 +1,17 @@
-"""Runs a case on the reference kernels: for every value, or after every pass."""
+"""Runs a case on the reference kernels after every pass, and finds the first that changes the answer."""
 
 from collections import ChainMap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from newir.explain.case import Case
 from newir.explain.compilation import Compilation
-from newir.passes.decompose import decompose
-from newir.passes.regions import outline_regions
-from newir.static.executable import ON_REFERENCE
-from newir_cinn.fusion import GROUP
-from newir_cinn.prim import ALARM, Array
+from newir.explain.reference import evaluate
+from newir_cinn.prim import Array
 from newir_cinn.prim.interpreter import interpret
-from newir_core.ir import Operation, Program, Value
-from newir_core.ir.clone import Cloner, ops_needed_for
+from newir_core.ir import Program
 from newir_core.ir.journal import Entry
 from newir_core.utils.errors import Error
 from newir_core.utils.progress import tracked
@@ -63,45 +58,6 @@ class Verdict(NamedTuple):
         return f"“{name}” {effect}{culprit}" + (f" at {self.rewrite.origin}" if self.rewrite else ".")
 
 
-def _evaluate(program: Program, arrays: Sequence[Array], parameters: Mapping[str, Array]) -> list[Array]:
-    """The outputs of a program at any stage."""
-    flat = Program()
-    cloner = Cloner(flat.body)
-    for op in program.ops:
-        if op.name == GROUP:
-            block = op.regions[0].blocks[0]
-            *members, end = block.ops
-            cloner.values |= {inner: cloner.values[x] for inner, x in zip(block.arguments, op.operands, strict=True)}
-            for member in members:
-                cloner.copy(member)
-            cloner.values |= {x: cloner.values[inner] for x, inner in zip(op.results, end.operands, strict=True)}
-        elif op.name != ALARM:  # it has no reference, and the program as written has checked these indices
-            cloner.copy(op)
-    outline_regions(flat)
-    decompose(flat)
-    token = ON_REFERENCE.set(True)
-    try:
-        return interpret(flat, arrays, parameters)
-    finally:
-        ON_REFERENCE.reset(token)
-
-
-def values_of(case: Case) -> dict[Value, Array]:
-    """Every value that the case's fetches depend on, in order. Those inside regions are left out."""
-    stored = [op.operand(0) for op in case.program.ops if op.operands and not op.results]
-    ops = {*ops_needed_for(case.program, stored, case._call._inputs), *case._call._ops}
-    ops |= {value.defining_op for value in case._call._inputs if value.defining_op}
-    wanted = [value for op in case.program.ops if op in ops for value in op.results]
-    everything = Case(case.program, case.feed, wanted)
-    copy, _ = everything.copy(everything.exact_types)
-    return dict(zip(wanted, _evaluate(copy, everything.arrays, copy.parameters), strict=False))
-
-
-def first_nan(values: Mapping[Value, Array]) -> Operation | None:
-    """The first op to give a NaN. It is an input or a parameter if the NaN came in with that."""
-    return next((value.defining_op for value, array in values.items() if (array != array).any()), None)
-
-
 def _difference(got: Array, want: Array) -> float:
     if got.shape != want.shape:
         return np.inf
@@ -124,7 +80,7 @@ def check_passes(compilation: Compilation, tolerance: float = 1e-3) -> Verdict:
     """Compare the answer after each pass, and then the compiled one, with that of the program as written."""
     case, snapshots = compilation.case, compilation.snapshots
     parameters = case.program.parameters
-    expected = _evaluate(snapshots[0].program, case.arrays, parameters)
+    expected = evaluate(snapshots[0].program, case.arrays, parameters)
     folded = {str(number): x for number, x in enumerate(interpret(compilation.setup, [], parameters))}
     dtypes = {value.dtype.name for op in snapshots[0].program.ops for value in op.results}
     tolerance = max([tolerance, *(_TOLERANCES[name] for name in dtypes & _TOLERANCES.keys())])
@@ -136,7 +92,7 @@ def check_passes(compilation: Compilation, tolerance: float = 1e-3) -> Verdict:
         """A gradient that should be zero, as that of a bias before a batch norm, is nothing but rounding."""
         random = np.random.default_rng(0)
         feeds = ([_nudged(array, random) for array in case.arrays] for _ in range(_NOISE_TRIALS))
-        answers = (_evaluate(snapshots[0].program, arrays, parameters) for arrays in feeds)
+        answers = (evaluate(snapshots[0].program, arrays, parameters) for arrays in feeds)
         return np.max([list(map(_difference, answer, expected)) for answer in answers], axis=0).tolist()
 
     def compare(name: str, compute: Callable[[], list[Array]]) -> Comparison:
@@ -152,7 +108,7 @@ def check_passes(compilation: Compilation, tolerance: float = 1e-3) -> Verdict:
     def compare_at(stage: int, program: Program) -> Comparison:
         has_folded = any(snapshot.name == _FOLDING for snapshot in snapshots[: stage + 1])
         known = ChainMap(folded, parameters) if has_folded else parameters
-        return compare(snapshots[stage].name, lambda: _evaluate(program, case.arrays, known))
+        return compare(snapshots[stage].name, lambda: evaluate(program, case.arrays, known))
 
     comparisons = [Comparison(snapshots[0].name, 0.0, True)]
     for stage in tracked(range(1, len(snapshots)), "check the passes", len(snapshots) - 1):
