@@ -5,9 +5,8 @@ import numpy as np
 from newir_cinn import prim
 from newir_cinn.compiler import compile_program
 from newir_cinn.prim.interpreter import interpret
-from newir_cinn.targets.cpu.target import find_target
 from newir_core.ir import Builder, Program, Scope, as_dtype, symbol, tensor_type
-from support import assert_close
+from support import assert_close, target_named
 
 
 def build(function, arrays, unknown=()):
@@ -34,7 +33,7 @@ def reference(function, *arrays, unknown=()):
 
 def check(function, *arrays, unknown=(), target=None, tolerance=2e-5):
     """The compiled results, which must match the references' and be the same on one thread and three."""
-    plan = compile_program(build(function, arrays, unknown), find_target(target)).bind({})
+    plan = compile_program(build(function, arrays, unknown), target_named(target)).bind({})
     results = plan.run(list(arrays), 3)
     for got, alone, want in zip(results, plan.run(list(arrays), 1), reference(function, *arrays), strict=True):
         if want.dtype.kind == "c":

@@ -1,5 +1,7 @@
 """Builds programs from functions, and compares compiled code with the reference kernels."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import newir
@@ -7,9 +9,18 @@ from newir.static.call import Call
 from newir.static.executable import to_primitives
 from newir_cinn.compiler import lower
 from newir_cinn.fusion import GROUP
-from newir_cinn.targets.cpu.target import find_target
+from newir_cinn.targets.cpu.target import Target, find_target
 
 TARGETS = [name for name in ("avx512", "avx2", "sse2", "neon") if find_target(name).runs_here]
+if "avx512" not in TARGETS:
+    TARGETS.append("avx512 tiles")
+
+
+def target_named(name):
+    """LLVM splits vectors that are too wide, so any CPU can run the schedules of AVX-512."""
+    if name == "avx512 tiles":
+        return replace(find_target(), machine=find_target("avx512").machine)
+    return name if isinstance(name, Target) else find_target(name)
 
 
 def random(*shape, dtype="float32", seed=0):
@@ -34,7 +45,7 @@ def prepare(function, arrays, unknown=(), target=None):
         results = function(*(newir.static.data(f"x{n}", shapes[n], x.dtype) for n, x in enumerate(arrays)))
     feed = {f"x{n}": array for n, array in enumerate(arrays)}
     return Call(
-        program, feed, list(results) if isinstance(results, list | tuple) else [results], find_target(target)
+        program, feed, list(results) if isinstance(results, list | tuple) else [results], target_named(target)
     ), feed
 
 
@@ -65,7 +76,7 @@ def lowered(function, *arrays, unknown=(), target=None):
     """The fused program."""
     call, _ = prepare(function, arrays, unknown)
     program = to_primitives(call.trace, call.types)
-    lower(program, find_target(target))
+    lower(program, target_named(target))
     program.verify()
     return program
 

@@ -43,11 +43,12 @@ class TensorPlan:
         layouts: Sequence[Layout],
         parameters: Parameters,
         device: Device | None,
+        target: Any,
         size_count: int = 0,
     ) -> None:
         self._body, self._orders = body, [(0, 1)] * size_count + [layout.order or () for layout in layouts]
         stored = [type.with_dims(type.dims[n] for n in order) for type, order in zip(types, self._orders, strict=True)]
-        self._executable = Executable(self._trace, stored, parameters, target_for(device), device, any_layout=True)
+        self._executable = Executable(self._trace, stored, parameters, target, device, any_layout=True)
         self._kind = Launch if device is None else DeviceLaunch
 
     def _trace(self, types: Sequence[TensorType]) -> Program:
@@ -95,7 +96,8 @@ def compile_op(op: Record, attrs: Mapping[str, Any], layouts: Sequence[Layout], 
         tuple(size if position in fixed or size < 2 else None for size in layout.type.shape)
         for position, layout in enumerate(layouts)
     ]
-    count = len(sizes)
+    # One plan serves every size of image, and a small one would not repay transforming the filter at each call.
+    count, target = len(sizes), target_for(device) if device else target_for(None).having(winograd=False)
 
     def body(builder: Builder, operands: list[Value]) -> Sequence[Value]:
         known: dict[Expr, Dim] = {_size_symbol(number): operands[number].dims[1] for number in range(count)}
@@ -106,12 +108,12 @@ def compile_op(op: Record, attrs: Mapping[str, Any], layouts: Sequence[Layout], 
         types = [tensor_type((0, symbol()), bool_) for _ in sizes]
         for layout, shape in zip(layouts, shapes, strict=True):
             types.append(layout.type.with_dims(symbol() if size is None else size for size in shape))
-        return TensorPlan(body, types, layouts, Parameters(), device, count)
+        return TensorPlan(body, types, layouts, Parameters(), device, target, count)
 
     key = (
         op,
         device,
-        target_for(device),
+        target,
         key_of(list(general.items())),
         *shapes,
         *((x.type.dtype.name, x.order) for x in layouts),

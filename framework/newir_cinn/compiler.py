@@ -18,7 +18,9 @@ from newir_cinn.passes.layout import stay_channels_last
 from newir_cinn.passes.siblings import gather_siblings
 from newir_cinn.passes.tiles import write_pieces_in_place
 from newir_cinn.planner import Launch, call_host, call_host_from_device, make_plan, naming_copies, spec_from_json
+from newir_cinn.prim.attention import attention
 from newir_cinn.prim.interpreter import interpret
+from newir_cinn.prim.winograd import winograd_conv, winograd_tiles
 from newir_cinn.targets.backend import Backend, backend_for
 from newir_cinn.targets.cpu.target import Target
 from newir_cinn.targets.cuda.target import CudaTarget
@@ -34,8 +36,20 @@ from newir_core.utils.errors import IRError, enforce
 from newir_core.utils.profiler import span
 
 _ALIGNMENT = 64
-_OWN = prim.allocate, prim.update, prim.packed_conv, prim.packed_matmul, prim.conv_filter_parts, prim.reduce_parts
-_MADE_BY_PASSES = {GROUP, prim.ALARM, *(definition.ir_name for definition in _OWN)}
+_OWN = (
+    prim.copy,
+    prim.allocate,
+    prim.update,
+    prim.packed_conv,
+    prim.packed_matmul,
+    prim.conv_filter_parts,
+    prim.reduce_parts,
+)
+_MADE_BY_PASSES = {
+    GROUP,
+    prim.ALARM,
+    *(definition.ir_name for definition in (*_OWN, attention, winograd_tiles, winograd_conv)),
+}
 
 
 class Lowered(NamedTuple):

@@ -13,7 +13,7 @@ from newir_cinn.loops.schedules import schedule
 from newir_cinn.targets.cpu import native
 from newir_cinn.targets.cpu.emitter import emit
 from newir_cinn.targets.cpu.target import find_target
-from support import TARGETS, check, constant, lowered, random
+from support import TARGETS, check, constant, groups, lowered, random
 
 each_target = pytest.mark.parametrize("target", TARGETS)
 SPECIAL = np.float32([0, -0.0, np.inf, -np.inf, np.nan, 1e-45, 1e-38, 3e38, -3e38, 88.7, 88.8, -87.3, -104, 0.5, -2.5])
@@ -118,7 +118,7 @@ def test_a_long_sum_is_accurate():
 
 
 def conv_kernel(target):
-    weight = constant(64, 64, 3, 3)
+    weight = constant(64, 64, 5, 5)
     program = lowered(
         lambda x: ops.relu(ops.conv2d(x, weight, data_format="NHWC")), random(1, 26, 26, 64), target=target
     )
@@ -149,3 +149,19 @@ def test_a_target_that_cannot_run_here_is_refused():
         check(ops.exp, random(3), target=foreign)
     with pytest.raises(newir.ArgumentError, match="host, avx512, avx2"):
         find_target("z80")
+
+
+@each_target
+def test_a_long_transposed_operand_is_stored_once(target):
+    def function(x, y, z):
+        return ops.matmul(x, y, True), ops.matmul(x, z, True)
+
+    operands = random(200, 197), random(200, 193), random(200, 201)
+    assert sum("copy" in group for group in groups(lowered(function, *operands))) == 1
+    check(function, *operands, target=target)
+
+
+@each_target
+def test_a_filter_is_updated_from_its_transposed_gradient(target):
+    operands = random(50, 21, 3, 3), random(3, 3, 21, 50)
+    check(lambda weight, grad: weight - ops.transpose(grad, [3, 2, 0, 1]), *operands, target=target)

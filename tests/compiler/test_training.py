@@ -119,7 +119,7 @@ def test_a_filter_gradient_in_parts(inputs, count):
     arrays = random(3, 23, 19, 24), random(3, 23, 19, 24, seed=1)
     check(function, *arrays, unknown=[0, 1, 2])
     program = build(function, arrays)
-    choose_kernels(program, find_target().machine)
+    choose_kernels(program, find_target().having(winograd=False).machine)
     assert "_parts" in str(program)
     assert_close(interpret(program, arrays, {})[0], reference(function, *arrays)[0])
 

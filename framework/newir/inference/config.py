@@ -146,7 +146,9 @@ class Config:
     set_mkldnn_cache_capacity = set_mkldnn_op = disable_mkldnn_fc_passes = _tunes
     set_optim_cache_dir = use_optimized_model = disable_onnxruntime = _tunes
 
-    enable_onednn_bfloat16 = enable_mkldnn_bfloat16 = _refuses("conversion of a model to bfloat16")
+    enable_onednn_bfloat16 = enable_mkldnn_bfloat16 = _refuses(
+        "bfloat16 predictors", 'use load_model(path, precision="bfloat16")'
+    )
     enable_onednn_int8 = enable_mkldnn_int8 = _refuses("int8 kernels")
     enable_tensorrt_engine = _refuses("TensorRT engine", "enable_use_gpu alone compiles the model for the GPU")
     enable_onnxruntime = enable_openvino_engine = _refuses("engine but its own")

@@ -10,11 +10,13 @@ from newir.device.places import device_for, target_for
 from newir.formats.legacy import LegacyProgram
 from newir.formats.locate import NoWeightsError, find_program, read_all_weights, read_program
 from newir.formats.program_file import SUFFIX, read_program_file
+from newir.formats.tuning_file import read_tuning, write_tuning
 from newir.ops.io import DATA, FETCH
 from newir.static.call import Call
 from newir.static.feeds import find_fetches
 from newir.translator.report import Report
 from newir.translator.translate import translate
+from newir_cinn.loops.machine import Choice
 from newir_core.ir import PARAMETER, DType, Program
 from newir_core.ir.dialect import OPAQUE, definition_of
 from newir_core.runtime.cuda.device import Device
@@ -24,6 +26,7 @@ from newir_core.utils.lru import LruCache
 from newir_core.utils.profiler import span
 
 _MAX_FEED_SETS = 4
+_PRECISIONS = "float32", "bfloat16"
 
 
 class TensorSpec(NamedTuple):
@@ -41,9 +44,9 @@ class LoadedModel:
         self, path: Path, program: Program, report: Report, threads: int, device: Device | None, no_weights: str | None
     ) -> None:
         self.program, self.report = program, report
-        self._path, self._threads, self._no_weights, self._target = path, threads, no_weights, target_for(device)
-        self._device = device
+        self._path, self._threads, self._no_weights, self._device = path, threads, no_weights, device
         self._results: Any = None  # how a saved function nested its outputs
+        self._is_bfloat16, self._choices = False, tuple[tuple[str, Choice], ...]()
         self._calls: LruCache[Call] = LruCache(_MAX_FEED_SETS)
 
     @property
@@ -64,6 +67,19 @@ class LoadedModel:
         """Like `run`, but on NumPy with no pass applied. It is slow, and is the oracle for compiled code."""
         return self._call(feed).run_reference(feed)
 
+    def tune(self, feed: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
+        """Time other forms of each matmul and convolution at this feed's sizes, and from now on run the fastest.
+
+        The choices are stored at `path`, for `load_model(..., tuning=path)`.
+        """
+        from newir_cinn.tuning import tune
+
+        enforce(self._device is None, UnsupportedError, "only a model on the CPU can be tuned")
+        target = self._target()
+        choices = tune(*self._call(feed).primitives_for(feed), target, self._threads)
+        write_tuning(Path(path).expanduser(), choices, target.machine)
+        self._choices = tuple(choices.items())
+
     def __call__(self, *arrays: Any) -> list[Any]:
         """Like `run`, with the inputs in order."""
         names = [spec.name for spec in self.inputs]
@@ -72,7 +88,14 @@ class LoadedModel:
 
     def _call(self, feed: Mapping[str, Any]) -> Call:
         enforce(isinstance(feed, Mapping), DTypeError, "the feed must be a dict by name, not {}", type(feed).__name__)
-        return self._calls.get((self.program, self.program.version, frozenset(feed)), lambda: self._prepare(feed))
+        target = self._target()
+        key = self.program, self.program.version, frozenset(feed), target
+        return self._calls.get(key, lambda: self._prepare(feed, target))
+
+    def _target(self) -> Any:
+        target = target_for(self._device)
+        target = target.in_bfloat16() if self._is_bfloat16 else target
+        return target.having(choices=self._choices) if self._choices else target
 
     def _check_complete(self, fed: Iterable[str] = ()) -> None:
         if any(definition_of(op.name) is OPAQUE for op in self.program.ops):  # rules may have filled the gaps since
@@ -81,11 +104,11 @@ class LoadedModel:
         if self._no_weights and needed - {*self.program.parameters, *fed}:
             raise MissingFileError(self._no_weights)
 
-    def _prepare(self, feed: Mapping[str, Any]) -> Call:
+    def _prepare(self, feed: Mapping[str, Any], target: Any) -> Call:
         self._check_complete(feed)
         fetches = find_fetches(self.program, ())
         enforce(fetches, FormatError, "{} has no outputs; it was not saved for inference", self._path)
-        return Call(self.program, sorted(feed), fetches, self._target, self._device)
+        return Call(self.program, sorted(feed), fetches, target, self._device)
 
     def __repr__(self) -> str:
         lines = [f"{self._path}: {len(self.program.body)} ops"]
@@ -100,13 +123,32 @@ class LoadedModel:
         display(self)
 
 
-def load_model(path: str | os.PathLike[str], device: object = "cpu", threads: int | None = None) -> LoadedModel:
+def load_model(
+    path: str | os.PathLike[str],
+    device: object = "cpu",
+    threads: int | None = None,
+    *,
+    precision: str = "float32",
+    tuning: str | os.PathLike[str] | None = None,
+) -> LoadedModel:
     """Open a model that newir or Paddle 1, 2 or 3 saved for inference, given its folder, prefix or one of its files.
 
     A model without weights, or with ops that cannot be translated, still opens. Running it says what it lacks.
+    With `precision="bfloat16"`, large products round their float32 operands. `tuning` is a file from `model.tune`.
     """
-    place, threads, weights, no_weights = device_for(device), thread_count(threads), {}, None
-    file = find_program(Path(path).expanduser())
+    place, threads, is_bfloat16 = device_for(device), thread_count(threads), precision == "bfloat16"
+    enforce(precision in _PRECISIONS, ArgumentError, "the precision is one of {}, not {!r}", _PRECISIONS, precision)
+    is_plain = not is_bfloat16 and tuning is None
+    enforce(is_plain or place is None, UnsupportedError, "`precision` and `tuning` are for models on the CPU")
+    target = target_for(place).in_bfloat16() if is_bfloat16 else target_for(place)
+    choices = {} if tuning is None else read_tuning(Path(tuning).expanduser(), target.machine)
+    model = _open(find_program(Path(path).expanduser()), threads, place)
+    model._is_bfloat16, model._choices = is_bfloat16, tuple(choices.items())
+    return model
+
+
+def _open(file: Path, threads: int, place: Device | None) -> LoadedModel:
+    weights, no_weights = {}, None
     with span("load", "read files"):
         if file.suffix.lower() == SUFFIX:
             program, results = read_program_file(file)

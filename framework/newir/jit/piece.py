@@ -20,6 +20,7 @@ from newir_core.dispatch.tracer import is_grad_enabled
 from newir_core.ir import PARAMETER, Builder, Operation, Scope, Value
 from newir_core.ir.clone import copy_part, ops_needed_for, readable_type
 from newir_core.runtime.cuda.device import Device
+from newir_core.utils import flags
 from newir_core.utils.errors import GradientError
 
 _is_costly_by_name: dict[str, bool] = {}
@@ -65,8 +66,11 @@ class Piece:
         self._fed = [n for n, (x, _) in enumerate(sources) if x not in folded and (x in used or x.type.symbols)]
         self._folded = [op.attr("name") for op in self._ops if op.name == PARAMETER and op.result() in folded]
         self._plans: dict[Hashable, TensorPlan] = {}
-        self._version, self._runner = trace.program.parameters.version_of(self._folded), Runner(self._launch)
+        self._version, self._runner = self._current_version(), Runner(self._launch)
         self._gradients: dict[Hashable, tuple[Piece, list[bool]]] = {}
+
+    def _current_version(self) -> Hashable:
+        return flags.changes, self.trace.program.parameters.version_of(self._folded) if self._folded else None
 
     def _launch(self, layouts: Sequence[Layout], device: Device | None = None) -> Launch:
         key, given = (
@@ -79,12 +83,14 @@ class Piece:
 
         if key not in self._plans:
             types = [readable_type(value.type) for value in given]
-            self._plans[key] = TensorPlan(body, types, layouts, self.trace.program.parameters, device)
+            self._plans[key] = TensorPlan(
+                body, types, layouts, self.trace.program.parameters, device, target_for(device)
+            )
         return self._plans[key].launch(layouts)
 
     def run(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         """The outputs and then the kept values, for a tensor in the place of each source."""
-        if self._folded and self._version != (version := self.trace.program.parameters.version_of(self._folded)):
+        if self._version != (version := self._current_version()):
             self._version, self._runner = version, Runner(self._launch)
         with beside(*tensors):
             return self._runner.run([tensors[n] for n in self._fed])

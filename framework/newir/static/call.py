@@ -94,6 +94,11 @@ class Call:
     def run_reference(self, feed: Mapping[str, Any]) -> list[Any]:
         return self._finish(self._executable.run_reference(self._arrays(feed)), feed)
 
+    def primitives_for(self, feed: Mapping[str, Any]) -> tuple[Program, list[Array]]:
+        """The program that runs this feed, before the compiler's passes, and its inputs."""
+        arrays = self._arrays(feed)
+        return self._executable.primitives_for(arrays), arrays
+
     def _arrays(self, feed: Mapping[str, Any]) -> list[Array]:
         arrays = [checked_array(name, feed[name], type) for name, type in self._feeds]
         arrays += self._lod.arrays(feed)

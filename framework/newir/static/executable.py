@@ -71,9 +71,15 @@ class _Variant:
     """Compiled code, and its plan for the parameters as they were last seen."""
 
     def __init__(
-        self, compiled: Compiled, parameters: Parameters, device: Device | None, orders: Orders, source: Source
+        self,
+        compiled: Compiled,
+        parameters: Parameters,
+        device: Device | None,
+        orders: Orders,
+        source: Source,
+        types: Sequence[TensorType],
     ) -> None:
-        self.source, VARIANTS[id(compiled.spec)] = source, self
+        self.source, self.types, VARIANTS[id(compiled.spec)] = source, types, self
         self._compiled, self._parameters, self._device, self.orders = compiled, parameters, device, orders
         self._folded = [op.attr("name") for op in compiled.setup.ops if op.name == PARAMETER]
         self._bound: LruCache[Plan | DevicePlan] = LruCache(1)
@@ -139,6 +145,11 @@ class Executable:
         finally:
             ON_REFERENCE.reset(token)
 
+    def primitives_for(self, arrays: list[Array]) -> Program:
+        """The program that runs these inputs, before the compiler's passes."""
+        types = self._first_fit(arrays, lambda variant: variant.types if variant.launcher(arrays) else None)
+        return to_primitives(self._trace, types)
+
     def _try(
         self,
         key: Hashable,
@@ -161,7 +172,7 @@ class Executable:
             return None
         orders = leave_channels_last(program) if self._any_layout else []
         compiled = compile_program(program, self._target)
-        return _Variant(compiled, self._parameters, self._device, orders, partial(self._trace, types))
+        return _Variant(compiled, self._parameters, self._device, orders, partial(self._trace, types), types)
 
     def _types_with(self, sizes: dict[Expr, Dim]) -> list[TensorType]:
         return [type.substitute(sizes) for type in self._types]

@@ -26,7 +26,7 @@ class Executor:
     """Compiles a program once for each set of feeds and fetches, and runs it."""
 
     def __init__(self, place: Place | str | None = None) -> None:
-        self._device, self._threads, self._cpu_target = device_for(place), thread_count(), target_for(None)
+        self._device, self._threads = device_for(place), thread_count()
         self._calls: LruCache[Call] = LruCache(_MAX_CACHED)
         self._legacy = LegacyPrograms()
 
@@ -47,8 +47,8 @@ class Executor:
         new = self._as_new_program(default_main_program() if program is None else program, feed)
         fetches = [fetch_list] if isinstance(fetch_list, Operand | str) else fetch_list or ()
         wanted = tuple(latest(new, x) for x in fetches)
-        target = target_for(self._device) if self._device else self._cpu_target  # a GPU's follows the flags
-        key = new, new.version, frozenset(feed), wanted, self._device and target
+        target = target_for(self._device)  # it follows the flags
+        key = new, new.version, frozenset(feed), wanted, target
         call = self._calls.get(key, lambda: Call(new, sorted(feed), find_fetches(new, wanted), target, self._device))
         results = call.run(feed, self._threads, to_host=return_numpy)
         return results if return_numpy else [x if isinstance(x, LoDTensor) else adopt(x) for x in results]

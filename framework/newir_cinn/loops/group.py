@@ -130,6 +130,8 @@ class _Reader:
         if op is None:
             return Load(self._buffers[value], flatten_index(index, value.dims), guards)
         definition = PRIMITIVES[op.name]
+        if definition is prim.copy:
+            return self.read(op.operand(0), index, guards)
         if definition.kind is Kind.ELEMENTWISE:
             return apply(definition.name, *[self.read(x, index, guards) for x in op.operands], dtype=value.dtype)
         if definition.kind is Kind.VIEW:

@@ -99,7 +99,7 @@ class Read(Scalar):
 
 @dataclass(eq=False)
 class Apply(Scalar):
-    """An elementwise primitive, or `multiply_add`."""
+    """An elementwise primitive, `multiply_add`, or `add_pair_products`, whose factors each hold two bfloat16."""
 
     function: str
     arguments: tuple[Scalar, ...]
@@ -234,11 +234,15 @@ class ForVoters:
     body: list[Statement] = field(default_factory=list)
 
 
+class FreeRegisters:
+    """A hint that what follows needs every vector register, so that none is kept for a constant of the epilogue."""
+
+
 class Barrier:
     """Waits for all threads of the task."""
 
 
-Statement: TypeAlias = Store | Assign | Transpose | Let | Prefetch | For | If | ForVoters | Barrier
+Statement: TypeAlias = Store | Assign | Transpose | Let | Prefetch | FreeRegisters | For | If | ForVoters | Barrier
 
 
 @dataclass

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from math import gcd
+from typing import NamedTuple
 
-from newir_core.ir import Dim, DType
+from newir_core.ir import Dim, DType, Operation
 from newir_core.ir.dims import lower_bound, terms_of
 
+CACHE_LINE = 64
 _LARGE = 1 << 12
 # Two multiply-add units with a latency of four cycles need this many independent sums.
 _SUMS_IN_FLIGHT = 8
@@ -29,10 +31,29 @@ def smallest_positive(extent: Dim) -> int:
     return int(max(lower_bound(extent), gcd(*terms_of(extent).values()), 1))
 
 
+class Choice(NamedTuple):
+    """The vectors across a register tile, and the side of Winograd's tiles. None is the direct form."""
+
+    vectors: int
+    side: int | None = None
+
+
+def signature(op: Operation) -> str:
+    attrs = (f"{name}={setting}" for name, setting in sorted(op.attrs.items()) if not op.attributes[name].symbols)
+    return " ".join([op.name, *(str(operand.type) for operand in op.operands), *attrs])
+
+
 @dataclass(frozen=True)
 class Machine:
     vector_bytes: int
     registers: int
+    winograd: bool = True
+    bfloat16: bool = False
+    # What a tuning run chose in the cost model's place, by the signature of a product.
+    choices: tuple[tuple[str, Choice], ...] = ()
+
+    def choice_for(self, op: Operation) -> Choice | None:
+        return dict(self.choices).get(signature(op))
 
     def lanes(self, dtype: DType, extent: Dim | None = None, vectors: int = 1) -> int:
         """The lanes in that many vectors, or fewer if they would cover `extent`."""
@@ -54,7 +75,7 @@ class Machine:
         tallest = max(min((self.registers - 1) // vectors - 1, most, count), 1)
         return min(range(tallest, 0, -1), key=lambda height: self._cost(count, height, vectors))
 
-    def panel_width(self, rows: Dim, columns: Dim, dtype: DType) -> int:
+    def panel_width(self, rows: Dim, columns: Dim, dtype: DType, choice: Choice | None = None) -> int:
         """The best number of columns for a tile: a whole number of vectors."""
         lanes = self.lanes(dtype, columns)
         needed = -(-(columns if isinstance(columns, int) else _LARGE) // lanes)
@@ -62,4 +83,8 @@ class Machine:
         def cost(vectors: int) -> float:
             return -(-needed // vectors) * self._cost(likely_size(rows), self.tile_rows(rows, vectors), vectors)
 
-        return lanes * min(range(1, self.registers // 4 + 1), key=cost)
+        return lanes * (choice.vectors if choice else min(self.tile_widths, key=cost))
+
+    @property
+    def tile_widths(self) -> range:
+        return range(1, self.registers // 4 + 1)

@@ -53,6 +53,8 @@ class _Printer:
                 case ir.ForVoters(index, vote, body):
                     self.line(depth, f"for {self.index(index)} in threads_where({self.scalar(vote, depth)}):")
                     self.block(body, depth + 1)
+                case ir.FreeRegisters():
+                    self.line(depth, "free_registers()")
                 case ir.Barrier():
                     self.line(depth, "barrier()")
                 case ir.Let(name, value):

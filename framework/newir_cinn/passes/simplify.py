@@ -1,7 +1,7 @@
 """Removes primitives that do nothing, and merges those that can be one."""
 
 from newir_cinn import prim
-from newir_cinn.prim import producer
+from newir_cinn.prim import Kind, compiled_kind, producer
 from newir_core.ir import Operation, Outcome, Rewriter, rewrites
 
 
@@ -60,7 +60,17 @@ def drop_factor_of_one(op: Operation, rewriter: Rewriter) -> Outcome:
     return rewriter.replace(x) if is_idle else rewriter.decline()
 
 
+@rewrites(prim.copy.ir_name)
+def drop_copy_of_stored_value(op: Operation, rewriter: Rewriter) -> Outcome:
+    source = op.operand(0)
+    while reshape := producer(source, prim.reshape):
+        source = reshape.operand(0)
+    is_view = source.defining_op is not None and compiled_kind(source.defining_op) is Kind.VIEW
+    return rewriter.decline() if is_view else rewriter.replace(op.operand(0))
+
+
 RULES = [
+    drop_copy_of_stored_value,
     drop_idle_op,
     drop_stop_gradient,
     drop_part_of_real_number,

@@ -2,31 +2,29 @@
 
 from newir_cinn import prim
 from newir_cinn.loops.machine import Machine
+from newir_cinn.passes import bfloat16
+from newir_cinn.passes.attention import fuse_attention
 from newir_cinn.passes.constants import constant_values
+from newir_cinn.passes.packing import split_last_axis
+from newir_cinn.passes.winograd import winograd_rules
 from newir_cinn.prim import Kind, compiled_kind, producer
 from newir_cinn.prim.accumulation import SHALLOW_IMAGE
 from newir_cinn.prim.movement import inverse_permutation
 from newir_core.ir import Dim, Operation, Outcome, Program, Rewriter, Value, apply_rules, rewrites
-from newir_core.ir.dims import maximum, minimum, require_known, upper_bound
+from newir_core.ir.cleanup import eliminate_common_subexpressions
+from newir_core.ir.dims import lower_bound, maximum, minimum, require_known, upper_bound
 from newir_core.ir.shapes import product
+from newir_core.ir.types import float32
 
 _LONG_REDUCTION, _ELEMENTS_PER_PART = 1 << 16, 1 << 12
 _ROWS_PER_PART, _MAX_ROW_PARTS = 128, 1024
 _MAX_PARTS, _PIXELS_PER_PART, _PARTIAL_SUMS = 32, 512, 1 << 17
-_FEWEST_COLUMNS = 16
+_FEWEST_COLUMNS, _WORTH_TRANSPOSING = 16, 192
 _NO_PADDING = {"low": (0, 0), "high": (0, 0)}
 
 
 def _geometry(conv: Operation) -> dict[str, object]:
     return {name: setting for name, setting in conv.attrs.items() if name != "groups"}
-
-
-def _split_last_axis(x: Value, width: int) -> Value:
-    """[..., n] as [..., panels, width], filled up with zeros."""
-    columns = require_known(x.dims[-1], "a weight's shape")
-    zeros = (0,) * x.ndim
-    padded = prim.pad(x, low=zeros, high=(*zeros[1:], -columns % width))
-    return prim.reshape(padded, shape=(*x.dims[:-1], -(-columns // width), width))
 
 
 @rewrites(prim.conv.ir_name)
@@ -88,26 +86,48 @@ def sum_products_with_vector(op: Operation, rewriter: Rewriter) -> Outcome:
     return rewriter.replace(prim.reduce(prim.multiply(x, row), combine="add", axes=(x.ndim - 1,)))
 
 
+@rewrites(prim.matmul.ir_name)
+def store_transposed_rows(op: Operation, rewriter: Rewriter) -> Outcome:
+    """Read across long rows, each step of a tile would meet a new cache line, and all would crowd into a few sets."""
+    (x, y), transpose = op.operands, producer(op.operand(0), prim.transpose)
+    if transpose is None or transpose.attr("perm")[-1] == x.ndim - 1 or compiled_kind(op) is Kind.HOST:
+        return rewriter.decline()
+    if min(map(lower_bound, (*x.dims[-2:], y.dims[-1]))) < _WORTH_TRANSPOSING:
+        return rewriter.decline("the product may be too small to repay a copy")
+    return rewriter.replace(prim.matmul(prim.copy(x), y))
+
+
+def _rounded(x: Value, weights: Value, axis: int) -> tuple[Value, Value, dict[str, bool]]:
+    return bfloat16.paired(x, x.ndim - 1), bfloat16.paired(weights, axis), {"pairs": True}
+
+
 def choose_kernels(program: Program, machine: Machine) -> None:
     constants = constant_values(program)
+
+    def rounds(weights: Value) -> bool:
+        inputs, outputs = weights.shape[-2:]
+        is_large = inputs >= bfloat16.FEWEST_INPUTS and outputs >= bfloat16.FEWEST_OUTPUTS
+        return machine.bfloat16 and weights.dtype is float32 and is_large
 
     @rewrites(prim.conv.ir_name)
     def pack_filters(op: Operation, rewriter: Rewriter) -> Outcome:
         (x, weights), groups = op.operands, op.attr("groups")
         columns = weights.dims[3] // groups
-        width = machine.panel_width(product(op.result().dims[:3]), columns, x.dtype)
-        panels = _split_last_axis(prim.reshape(weights, shape=(*weights.dims[:3], groups, columns)), width)
+        width = machine.panel_width(product(op.result().dims[:3]), columns, x.dtype, machine.choice_for(op))
+        x, weights, pairs = _rounded(x, weights, 2) if groups == 1 and rounds(weights) else (x, weights, {})
+        panels = split_last_axis(prim.reshape(weights, shape=(*weights.dims[:3], groups, columns)), width)
         packed = prim.transpose(panels, perm=(3, 4, 0, 1, 2, 5))
-        return rewriter.replace(prim.packed_conv(x, packed, columns=columns, **_geometry(op)))
+        return rewriter.replace(prim.packed_conv(x, packed, columns=columns, **pairs, **_geometry(op)))
 
     @rewrites(prim.matmul.ir_name)
     def pack_constant_matrix(op: Operation, rewriter: Rewriter) -> Outcome:
         x, y = op.operands
         if y not in constants or product(y.dims[:-2]) != 1 or y.dims[-1] == 0:
             return rewriter.decline("its right operand is not one constant matrix")
-        width = machine.panel_width(product(x.dims[:-1]), y.dims[-1], x.dtype)
-        packed = prim.transpose(_split_last_axis(prim.reshape(y, shape=y.dims[-2:]), width), perm=(1, 0, 2))
-        return rewriter.replace(prim.packed_matmul(x, packed, columns=y.dims[-1]))
+        width = machine.panel_width(product(x.dims[:-1]), y.dims[-1], x.dtype, machine.choice_for(op))
+        x, y, pairs = _rounded(x, y, y.ndim - 2) if rounds(y) else (x, y, {})
+        packed = prim.transpose(split_last_axis(prim.reshape(y, shape=y.dims[-2:]), width), perm=(1, 0, 2))
+        return rewriter.replace(prim.packed_matmul(x, packed, columns=y.dims[-1], **pairs))
 
     @rewrites(prim.transpose.ir_name)
     def multiply_in_transposed_order(op: Operation, rewriter: Rewriter) -> Outcome:
@@ -121,9 +141,13 @@ def choose_kernels(program: Program, machine: Machine) -> None:
         swapped = prim.matmul(*(prim.transpose(x, perm=swap) for x in reversed(matmul.operands)))
         return rewriter.replace(prim.transpose(swapped, perm=tuple(swap[axis] for axis in perm)))
 
+    apply_rules(program, "attention", [fuse_attention], repeat=False, sweep=True)
+    apply_rules(program, "Winograd", winograd_rules(constants, machine), repeat=False, sweep=True)
     rules = [use_depthwise_kernel, pad_shallow_image, pack_filters, sum_products_with_vector, pack_constant_matrix]
     rules += [sum_windows_by_channel, sum_filter_gradient_in_parts, multiply_in_transposed_order]
     apply_rules(program, "choose kernels", rules, sweep=True)
+    apply_rules(program, "store operands", [store_transposed_rows], repeat=False, sweep=True)
+    eliminate_common_subexpressions(program)
     apply_rules(
         program, "split long reductions", [reduce_all_in_parts, reduce_columns_in_parts], repeat=False, sweep=True
     )

@@ -71,8 +71,8 @@ def matmul(x: TensorType, y: TensorType) -> TensorType:
 
 
 @primitive(Kind.CONTRACTION)
-def packed_matmul(x: TensorType, panels: TensorType, *, columns: int) -> TensorType:
-    """x times a matrix that is stored as [panel, row, column in the panel]."""
+def packed_matmul(x: TensorType, panels: TensorType, *, columns: int, pairs: bool = False) -> TensorType:
+    """x times a matrix stored as [panel, row, column in the panel]. With `pairs`, an element is two bfloat16."""
     count, rows, width = panels.dims
     fits = assume_equal(x.dims[-1], rows) and 0 < columns <= require_known(count * width, "the panels' shape")
     enforce(fits, ShapeError, "{} does not fit the panels {}", x, panels)
@@ -84,7 +84,18 @@ def _unpack(panels: Array, columns: int) -> Array:
 
 
 matmul.define_reference(np.matmul)
-packed_matmul.define_reference(lambda x, panels, columns: x @ _unpack(panels, columns))
+
+
+def _unpair(x: Array, axis: int, pairs: bool) -> Array:
+    if not pairs:
+        return x
+    bits = x.view(np.int32)
+    return np.concatenate([bits << 16, bits & -0x10000], axis).view(np.float32)
+
+
+@packed_matmul.define_reference
+def _packed_matmul(x: Array, panels: Array, columns: int, pairs: bool = False) -> Array:
+    return _unpair(x, -1, pairs) @ _unpair(_unpack(panels, columns), 0, pairs)
 
 
 def _windows(x: TensorType, window: Dims, strides: Ints, dilations: Ints, low: Dims, high: Dims) -> Dims:
@@ -180,7 +191,7 @@ def _conv_filter_parts(x: Array, y: Array, parts: int, **settings: Any) -> Array
 
 
 @primitive(Kind.CONTRACTION)
-def packed_conv(x: TensorType, panels: TensorType, *, columns: int, **geometry: Any) -> TensorType:
+def packed_conv(x: TensorType, panels: TensorType, *, columns: int, pairs: bool = False, **geometry: Any) -> TensorType:
     """`conv` with filters stored as [group, panel, row, column, input, output in the panel], `columns` to a group."""
     groups, count, rows, across, inputs, width = panels.dims
     places = _windows(x, (rows, across), **geometry)
@@ -190,8 +201,9 @@ def packed_conv(x: TensorType, panels: TensorType, *, columns: int, **geometry: 
 
 
 @packed_conv.define_reference
-def _packed_conv(x: Array, panels: Array, columns: int, **geometry: Any) -> Array:
-    return _conv(x, np.concatenate([_unpack(group, columns) for group in panels], -1), len(panels), **geometry)
+def _packed_conv(x: Array, panels: Array, columns: int, pairs: bool = False, **geometry: Any) -> Array:
+    filters = np.concatenate([_unpack(group, columns) for group in panels], -1)
+    return _conv(_unpair(x, 3, pairs), _unpair(filters, 2, pairs), len(panels), **geometry)
 
 
 @primitive(Kind.WINDOW)

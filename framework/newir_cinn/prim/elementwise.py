@@ -137,6 +137,9 @@ bitwise_xor = _define("bitwise_xor", 2, np.bitwise_xor, "biu")
 shift_left = _define("shift_left", 2, np.left_shift, "iu")
 shift_right = _define("shift_right", 2, np.right_shift, "iu")
 
+# Only passes make it, to have a view stored before a product reads it.
+copy = _define("copy", 1, np.copy)
+
 # These three take real numbers too.
 real = _define("real", 1, np.real, result=_part)
 imag = _define("imag", 1, np.imag, result=_part)

@@ -1,6 +1,6 @@
 """The common functions of a float32, in plain arithmetic, since LLVM turns their vector forms into scalar calls.
 
-The listed coefficients interpolate at Chebyshev points. Results are within a few units in the last place.
+The listed coefficients are fitted for the least largest error. Results are within a few units in the last place.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,6 +15,7 @@ _MANTISSA_BITS = 23
 _ROUNDER = 1.5 * 2**_MANTISSA_BITS
 # ln 2 in two parts, the first with so few bits that its multiples are exact.
 _LN2_HIGH, _LN2_LOW = 0.693359375, -2.12194440e-4
+_LOG2_E = 1.4426950408889634
 _BITS_OF_ROOT_HALF = 0x3F3504F3
 # 1 / pi in pieces of 28 bits, whose products with a float32 are exact in float64.
 _INVERSE_PI = [
@@ -24,11 +25,11 @@ _INVERSE_PI = [
 _EXP = (1, 1, 0.5, 0.16666577, 0.0416665547, 0.00836317307, 0.00139261761)
 _EXPM1 = [1 / factorial(n) for n in range(2, 12)]
 _SIN = [(-1) ** n * pi ** (2 * n + 1) / factorial(2 * n + 1) for n in range(7)]
-_TANH = (1, -0.333333303, 0.133329154, -0.0538739489, 0.0211109591, -0.00626911973)
-_ERF = (1.12837917, -0.376126267, 0.112835947, -0.026854212, 0.00518908743, -0.00080168643, 7.87587511e-05)
-_LOG_ERFC = (
-    *(-0.000765897783, -1.12589365, -0.639141258, -0.103281118),
-    *(0.0226047722, -0.00343235138, 0.000316937022, -1.32723618e-05),
+# (2**x - 1) / x up to a half in size, and log2(erfc(x)) / x up to 4.
+_EXP2M1 = (0.693147182, 0.240226492, 0.0555036739, 0.00961831119, 0.00133873767, 0.000153822577)
+_LOG2_ERFC = (
+    *(-1.62790704, -0.918444693, -0.148321569, 0.0278522111),
+    *(-0.000265117444, -0.0018281599, 0.000557350286, -5.97532453e-05),
 )
 
 
@@ -48,7 +49,7 @@ def _select(condition: Scalar, chosen: Scalar | float, other: Scalar) -> Scalar:
 
 
 def _exp_in_range(x: Scalar) -> Scalar:
-    shifted = apply("multiply_add", x, 1.4426950408889634, _ROUNDER)
+    shifted = apply("multiply_add", x, _LOG2_E, _ROUNDER)
     power = shifted - _ROUNDER
     rest = apply("multiply_add", power, -_LN2_LOW, apply("multiply_add", power, -_LN2_HIGH, x))
     scaled = _bits(_polynomial(rest, _EXP)) + apply("shift_left", _bits(shifted), _MANTISSA_BITS)
@@ -115,19 +116,23 @@ def cos(x: Scalar) -> Scalar:
     return _sine(whole + 1, turns - (whole + 0.5))
 
 
-def _odd(x: Scalar, limit: float, series: Sequence[float], far: Callable[[Scalar], Scalar], saturated: float) -> Scalar:
-    """An odd function: a series in x squared up to `limit`, which also carries NaN, and `far` from there."""
-    size = apply("absolute", x)
-    distant = apply("copy_sign", far(apply("minimum", size, saturated)), x)
-    return _select(Constant(limit, float32) <= size, distant, x * _polynomial(x * x, series))
+def _exp2m1(x: Scalar, factor: Scalar | float) -> Scalar:
+    """2 ** (x * factor) - 1, for a power in the normal range. One formula for all sizes is half the work of two."""
+    rounder = _ROUNDER + 127  # which leaves the bits of an exponent
+    shifted = apply("multiply_add", x, factor, rounder)
+    rest = apply("multiply_add", x, factor, apply("subtract", rounder, shifted))
+    scale = apply("bitcast", apply("shift_left", _bits(shifted), _MANTISSA_BITS), dtype=float32)
+    return apply("multiply_add", scale * rest, _polynomial(rest, _EXP2M1), scale - 1)
 
 
 def tanh(x: Scalar) -> Scalar:
-    return _odd(x, 0.6, _TANH, lambda size: apply("divide", -2, _exp_in_range(size + size) + 1) + 1, 10)
+    grown = _exp2m1(apply("minimum", apply("absolute", x), 10), 2 * _LOG2_E)
+    return apply("copy_sign", grown / (grown + 2), x)
 
 
 def erf(x: Scalar) -> Scalar:
-    return _odd(x, 1, _ERF, lambda size: apply("subtract", 1, _exp_in_range(_polynomial(size, _LOG_ERFC))), 4)
+    size = apply("minimum", apply("absolute", x), 4)
+    return apply("copy_sign", _exp2m1(size, _polynomial(size, _LOG2_ERFC)), x)
 
 
 def round(x: Scalar) -> Scalar:

@@ -129,4 +129,13 @@ class BlockedTask:
                 spill(self.loops, sums, rows * self.vectors, self.parked, parked_at)
         with self.loops.when(-chunks_left):
             is_brief = likely_size(product(self.work.steps)) < 64
-            write_epilogue(self.group, self.loops, sums, (rows, self.vectors), self.columns_left, index_of, is_brief)
+            write_epilogue(
+                self.group,
+                self.loops,
+                sums,
+                (rows, self.vectors),
+                self.work.columns,
+                self.panel * self.work.panel_width,
+                index_of,
+                is_brief,
+            )

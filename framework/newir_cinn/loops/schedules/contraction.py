@@ -12,7 +12,15 @@ from newir_cinn.loops.ir import Buffer, Load, Prefetch, Register
 from newir_cinn.loops.machine import Machine, likely_size
 from newir_cinn.loops.schedules.blocked import BlockedTask
 from newir_cinn.loops.schedules.products import Contraction, describe
-from newir_cinn.loops.schedules.tiling import add_products, spill, start_sums, whole_tiles, write_epilogue
+from newir_cinn.loops.schedules.tiling import (
+    add_products,
+    even_share,
+    prefetch_epilogue,
+    spill,
+    start_sums,
+    whole_tiles,
+    write_epilogue,
+)
 from newir_core.ir import Dim, Dims, DType, Operation
 from newir_core.ir.dims import ceil_divide, minimum, require_known
 from newir_core.ir.shapes import flatten_index, product
@@ -56,14 +64,9 @@ def _choose_tiling(work: Contraction, dtype: DType, machine: Machine) -> _Tiling
     tiles, panels = ceil_divide(work.rows, height), ceil_divide(work.columns, work.panel_width)
     panel_bytes = likely_size(product(work.steps)) * work.panel_width * dtype.dtype.itemsize
     chunks = _split_steps(work.steps, panel_bytes) if tiles != 1 else (1,) * len(work.steps)
-    block_size = 1 if product(chunks) == 1 else _even_share(likely_size(tiles), _ROWS_PER_BLOCK // height)
+    block_size = 1 if product(chunks) == 1 else even_share(likely_size(tiles), _ROWS_PER_BLOCK // height)
     streams_weights = likely_size(panels) * panel_bytes > _RESIDENT_BYTES
     return _Tiling(dtype, lanes, vectors, height, tiles, panels, chunks, block_size, streams_weights)
-
-
-def _even_share(count: int, most: int) -> int:
-    """The size of the fewest equal parts of `count` that are at most `most`."""
-    return -(-count // -(-count // most))
 
 
 def _split_steps(steps: Dims, panel_bytes: int) -> tuple[int, ...]:
@@ -87,7 +90,7 @@ class _Task:
             self.panel, self.block = loops.parallel("panel", tiling.panels), loops.parallel("tile", blocks)
         else:
             self.block, self.panel = loops.parallel("tile", blocks), loops.parallel("panel", tiling.panels)
-        self.columns_left = work.columns - self.panel * work.panel_width
+        self.function = "add_pair_products" if group.anchor and group.anchor.attrs.get("pairs") else "multiply_add"
         self.is_chunked = product(tiling.chunks) != 1
         self.chunk_steps = tuple(extent // count for extent, count in zip(work.steps, tiling.chunks, strict=True))
         # Between chunks, the block's sums wait here.
@@ -108,6 +111,11 @@ class _Task:
         parked_at = (tile * tiling.height + (0 if rows == tiling.height else start)) * width
         start_sums(loops, sums, slots, self.parked, parked_at, chunks_before)
 
+        def index_of(row: Dim, column: Dim) -> Dims:
+            return self.work.result_index(self.batch, start + row, self.panel * width + column)
+
+        if not self.is_chunked and rows > 1:
+            prefetch_epilogue(self.group, loops, rows, width, index_of)
         first = tuple(at * extent for at, extent in zip(chunk, self.chunk_steps, strict=True))
         *outer, inner = self.chunk_steps
         with loops.nest("k", tuple(outer)) as taps, loops.serial("k", inner, unroll=inner in range(5)) as k:
@@ -117,12 +125,18 @@ class _Task:
         if self.is_chunked:
             spill(loops, sums, slots, self.parked, parked_at)
 
-        def index_of(row: Dim, column: Dim) -> Dims:
-            return self.work.result_index(self.batch, start + row, self.panel * width + column)
-
         is_brief = likely_size(product(self.work.steps)) < 64
         with loops.when(chunks_before + 1 - product(tiling.chunks)):
-            write_epilogue(self.group, loops, sums, (rows, tiling.vectors), self.columns_left, index_of, is_brief)
+            write_epilogue(
+                self.group,
+                loops,
+                sums,
+                (rows, tiling.vectors),
+                self.work.columns,
+                self.panel * width,
+                index_of,
+                is_brief,
+            )
 
     def _multiply_add(self, sums: Register, start: Dim, rows: int, step: Dims) -> None:
         add_products(
@@ -131,6 +145,7 @@ class _Task:
             (rows, self.tiling.vectors),
             lambda row: self.work.left(self.batch, start + row, step),
             lambda column: self.work.right(self.batch, step, self.panel, column),
+            self.function,
         )
 
     def _prefetch_next_chunk(self, first: Dims, tile: Dim, step: Dims) -> None:

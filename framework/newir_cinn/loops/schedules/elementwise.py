@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from newir_cinn import prim
 from newir_cinn.loops.builder import LoopBuilder
 from newir_cinn.loops.group import Group, merge_last_axes
 from newir_cinn.loops.machine import Machine
@@ -12,6 +13,7 @@ from newir_core.ir.dims import ceil_divide, minimum
 from newir_core.ir.shapes import product, unflatten_index
 
 _ELEMENTS_PER_TASK = 2048
+_INTERLEAVED = 4
 
 
 def schedule_elementwise(group: Group, loops: LoopBuilder, machine: Machine) -> Dim:
@@ -21,11 +23,15 @@ def schedule_elementwise(group: Group, loops: LoopBuilder, machine: Machine) -> 
         return group.accesses(stored, index)
 
     split = len(dims) - merge_last_axes(dims, len(dims), accesses)
-    lanes = machine.lanes(group.result.dtype, product(dims[split:]))
+    length = product(dims[split:])
+    lanes = machine.lanes(group.result.dtype, length)
+    is_long = isinstance(length, int) and length >= 4 * _INTERLEAVED * lanes
     if turn := find_turn(group, split, lanes):
-        write_squares(group, loops, turn, split, lanes)
+        write_squares(group, loops, turn, lanes)
     else:
-        with each_element(loops, dims, split, lanes) as index:
+        # A polynomial is a long chain of dependent steps, so it takes several at once to keep a core busy.
+        vectors = _INTERLEAVED if any(op.name in prim.COSTLY for op in group.ops) and is_long else 1
+        with each_element(loops, dims, split, vectors * lanes) as index:
             loops.add(*group.stores(stored, index))
     return product(dims) * (len(group.ops) + 4) // lanes
 

@@ -5,13 +5,31 @@ from collections.abc import Callable, Iterator
 from newir_cinn import prim
 from newir_cinn.loops.builder import LoopBuilder
 from newir_cinn.loops.group import Group
-from newir_cinn.loops.ir import Buffer, Constant, Load, Read, Register, Scalar, Store, Transpose, apply
-from newir_cinn.loops.machine import smallest_positive
+from newir_cinn.loops.ir import (
+    Buffer,
+    Constant,
+    FreeRegisters,
+    Load,
+    Prefetch,
+    Read,
+    Register,
+    Scalar,
+    Store,
+    Transpose,
+    apply,
+    walk,
+)
+from newir_cinn.loops.machine import CACHE_LINE, smallest_positive
 from newir_core.ir import Dim, Dims, Expr
-from newir_core.ir.dims import minimum, stride_of
+from newir_core.ir.dims import minimum, stride_of, symbols_of
 
 # Beyond this many instructions, a tile's epilogue is a loop, which compiles much faster and runs about as fast.
 _MAX_UNROLLED_EPILOGUE = 200
+
+
+def even_share(count: int, most: int) -> int:
+    """The size of the fewest equal parts of `count` that are at most `most`."""
+    return -(-count // -(-count // most))
 
 
 def whole_tiles(loops: LoopBuilder, tile: Dim, extent: Dim, size: int) -> Iterator[tuple[Dim, int]]:
@@ -36,6 +54,7 @@ def spill(loops: LoopBuilder, sums: Register, slots: int, buffer: Buffer, start:
 
 def start_sums(loops: LoopBuilder, sums: Register, slots: int, parked: Buffer, start: Dim, chunks_before: Dim) -> None:
     """Zeros, or the sums that the chunk before has parked."""
+    loops.add(FreeRegisters())
     with loops.serial("slot", slots, unroll=True) as slot, loops.vector("lane", sums.lanes, sums.lanes) as lane:
         earlier = Load(parked, start + slot * sums.lanes + lane, guards=(chunks_before - 1,))
         loops.assign(sums, Constant(0, sums.dtype) if chunks_before == 0 else earlier, slot)
@@ -47,6 +66,7 @@ def add_products(
     shape: tuple[int, int],
     left: Callable[[Dim], Scalar],
     right: Callable[[Dim], Scalar],
+    function: str = "multiply_add",
 ) -> None:
     """One step of a tile of (rows, vectors) sums, given an element for each row and for each column."""
     vectors, lanes = shape[1], sums.lanes
@@ -55,7 +75,7 @@ def add_products(
         loops.assign(weights, right(vector * lanes + lane), vector)
     with loops.nest("i", shape, unroll=True) as (row, vector):
         slot = row * vectors + vector
-        loops.assign(sums, apply("multiply_add", left(row), Read(weights, vector), Read(sums, slot)), slot)
+        loops.assign(sums, apply(function, left(row), Read(weights, vector), Read(sums, slot)), slot)
 
 
 def is_transposed(element: Scalar, row: Expr, column: Expr) -> bool:
@@ -87,7 +107,8 @@ def write_epilogue(
     loops: LoopBuilder,
     sums: Register,
     shape: tuple[int, int],
-    columns_left: Dim,
+    columns: Dim,
+    first_column: Dim,
     index_of: Callable[[Dim, Dim], Dims],
     is_brief: bool,
 ) -> None:
@@ -95,17 +116,48 @@ def write_epilogue(
 
     `is_brief` says that the sums took so little time that a trip through memory would show.
     """
-    (rows, vectors), lanes = shape, sums.lanes
+    (rows, vectors), lanes, width = shape, sums.lanes, shape[1] * sums.lanes
     instructions = sum(16 if op.name in prim.COSTLY else 1 for op in group.ops)
     unroll = rows == 1 or rows * vectors * instructions <= _MAX_UNROLLED_EPILOGUE * (4 if is_brief else 1)
-    spilled = Buffer("tile", sums.dtype, writable=True, local_size=rows * vectors * lanes)
-    if not unroll:
+    columns_left = columns - first_column
+    has_short_panel = not (isinstance(columns_left, int) or columns % width == 0 or vectors == 1)
+    # Sums that stay in registers across a branch make LLVM spill them inside the innermost loop.
+    in_registers = unroll and not has_short_panel
+    spilled = Buffer("tile", sums.dtype, writable=True, local_size=rows * width)
+    if not in_registers:
         spill(loops, sums, rows * vectors, spilled, 0)
-    with (
-        loops.serial("row", rows, unroll) as row,
-        loops.serial("vector", vectors, unroll=True) as vector,
-        loops.vector("lane", minimum(columns_left - vector * lanes, lanes), lanes) as lane,
-    ):
-        slot = row * vectors + vector
-        total: Scalar = Read(sums, slot) if unroll else Load(spilled, slot * lanes + lane)
-        loops.add(group.store_from_anchor(index_of(row, vector * lanes + lane), total))
+
+    def store(count: Dim, unroll: bool) -> None:
+        with (
+            loops.serial("row", rows, unroll) as row,
+            loops.serial("vector", vectors, unroll=True) as vector,
+            loops.vector("lane", minimum(count - vector * lanes, lanes), lanes) as lane,
+        ):
+            slot = row * vectors + vector
+            total: Scalar = Read(sums, slot) if in_registers else Load(spilled, slot * lanes + lane)
+            loops.add(group.store_from_anchor(index_of(row, vector * lanes + lane), total))
+
+    if not has_short_panel:
+        store(columns_left, unroll)
+        return
+    # Masks are slow, so only the last panel has them.
+    with loops.when(columns_left - width):
+        store(width, unroll)
+    with loops.when(width - 1 - columns_left):
+        store(columns % width, unroll=False)
+
+
+def prefetch_epilogue(
+    group: Group, loops: LoopBuilder, rows: int, width: int, index_of: Callable[[Dim, Dim], Dims]
+) -> None:
+    """Ask for the memory that a tile's epilogue reads and writes, so that it arrives while the tile is summed."""
+    assert group.anchor is not None
+    dtype = group.anchor.result().dtype
+    step = CACHE_LINE // dtype.itemsize
+    with loops.nest("line", (rows, -(-width // step)), unroll=True) as (row, line):
+        store = group.store_from_anchor(index_of(row, line * step), Constant(0, dtype))
+        loads = [node for node in walk(store.value) if isinstance(node, Load) and not node.guards]
+        accesses: list[Store | Load] = [store, *loads]
+        for access in accesses:
+            if symbols_of(access.index) == symbols_of(store.index):
+                loops.add(Prefetch(access.buffer, access.index))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from newir_cinn.loops.builder import LoopBuilder
 from newir_cinn.loops.group import Group
-from newir_cinn.loops.ir import Buffer, Load, Lookup, Scalar, walk
+from newir_cinn.loops.ir import Buffer, Constant, Load, Lookup, Scalar, walk
 from newir_cinn.loops.schedules.tiling import copy_transposed
 from newir_core.ir import Dim, Dims, Value, symbol
 from newir_core.ir.dims import ceil_divide, minimum, stride_of, substitute, symbols_of, upper_bound
@@ -20,10 +20,14 @@ _FEWEST_IN_SHORT_ROWS = 1 << 18
 
 
 class Turn(NamedTuple):
-    """Along the axes from `begin` to `end`, taken as one, each of these inputs has a stride of 1 or -1."""
+    """Along the axes from `begin` to `end`, taken as one, each of these inputs has a stride of 1 or -1.
+
+    Vectors lie along the axes from `split` on.
+    """
 
     begin: int
     end: int
+    split: int
     strides: Mapping[Value, Dim]
 
 
@@ -37,7 +41,18 @@ def _plain_loads(group: Group, index: Dims) -> dict[Value, Load]:
 
 
 def find_turn(group: Group, split: int, lanes: int) -> Turn | None:
-    """Vectors lie along the axes from `split` on."""
+    """The axes from `split` on can be merged as they are. If they are short, more may once the inputs are turned."""
+    dims = group.result.dims
+    if split > 1 and product(dims[split:]) in range(2 * lanes) and (turn := _find_turn(group, split - 1, lanes)):
+        column, outer = symbol(bound=product(dims[turn.split :])), [symbol(bound=dim) for dim in dims[: turn.split]]
+        turned = {value: Constant(0, value.dtype) for value in turn.strides}
+        accesses = group.accesses(list(group.outputs), (*outer, *unflatten_index(column, dims[turn.split :])), turned)
+        if all(stride_of(access, column) is not None for access in accesses):
+            return turn
+    return _find_turn(group, split, lanes)
+
+
+def _find_turn(group: Group, split: int, lanes: int) -> Turn | None:
     dims = group.result.dims
     if upper_bound(product(dims)) < _FEWEST_ELEMENTS or lanes < 4:
         return None
@@ -52,12 +67,12 @@ def find_turn(group: Group, split: int, lanes: int) -> Turn | None:
         loads = _plain_loads(group, (*outer[:begin], *unflatten_index(row, dims[begin:end]), *outer[end:], *inner))
         strides = {value: stride_of(loads[value].index, row) for value in gathered if value in loads}
         if unit := {value: stride for value, stride in strides.items() if stride in (1, -1)}:
-            return Turn(begin, end, unit)
+            return Turn(begin, end, split, unit)
     return None
 
 
-def write_squares(group: Group, loops: LoopBuilder, turn: Turn, split: int, lanes: int) -> None:
-    dims = group.result.dims
+def write_squares(group: Group, loops: LoopBuilder, turn: Turn, lanes: int) -> None:
+    dims, split = group.result.dims, turn.split
     height, length = product(dims[turn.begin : turn.end]), product(dims[split:])
     before = tuple(loops.parallel("i", extent) for extent in dims[: turn.begin])
     top = lanes * loops.parallel("band", ceil_divide(height, lanes))

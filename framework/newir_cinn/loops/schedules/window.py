@@ -1,5 +1,10 @@
 """Depthwise convolution and pooling. A tile is a run of pixels by one vector of channels, which share loads."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
 from newir_cinn import prim
 from newir_cinn.loops.builder import LoopBuilder
 from newir_cinn.loops.group import Group
@@ -8,64 +13,93 @@ from newir_cinn.loops.machine import Machine, likely_size
 from newir_cinn.loops.schedules.tiling import whole_tiles, write_epilogue
 from newir_cinn.prim.accumulation import identity
 from newir_core.ir import Dim, Dims, Operation
-from newir_core.ir.dims import ceil_divide, maximum, minimum
+from newir_core.ir.dims import ceil_divide, maximum, minimum, upper_bound
 from newir_core.ir.shapes import product
 
 _MAX_UNROLLED_TAPS = 9
+_WIDEST_RUN = 8
 
 
-def _tile_width(machine: Machine, pixels: Dim, taps: int, stride: int) -> int:
-    """The run that wastes the least, among those whose sums and inputs fit in registers."""
+def _tile_width(machine: Machine, pixels: Dim, taps: int) -> int:
+    """The run that wastes the least, among those whose sums fit in registers beside a row of the filter."""
     count = likely_size(pixels)
-    widest = max(min((machine.registers - min(taps, _MAX_UNROLLED_TAPS)) // (1 + min(stride, taps)), 8, count), 1)
+    widest = max(min(machine.registers - min(taps, _MAX_UNROLLED_TAPS) - 2, _WIDEST_RUN, count), 1)
     return min(range(widest, 0, -1), key=lambda width: -(-count // width) * (width + 2))
 
 
+class _Task:
+    def __init__(self, group: Group, anchor: Operation, loops: LoopBuilder, machine: Machine) -> None:
+        self.group, self.loops, self.x, self.attrs = group, loops, anchor.operand(0), anchor.attrs
+        self.weights = anchor.operand(1) if anchor.name == prim.depthwise_conv.ir_name else None
+        self.window = self.attrs["window"] if self.weights is None else self.weights.shape[:2]
+        self.combine, self.dtype = self.attrs.get("combine", "add"), anchor.result().dtype
+        self.images, self.rows, self.pixels, self.channels = anchor.result().dims
+        self.lanes = machine.lanes(self.dtype, self.channels)
+        self.width = _tile_width(machine, self.pixels, self.window[1])
+
+    def write(self) -> None:
+        loops = self.loops
+        image, row = loops.parallel("image", self.images), loops.parallel("row", self.rows)
+        tile, inside = loops.parallel("tile", ceil_divide(self.pixels, self.width)), self._rows_inside(row)
+        for start, count in whole_tiles(loops, tile, self.pixels, self.width):
+            with loops.serial("block", ceil_divide(self.channels, self.lanes)) as block:
+                self._run((image, row, start, block * self.lanes), count, *inside)
+
+    def _rows_inside(self, row: Dim) -> tuple[Dim, Dim, Dim]:
+        """The image's row under the window's top, and the first and the number of its rows that are not padding."""
+        top, dilation = row * self.attrs["strides"][0] - self.attrs["low"][0], self.attrs["dilations"][0]
+        if self.attrs["low"][0] == self.attrs["high"][0] == 0:
+            return top, 0, self.window[0]
+        first = self.loops.let("first_tap", maximum(ceil_divide(-top, dilation), 0))
+        return top, first, minimum(ceil_divide(self.x.dims[1] - top, dilation), self.window[0]) - first
+
+    def _run(self, corner: Dims, count: int, top: Dim, first_tap: Dim, taps: Dim) -> None:
+        loops, (image, row, start, first_channel) = self.loops, corner
+        sums = Register("sum", self.dtype, self.lanes)
+        with loops.serial("pixel", count, unroll=True) as pixel:
+            loops.assign(sums, Constant(identity(self.combine, self.dtype), self.dtype), pixel)
+        with (
+            loops.vector("lane", minimum(self.channels - first_channel, self.lanes), self.lanes) as lane,
+            loops.serial("down", taps) as down,
+        ):
+            line = image, top + (first_tap + down) * self.attrs["dilations"][0], start, first_channel + lane
+            if self.window[1] > _MAX_UNROLLED_TAPS:
+                with loops.serial("across", self.window[1]) as across:
+                    self._add(sums, count, line, first_tap + down, [(pixel, across) for pixel in range(count)])
+            else:
+                # In the order of the inputs, so that each needs its register only once.
+                pairs = sorted(np.ndindex(count, self.window[1]), key=lambda pair: self._offset(*pair))
+                self._add(sums, count, line, first_tap + down, pairs)
+
+        def index_of(pixel: Dim, lane: Dim) -> Dims:
+            return image, row, start + pixel, first_channel + lane
+
+        write_epilogue(self.group, loops, sums, (count, 1), self.channels, first_channel, index_of, is_brief=True)
+
+    def _offset(self, pixel: Any, across: Any) -> Any:
+        return pixel * self.attrs["strides"][1] + across * self.attrs["dilations"][1]
+
+    def _add(self, sums: Register, count: int, line: Dims, down: Dim, pairs: Sequence[tuple[Dim, ...]]) -> None:
+        """Add the input under each pair of a pixel and a column of the window."""
+        (image, row, start, channel), fill = line, identity(self.combine, self.dtype)
+        first = start * self.attrs["strides"][1] - self.attrs["low"][1]
+        # Only a tile's last few inputs can lie in the right padding; for the others that guard folds away.
+        last_inside = self._offset(count - 1, self.window[1] - 1) - self.attrs["high"][1]
+        for pixel, across in pairs:
+            offset = self._offset(pixel, across)
+            guards = first + offset, maximum(last_inside - offset, self.x.dims[2] - 1 - first - offset)
+            if any(upper_bound(guard) < 0 for guard in guards):
+                continue
+            element = self.group.read_guarded(self.x, (image, row, first + offset, channel), guards, fill)
+            if self.weights is None:
+                total = apply(self.combine, Read(sums, pixel), element)
+            else:
+                weight = self.group.read(self.weights, (down, across, channel))
+                total = apply("multiply_add", element, weight, Read(sums, pixel))
+            self.loops.assign(sums, total, pixel)
+
+
 def schedule_window(group: Group, anchor: Operation, loops: LoopBuilder, machine: Machine) -> Dim:
-    x, attrs, dtype = anchor.operand(0), anchor.attrs, anchor.result().dtype
-    weights = anchor.operand(1) if anchor.name == prim.depthwise_conv.ir_name else None
-    window = attrs["window"] if weights is None else weights.shape[:2]
-    combine = attrs.get("combine", "add")
-    (top, left), right = attrs["low"], attrs["high"][1]
-    (row_stride, stride), (row_dilation, dilation) = attrs["strides"], attrs["dilations"]
-    images, rows, pixels, channels = anchor.result().dims
-    lanes, width = machine.lanes(dtype, channels), _tile_width(machine, pixels, window[1], stride)
-    image, row = loops.parallel("image", images), loops.parallel("row", rows)
-    tile = loops.parallel("tile", ceil_divide(pixels, width))
-
-    # Rows of the window that lie in the padding are skipped.
-    first_row = row * row_stride - top
-    first_tap = loops.let("first_tap", maximum(ceil_divide(-first_row, row_dilation), 0))
-    end_tap = minimum(ceil_divide(x.dims[1] - first_row, row_dilation), window[0])
-    taps_down = window[0] if top == attrs["high"][0] == 0 else end_tap - first_tap
-
-    for start, count in whole_tiles(loops, tile, pixels, width):
-        with loops.serial("block", ceil_divide(channels, lanes)) as block:
-            sums, channels_left = Register("sum", dtype, lanes), channels - block * lanes
-            with loops.serial("pixel", count, unroll=True) as pixel:
-                loops.assign(sums, Constant(identity(combine, dtype), dtype), pixel)
-            with (
-                loops.vector("lane", minimum(channels_left, lanes), lanes) as lane,
-                loops.serial("down", taps_down) as down,
-                loops.serial("across", window[1], unroll=window[1] <= _MAX_UNROLLED_TAPS) as across,
-                loops.serial("pixel", count, unroll=True) as pixel,
-            ):
-                tap, channel = (first_tap + down, across), block * lanes + lane
-                offset = pixel * stride + across * dilation
-                column = start * stride + offset - left
-                # Only a tile's last few inputs can lie in the right padding; for the others this guard folds away.
-                before_padding = (count - 1) * stride + (window[1] - 1) * dilation - right - offset
-                guards = column, maximum(before_padding, x.dims[2] - 1 - column)
-                place = image, first_row + tap[0] * row_dilation, column, channel
-                element = group.read_guarded(x, place, guards, identity(combine, dtype))
-                if weights is None:
-                    total = apply(combine, Read(sums, pixel), element)
-                else:
-                    total = apply("multiply_add", element, group.read(weights, (*tap, channel)), Read(sums, pixel))
-                loops.assign(sums, total, pixel)
-
-            def index_of(pixel: Dim, lane: Dim, start: Dim = start, block: Dim = block) -> Dims:
-                return image, row, start + pixel, block * lanes + lane
-
-            write_epilogue(group, loops, sums, (count, 1), channels_left, index_of, is_brief=True)
-    return product((images, rows, pixels, ceil_divide(channels, lanes))) * (window[0] * window[1] + 4)
+    task = _Task(group, anchor, loops, machine)
+    task.write()
+    return product((*anchor.result().dims[:3], ceil_divide(task.channels, task.lanes))) * (product(task.window) + 4)

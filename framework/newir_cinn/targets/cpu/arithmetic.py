@@ -61,6 +61,8 @@ def _float_function(out: Assembler, name: str, arguments: list[Operand]) -> Oper
         return out.binary(_FLOAT_OPCODES[name], *arguments)
     if name in _FLOAT_INTRINSICS:
         return out.call(_FLOAT_INTRINSICS[name], *arguments)
+    if name == "add_pair_products":
+        return _add_pair_products(out, *out.align(*arguments))
     if name == "negate":
         (x,) = arguments
         return out.pure(f"fneg {x}", x.element, x.lanes, x)
@@ -70,6 +72,12 @@ def _float_function(out: Assembler, name: str, arguments: list[Operand]) -> Oper
     x, y = sorted(arguments, key=lambda argument: argument.is_constant)
     extreme = out.select(out.binary({"maximum": "fcmp olt", "minimum": "fcmp ogt"}[name], x, y), y, x)
     return out.select(out.binary("fcmp uno", y, y), y, extreme)
+
+
+def _add_pair_products(out: Assembler, x: Operand, y: Operand, total: Operand) -> Operand:
+    halves = [out.pure(f"bitcast {z} to <{2 * z.lanes} x bfloat>", "bfloat", 2 * z.lanes, z) for z in (x, y)]
+    text = out.intrinsic(total.type, f"x86.avx512bf16.dpbf16ps.{32 * total.lanes}", total, *halves)
+    return out.pure(text, total.element, total.lanes, total, *halves)
 
 
 def _integer_function(out: Assembler, name: str, arguments: list[Operand], sign: str) -> Operand:
@@ -134,17 +142,18 @@ def _cast(out: Assembler, x: Operand, source: DType, result: DType) -> Operand:
     return out.convert("trunc" if growth < 0 else "sext" if source.kind == "i" else "zext", x, element)
 
 
+def some_lanes(out: Assembler, vector: Operand, first: int, count: int) -> Operand:
+    lanes = constant_vector(range(first, first + count), "i32")
+    text = (
+        f"shufflevector {vector}, {vector.type} poison, {lanes}" if count > 1 else f"extractelement {vector}, {lanes}"
+    )
+    return out.pure(text, vector.element, count, vector)
+
+
 def combine_lanes(out: Assembler, name: str, vector: Operand, dtype: DType) -> Operand:
     """Fold the halves together until one lane is left."""
-    while vector.lanes > 1:
-        half = vector.lanes // 2
-        halves = []
-        for first in (0, half):
-            lanes = ", ".join(f"i32 {first + lane}" for lane in range(half))
-            text = f"shufflevector {vector}, {vector.type} poison, <{half} x i32> <{lanes}>"
-            text = text if half > 1 else f"extractelement {vector}, {lanes}"
-            halves.append(out.pure(text, vector.element, half, vector))
-        vector = emit_function(out, name, halves, dtype, dtype)
+    while half := vector.lanes // 2:
+        vector = emit_function(out, name, [some_lanes(out, vector, first, half) for first in (0, half)], dtype, dtype)
     return vector
 
 

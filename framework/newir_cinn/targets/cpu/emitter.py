@@ -18,6 +18,8 @@ ENTRY = "kernel"
 _SIGNATURE = "ptr %buffers, ptr %sizes, i64 %begin, i64 %end"
 # Without the widths, LLVM splits 512-bit vectors on some CPUs that have them.
 _ATTRIBUTES = 'nounwind "no-builtins" "prefer-vector-width"="512" "min-legal-vector-width"="512"'
+# Only x86's first sixteen are scarce. LLVM passes over the names that a target lacks.
+_CLOBBER = 'call void asm sideeffect "", "{}"()'.format(",".join(f"~{{xmm{n}}}" for n in range(16)))
 
 
 class Module(NamedTuple):
@@ -92,6 +94,8 @@ class _Emitter:
                     self.indices.values[name] = self.scalar(value, known)
                 case ir.Prefetch(buffer, index):
                     self.memory.prefetch(buffer, resolve(index))
+                case ir.FreeRegisters():
+                    self.out.statement(_CLOBBER)
                 case ir.If(margin, body):
                     self.repeat(symbol(), minimum(resolve(margin) + 1, 1), body)
                 case ir.For(index, extent, "serial", _, body):
@@ -147,7 +151,7 @@ class _Emitter:
             count = self.out.convert("trunc", self.indices.value(active), "i32")
             mask = self.out.binary("icmp slt", constant_vector(range(width), "i32"), count)
         self.indices.values[lane], self.indices.fixed[loop.index] = constant_vector(range(width), "i64"), start + lane
-        self._lanes = Lanes(lane, width, active if is_empty_possible else 1, mask)
+        self._lanes = Lanes(lane, width, active if is_empty_possible or isinstance(active, int) else 1, mask)
         self.block(loop.body)
         self._lanes = None
 

@@ -4,11 +4,11 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 from newir_cinn.loops.ir import Buffer
-from newir_cinn.targets.cpu.arithmetic import memory_element
+from newir_cinn.targets.cpu.arithmetic import memory_element, some_lanes
 from newir_cinn.targets.cpu.assembler import Assembler, Operand, constant, mangle, vector_type
 from newir_cinn.targets.cpu.indices import Indices, integer
 from newir_core.ir import Dim, Dims, Expr
-from newir_core.ir.dims import lower_bound, stride_of, upper_bound
+from newir_core.ir.dims import lower_bound, require_known, stride_of, upper_bound
 
 _MAX_ZEROS = 1 << 16
 
@@ -107,10 +107,20 @@ class Memory:
             out.statement(out.intrinsic("void", name, value, pointers, alignment, mask))
             return
         pointer = self.address(buffer, index - lanes.lane if lanes else index)
-        if lanes and lanes.mask:
+        if lanes and lanes.mask and lanes.mask.is_constant:
+            self._store_first(value, pointer, require_known(lanes.active, "a constant mask"), alignment)
+        elif lanes and lanes.mask:
             out.statement(out.intrinsic("void", f"masked.store.{suffix}.p0", value, pointer, alignment, lanes.mask))
         else:
             out.statement(f"store {value}, {pointer}, align {alignment.text}")
+
+    def _store_first(self, value: Operand, pointer: Operand, count: int, alignment: Operand) -> None:
+        """In plain pieces, since a masked store takes some twenty cycles on AMD's CPUs with AVX2."""
+        out, done = self._out, 0
+        for size in (1 << bit for bit in reversed(range(max(count, 0).bit_length())) if count >> bit & 1):
+            place = self._indices.offset(pointer, value.element, [integer(done)])
+            out.statement(f"store {some_lanes(out, value, done, size)}, {place}, align {alignment.text}")
+            done += size
 
     def prefetch(self, buffer: Buffer, index: Dim) -> None:
         read, second_level_cache, data = (constant(setting, "i32") for setting in (0, 2, 1))

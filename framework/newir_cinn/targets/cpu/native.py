@@ -21,12 +21,12 @@ _loaded: WeakValueDictionary[str, "NativeKernel"] = WeakValueDictionary()
 
 
 @cache
-def _machine(target: Target) -> Any:
+def _machine(triple: str, cpu: str, features: str) -> Any:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     # The large code model would spend an instruction and a register on every constant.
-    options = {"cpu": target.cpu, "features": target.features, "opt": 2, "reloc": "pic", "codemodel": "small"}
-    return llvm.Target.from_triple(target.triple).create_target_machine(**options)
+    options = {"cpu": cpu, "features": features, "opt": 2, "reloc": "pic", "codemodel": "small"}
+    return llvm.Target.from_triple(triple).create_target_machine(**options)
 
 
 @cache
@@ -41,7 +41,7 @@ def _generate(text: str, target: Target, method: str) -> Any:
     with _lock, llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
         module.triple = target.triple
         module.verify()
-        return getattr(_machine(target), method)(module)
+        return getattr(_machine(target.triple, target.cpu, target.features), method)(module)
 
 
 def object_code(text: str, target: Target) -> bytes:

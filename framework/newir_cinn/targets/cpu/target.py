@@ -1,13 +1,17 @@
 """The CPUs that code can be generated for."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 import llvmlite.binding as llvm
 
 from newir_cinn.loops.machine import Machine
 from newir_core.utils.errors import ArgumentError, UnsupportedError, enforce
+from newir_core.utils.flags import Flag
+
+USE_WINOGRAD = Flag("FLAGS_use_winograd", True)
 
 # Name: (architecture, LLVM's CPU, the features that a host needs to run it, what schedules see).
 _NAMED = {
@@ -27,13 +31,23 @@ class Target:
     machine: Machine
     runs_here: bool
 
+    def having(self, **settings: Any) -> "Target":
+        """The same CPU, with these settings of its `Machine`."""
+        return replace(self, machine=replace(self.machine, **settings))
+
+    def in_bfloat16(self) -> "Target":
+        has_instruction = "+avx512bf16" in self.features.split(",")
+        enforce(has_instruction, UnsupportedError, "bfloat16 needs a CPU with AVX512-BF16, which {} lacks", self.cpu)
+        return self.having(bfloat16=True)
+
     def check_runs_here(self) -> None:
         enforce(self.runs_here, UnsupportedError, "this CPU cannot run code for the target {!r}", self.name)
 
 
 def find_target(name: str | None = None) -> Target:
     """The named target, or the one in NEWIR_CPU_TARGET, or the host."""
-    return _target(name or os.environ.get("NEWIR_CPU_TARGET", "").strip().lower() or "host")
+    target = _target(name or os.environ.get("NEWIR_CPU_TARGET", "").strip().lower() or "host")
+    return target if USE_WINOGRAD.value else target.having(winograd=False)
 
 
 @cache
