@@ -27,7 +27,7 @@ packages = $$($(1) -c "import sysconfig; print(sysconfig.get_path('purelib'))")
 # The large packages that a machine with PyTorch for CUDA 13, Numba and scikit-learn already has.
 PREINSTALLED ?= numpy scipy scikit_learn llvmlite cuda_bindings nvidia_*
 
-.PHONY: demo lab test test-deployed test-ecosystem test-lab test-cuda bench-lab bench-cuda cuda-wheels lint docs screenshots clean
+.PHONY: demo lab test test-trust soak api test-deployed test-ecosystem test-lab test-cuda bench-lab bench-cuda cuda-wheels lint docs screenshots clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/demo.py --page build/demo.html $${MODEL:+--} $${MODEL:+"$$MODEL"}
@@ -37,6 +37,15 @@ lab: $(VENV)/built $(VENV)/extra-lab
 
 test: $(VENV)/built $(VENV)/extra-test
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+
+test-trust: $(VENV)/built $(VENV)/extra-test
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal tests/trust
+
+soak: $(VENV)/built $(VENV)/extra-test
+	$(BIN)/python -m pytest --capture no tests/trust/soak.py
+
+api: $(VENV)/built $(VENV)/extra-test
+	PYTHONPATH=tests $(BIN)/python -m trust.public_api
 
 test-deployed: $(VENV)/built $(VENV)/extra-test
 	$(PIP) install --quiet --no-deps --requirement tests/deployed/requirements.txt

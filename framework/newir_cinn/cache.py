@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import stat
 import tempfile
 from pathlib import Path
 
@@ -19,7 +20,8 @@ def cache_directory() -> Path:
 
 
 def entries_directory() -> Path:
-    return cache_directory() / "compiled"
+    """Each user has one, so that several can be given the same NEWIR_CACHE_DIR."""
+    return cache_directory() / f"compiled-{os.geteuid()}"
 
 
 def key_for(*parts: str) -> str:
@@ -35,8 +37,13 @@ def _digest(key: str, content: bytes) -> bytes:
 
 
 def read(key: str) -> bytes | None:
+    """Entries hold machine code, so one that another user could have written is a miss."""
     try:
-        entry = _path(key).read_bytes()
+        with _path(key).open("rb") as file:
+            status = os.fstat(file.fileno())
+            if status.st_uid != os.geteuid() or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+                return None
+            entry = file.read()
     except OSError:
         return None
     with contextlib.suppress(OSError):
@@ -50,17 +57,25 @@ def write(key: str, content: bytes) -> None:
     with contextlib.suppress(OSError):
         path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.parent.mkdir(exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-            file.write(_digest(key, content) + content)
-        os.replace(file.name, path)
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
+            try:
+                draft.write(_digest(key, content) + content)
+                draft.close()
+                os.replace(draft.name, path)
+            finally:
+                Path(draft.name).unlink(missing_ok=True)
         _trim(path.parent)
 
 
 def _trim(folder: Path) -> None:
-    """Drop the entries that were used longest ago."""
-    entries = sorted(((entry.stat(), entry) for entry in folder.iterdir()), key=lambda pair: -pair[0].st_mtime_ns)
+    """Drop the entries that were used longest ago, and with them the drafts of writers that were killed."""
+    entries = []
+    for entry in folder.iterdir():
+        with contextlib.suppress(FileNotFoundError):  # another process may be trimming too
+            status = entry.stat()
+            entries.append((status.st_mtime_ns, status.st_size, entry))
     kept = 0
-    for status, entry in entries[1:]:
-        kept += status.st_size
+    for _, size, entry in sorted(entries, reverse=True)[1:]:
+        kept += size
         if kept > MAX_BYTES // _FOLDERS:
             entry.unlink(missing_ok=True)

@@ -12,6 +12,7 @@ from weakref import WeakSet
 from IPython.display import display
 
 from newir import ArgumentError
+from newir.explain import write_text
 from newir_widgets.markup import Html, join, printable, tag
 from newir_widgets.panels.panel import Patch
 from newir_widgets.progress import in_notebook
@@ -62,7 +63,7 @@ class Shown(ABC):
         path, formats = Path(path), self._formats()
         if path.suffix.lower() not in formats:
             raise ArgumentError(f"a view is saved as {', '.join(formats)}, not as {path.name!r}")
-        path.write_text(formats[path.suffix.lower()](), "utf-8")
+        write_text(path, formats[path.suffix.lower()]())
 
     def close(self) -> None:
         """Let go of the widgets, which otherwise keep the view and its program alive."""

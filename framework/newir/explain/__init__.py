@@ -13,6 +13,7 @@ from newir.explain.subjects import doc_of
 from newir.explain.timing import Timing, time_kernels, timing_of
 from newir.explain.translation import TranslatedOp, translated_ops
 from newir.explain.values import Values, first_nan, values_of
+from newir.formats.atomic import write_text
 from newir_core.dispatch.tracer import eagerly
 from newir_core.utils.progress import set_tracker, tracked
 
@@ -42,4 +43,5 @@ __all__ = [
     "translated_ops",
     "values_of",
     "watch_mode",
+    "write_text",
 ]

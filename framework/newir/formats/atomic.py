@@ -3,8 +3,8 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,22 +14,39 @@ from newir_core.utils.errors import ArgumentError, enforce
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path`, or of what it links to, when the block ends without an error."""
-    target = Path(os.path.realpath(path))
-    is_folder = target.is_dir() or os.fspath(path).endswith(os.sep)
-    enforce(not is_folder, ArgumentError, "the path must name a file, but {!r} is a folder", os.fspath(path))
-    if Path(path).exists() and not Path(path).is_file():  # a pipe or a device must stay what it is
-        with open(path, "wb") as stream:
-            yield stream
-        return
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(6)}.tmp")
-    try:
-        with draft.open("xb") as file:
+    with replacing_all([path]) as (file,):
+        yield file
+
+
+@contextmanager
+def replacing_all(paths: Sequence[str | os.PathLike[str]]) -> Iterator[list[BinaryIO]]:
+    """The same for files that belong together. All are on the disk before the first takes its place."""
+    files: list[BinaryIO] = []
+    drafts: list[tuple[BinaryIO, Path, Path]] = []
+    with ExitStack() as stack:
+        for path in paths:
+            target = Path(os.path.realpath(path))
+            is_folder = target.is_dir() or os.fspath(path).endswith(os.sep)
+            enforce(not is_folder, ArgumentError, "the path must name a file, but {!r} is a folder", os.fspath(path))
+            if Path(path).exists() and not Path(path).is_file():  # a pipe or a device must stay what it is
+                files.append(stack.enter_context(open(path, "wb")))
+                continue
+            target.parent.mkdir(parents=True, exist_ok=True)
+            draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(6)}.tmp")
+            stack.callback(draft.unlink, missing_ok=True)
+            files.append(stack.enter_context(draft.open("xb")))
+            drafts.append((files[-1], draft, target))
             if target.exists():
                 shutil.copymode(target, draft)
-            yield file
+        yield files
+        for file, _, _ in drafts:
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+        for _, draft, target in drafts:
+            draft.replace(target)
+
+
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    """Replace the file at `path`, atomically, with the text in UTF-8."""
+    with replacing(path) as file:
+        file.write(text.encode())

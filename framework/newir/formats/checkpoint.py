@@ -15,7 +15,7 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from newir.formats.atomic import replacing
+from newir.formats.atomic import replacing, replacing_all
 from newir.formats.diagnose import explain_bad_file
 from newir.formats.safe_pickle import PLAIN_KINDS, PLAIN_TYPES, map_leaves, read_pickle
 from newir.formats.safetensors_file import decode_safetensors, encode_safetensors, holds_safetensors
@@ -58,6 +58,13 @@ def save(
         stored = _storable(obj)
         with _writing(path) as file:
             pickle.dump(stored, file, protocol)
+
+
+def save_together(states: Mapping[str | Path, Any], protocol: int = 4) -> None:
+    """Pickle each state at its path. No file is replaced until all are written, so a full disk cannot mix two saves."""
+    with replacing_all(list(states)) as files:
+        for state, file in zip(states.values(), files, strict=True):
+            save(state, file, protocol)
 
 
 def _writing(path: Place) -> AbstractContextManager[BinaryIO]:

@@ -7,12 +7,14 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from newir.formats.diagnose import explain_bad_file
 from newir.formats.legacy import LegacyProgram
 from newir.formats.pir_json import read_pir_json
 from newir.formats.program_desc import deserialize_program
 from newir.formats.program_file import SUFFIX
 from newir.formats.weights import holds_weights, read_weights
 from newir_core.utils.errors import ArgumentError, FormatError, MissingFileError, enforce
+from newir_core.utils.limits import MAX_PROGRAM_BYTES, TOO_LARGE
 from newir_core.utils.progress import tracked
 
 _PROGRAM_SUFFIXES = (".pdmodel", ".json", SUFFIX)
@@ -81,7 +83,10 @@ def find_program(path: Path) -> Path:
 
 
 def read_program(path: Path) -> LegacyProgram:
-    return parse_program(path.read_bytes(), path)
+    with path.open("rb") as file:
+        if path.stat().st_size > MAX_PROGRAM_BYTES:
+            raise FormatError(f"cannot read {path}: {explain_bad_file(file.read(512), TOO_LARGE)}")
+        return parse_program(file.read(), path)
 
 
 def parse_program(data: bytes, path: Path) -> LegacyProgram:

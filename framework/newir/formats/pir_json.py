@@ -1,13 +1,16 @@
 """Reads the JSON programs of Paddle 3. Values become variables, and an op's slots are numbered by position."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from newir.formats.diagnose import explain_bad_file
 from newir.formats.legacy import BlockDesc, LegacyProgram, OpDesc, VarDesc
-from newir_core.utils.errors import Error, FormatError
+from newir_core.utils.errors import Error, FormatError, enforce
+from newir_core.utils.limits import MAX_NESTING, MAX_OPS, MAX_PROGRAM_BYTES, TOO_LARGE, TOO_MANY_OPS
 
 _DIALECTS = {"0": "builtin", "1": "pd_op", "2": "cf", "3": "custom_op", "4": "pd_dist"}
 _DTYPES = {
@@ -18,9 +21,12 @@ _DTYPES = {
 # These work in place on their statistics or their state, and their first result is a new tensor.
 _NOT_ON_FIRST = ("batch_norm_", "sync_batch_norm_", "rnn_", "fused_batch_norm_act_", "fused_bn_add_activation_")
 _SPECIAL_FLOATS = {"NaN": "nan", "INF": "inf", "-INF": "-inf"}
+_OP = re.compile(rb'"#"\s*:\s*"(?:p"|\d+\.(?![at]_))')  # the other kinds of node are attributes and types
 
 
 def read_pir_json(data: bytes) -> LegacyProgram:
+    enforce(len(data) <= MAX_PROGRAM_BYTES, FormatError, TOO_LARGE)
+    enforce(not any(islice(_OP.finditer(data), MAX_OPS, None)), FormatError, TOO_MANY_OPS)
     try:
         document = json.loads(data)
     except (ValueError, RecursionError) as error:
@@ -57,12 +63,14 @@ class _Reader:
         self.variables: dict[str, VarDesc] = {}
         self._names: dict[int, list[str]] = {0: []}  # a value is a list of variables; 0 is an absent operand
         self._local: set[str] = set()
+        self._depth = 0
 
     def block(self, block: Any, targets: Sequence[str] = ()) -> BlockDesc:
         """What it yields is assigned to the `targets`."""
-        outer, self._local = self._local, set()
+        enforce(self._depth <= MAX_NESTING, FormatError, "its blocks are nested more than {} deep", MAX_NESTING)
+        outer, self._local, self._depth = self._local, set(), self._depth + 1
         ops = [op for node in block["ops"] for op in self._ops(node, targets)]
-        local, self._local = self._local, outer
+        local, self._local, self._depth = self._local, outer, self._depth - 1
         return BlockDesc(ops, frozenset(local))
 
     def _declare(self, variable: VarDesc) -> str:

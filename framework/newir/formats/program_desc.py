@@ -6,15 +6,17 @@ from newir.formats.diagnose import explain_bad_file
 from newir.formats.legacy import DTYPE_NAMES, GRAD, NO_VARIABLE, BlockDesc, LegacyProgram, OpDesc, VarDesc
 from newir.formats.schema import ATTRIBUTE_FIELDS, DENSE_TENSOR, SELECTED_ROWS, TENSOR_ARRAY, decode
 from newir_core.utils.errors import DTypeError, FormatError, enforce
+from newir_core.utils.limits import MAX_NESTING, MAX_OPS, MAX_PROGRAM_BYTES, TOO_LARGE, TOO_MANY_OPS
 
-_MAX_NESTING = 64
 _SCALAR_FIELDS = {1: "b", 2: "i", 3: "r"}
 
 
 def deserialize_program(data: bytes) -> LegacyProgram:
     """The legacy program in the bytes of a `.pdmodel` or `__model__` file."""
     enforce(isinstance(data, bytes | bytearray | memoryview), DTypeError, "it needs a file's bytes, not {!r:.80}", data)
+    enforce(len(data) <= MAX_PROGRAM_BYTES, FormatError, TOO_LARGE)
     message = decode("ProgramDesc", bytes(data))
+    enforce(message is None or sum(len(block.ops) for block in message.blocks) <= MAX_OPS, FormatError, TOO_MANY_OPS)
     if message is None or not message.blocks or not all(op.type for block in message.blocks for op in block.ops):
         raise FormatError(explain_bad_file(bytes(data[:512]), "it is cut off, or is no Paddle program"))
     unclaimed = dict(enumerate(message.blocks))
@@ -22,7 +24,7 @@ def deserialize_program(data: bytes) -> LegacyProgram:
     def claim(number: object, depth: int) -> BlockDesc:
         is_free = isinstance(number, int) and number in unclaimed
         enforce(is_free, FormatError, "an op names the block {}, which is missing or is another op's", number)
-        enforce(depth <= _MAX_NESTING, FormatError, "its blocks are nested more than {} deep", _MAX_NESTING)
+        enforce(depth <= MAX_NESTING, FormatError, "its blocks are nested more than {} deep", MAX_NESTING)
         assert isinstance(number, int)
         block = unclaimed.pop(number)
         ops = [_op(op) for op in block.ops]

@@ -13,8 +13,9 @@ from newir.formats.safetensors_file import read_safetensors, write_safetensors
 from newir_core.dispatch.tensor import Parameter
 from newir_core.dispatch.tracer import eagerly
 from newir_core.ir import PARAMETER, Program, parse
+from newir_core.ir.parser import parse_unverified
 from newir_core.ir.types import complex128
-from newir_core.utils.errors import Error, FormatError, enforce
+from newir_core.utils.errors import Error, FormatError, ParseError, enforce
 
 SUFFIX = ".newir"
 VERSION = 1
@@ -41,7 +42,12 @@ def write_program_file(path: Path, saved: SavedProgram) -> None:
     with eagerly():
         tensors = program.parameters.tensors
         trainable = [name for name in arrays if isinstance(tensors.get(name), Parameter) and tensors[name].trainable]
-    description = {"format": "newir", "version": str(VERSION), "program": str(program)}
+    text = str(program)
+    try:
+        parse_unverified(text)
+    except ParseError as error:
+        raise FormatError(f"cannot save {path}, since it would not open again: {error}") from None
+    description = {"format": "newir", "version": str(VERSION), "program": text}
     write_safetensors(
         path, arrays, description | {"trainable": json.dumps(trainable), "results": json.dumps(saved.results)}
     )

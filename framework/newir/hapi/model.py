@@ -14,7 +14,7 @@ from newir._checks import count
 from newir._mode import in_dynamic_mode
 from newir.autograd import no_grad
 from newir.callbacks import Callback, EarlyStopping, LRScheduler, ModelCheckpoint, ProgBarLogger
-from newir.formats.checkpoint import load, save
+from newir.formats.checkpoint import load, save_together
 from newir.hapi.overview import summary
 from newir.hapi.precision import mixed_precision
 from newir.io import DataLoader, Dataset
@@ -259,11 +259,8 @@ class Model:
             enforce(specs, ArgumentError, "to save for inference, give the Model its inputs or run a batch first")
             self.network.eval()
             return jit.save(self.network, path, specs)
-        save(self.network.state_dict(), f"{path}.pdparams")
-        if self._optimizer is not None:
-            save(self._optimizer.state_dict(), f"{path}.pdopt")
-        if self._scaler is not None:
-            save(self._scaler.state_dict(), f"{path}.pdscaler")
+        parts: dict[str, Any] = {"pdparams": self.network, "pdopt": self._optimizer, "pdscaler": self._scaler}
+        save_together({f"{path}.{suffix}": part.state_dict() for suffix, part in parts.items() if part is not None})
 
     def load(self, path: str | Path, skip_mismatch: bool = False, reset_optimizer: bool = False) -> None:
         """Read what `save` wrote. `skip_mismatch` passes over parameters that it lacks or has in another shape."""

@@ -1,7 +1,6 @@
 """`to_static`: a function that is traced and compiled once for each kind of call."""
 
 import inspect
-import threading
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial, update_wrapper
 from types import MethodType
@@ -24,6 +23,7 @@ from newir_core.dispatch.tracer import CASTING, current_tracer, is_grad_enabled
 from newir_core.ir import Program, TensorType, Value
 from newir_core.ir.attributes import key_of
 from newir_core.utils.errors import ArgumentError, DTypeError, ModeError, UnsupportedError, enforce
+from newir_core.utils.locks import Lock
 from newir_core.utils.lru import LruCache
 
 _MAX_SIGNATURES = 64
@@ -93,7 +93,7 @@ class StaticFunction:
         self._needs_sizes, self._trace_count = False, 0
         self._latest: CompiledCall | None = None
         self._example: Any = None
-        self._lock = threading.RLock()
+        self._lock = Lock()
 
     def __get__(self, instance: Any, owner: type | None = None) -> "StaticFunction":
         """Each instance has traces of its own, which go when it does."""
@@ -170,7 +170,7 @@ class StaticFunction:
             else:
                 key.append(_key_for(x) if first is None else first)
         tensors, traces = list(positions), self._traces.get(tuple(key), list)
-        with self._lock:
+        with self._lock.held:
             for call in traces:
                 if call.holds(tensors):
                     return call

@@ -12,6 +12,7 @@ from statistics import mean
 from typing import Any, Self
 
 from newir._notebook import display
+from newir.formats.atomic import write_text
 from newir.profiler.report import Report
 from newir_core.utils.errors import ArgumentError, ModeError, UnsupportedError, enforce
 from newir_core.utils.profiler import Event, Profile, active_profile, profile
@@ -190,7 +191,7 @@ class Profiler:
         """Write the latest recording as a Chrome trace."""
         enforce(format == "json", UnsupportedError, "the only format is 'json', a Chrome trace, not {!r}", format)
         enforce(path, ArgumentError, "it needs the path of a file to write")
-        Path(path).write_text(Report(self.profile).chrome_trace())
+        write_text(path, Report(self.profile).chrome_trace())
 
     def summary(
         self,

@@ -2,7 +2,6 @@
 
 from collections import ChainMap, deque
 from collections.abc import Mapping
-from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from newir.formats.legacy import LegacyProgram
 from newir.translator.translate import Translation, translate
 from newir_cinn.prim import Array
 from newir_core.ir import PARAMETER, STORE, Program
+from newir_core.utils.locks import Lock
 from newir_core.utils.lru import LruCache
 
 _MAX_PROGRAMS, _MAX_SETTINGS = 32, 16
@@ -30,7 +30,7 @@ class LegacyPrograms:
 
     def prepare(self, legacy: LegacyProgram, feed: Mapping[str, Any]) -> Program:
         """The program to run next, with the latest values of its parameters."""
-        with self._lock:
+        with self._lock.held:
             known = self._translations.get(legacy, lambda: deque(maxlen=_MAX_SETTINGS))
             given = ChainMap(dict(feed), self._variables)
             translation = next((x for x in known if _holds(x.built_in, given)), None)

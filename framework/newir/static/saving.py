@@ -59,9 +59,11 @@ def load_inference_model(path_prefix: str | os.PathLike[str], executor: object =
 
 def save(program: Program, model_path: str | os.PathLike[str], protocol: int = 4) -> None:
     """Write the parameters to `model_path` + ".pdparams", and the rest of the program's state to ".pdopt"."""
-    for mode, suffix in _STATE_FILES.items():
-        arrays = {name: x._read() for name, x in state_dict(program, mode).items()}
-        checkpoint.save(arrays, file_for(model_path, suffix), protocol)
+    states: dict[str | Path, Any] = {
+        file_for(model_path, suffix): {name: x._read() for name, x in state_dict(program, mode).items()}
+        for mode, suffix in _STATE_FILES.items()
+    }
+    checkpoint.save_together(states, protocol)
 
 
 def load(

@@ -50,6 +50,15 @@ def _from_start(position: Dim, size: Dim) -> Dim:
     return position + size * minimum(maximum(-position, 0), 1)
 
 
+def _length(start: int, stop: int | None, size: Dim) -> Dim:
+    """Of `[start:stop]`. It keeps the formula flat and names `size` once if it can, for the sake of long chains."""
+    if isinstance(size, Expr) and size.kind == "max" and not (start < 0 and stop is not None and stop >= 0):
+        return maximum(*(_length(start, stop, choice) for choice in size.args))  # it never falls as the size grows
+    starts = [start] if start >= 0 else [size + start, 0]
+    ends = [size] if stop is None else [stop, size] if stop >= 0 else [size + stop]
+    return maximum(minimum(*(end - first for first in starts for end in ends)), 0)
+
+
 def _range_of(item: slice, size: Dim) -> tuple[Dim, Dim, int]:
     """The first position, the count and the step."""
     start, stop, step = (x if x is None else _bound(x) for x in (item.start, item.stop, item.step))
@@ -58,6 +67,9 @@ def _range_of(item: slice, size: Dim) -> tuple[Dim, Dim, int]:
     if not any(isinstance(x, Expr) for x in (start, stop, size)):
         positions = range(*slice(start, stop, step).indices(require_known(size, "a size")))
         return (positions.start, len(positions), step if len(positions) > 1 else 1) if positions else (0, 0, 1)
+    if step > 0 and not isinstance(start, Expr) and not isinstance(stop, Expr):
+        first = minimum(maximum(_from_start(start or 0, size), 0), size)
+        return first, ceil_divide(_length(start or 0, stop, size), step), step
     low, high = (0, size) if step > 0 else (-1, size - 1)
     first, last = (
         default if x is None else minimum(maximum(_from_start(x, size), low), high)

@@ -18,8 +18,10 @@ cdef Py_ssize_t next_serial = 0
 cdef frozenset NO_SYMBOLS = frozenset()
 cdef object serial_of = attrgetter("order")
 
+cdef enum:  # each op can double an expression, so a short program could otherwise take for ever
+    MAX_PARTS = 20_000
 
-@cython.final
+
 @cython.auto_pickle(False)
 cdef class Expr:
     """`kind` is symbol, sum, floordiv, min or max. A sum's `args` are (atoms, coefficient) pairs."""
@@ -68,13 +70,27 @@ cdef class Expr:
         return format_dim(self, lambda symbol: symbol.name or "?")
 
 
+@cython.final
+@cython.auto_pickle(False)
+cdef class Compound(Expr):
+    """Any but a symbol. `parts` counts the symbols, numbers and operations in a size's text."""
+
+    cdef Py_ssize_t parts
+
+
+cdef int check_parts(Py_ssize_t parts) except -1:
+    if parts > MAX_PARTS:
+        raise ShapeError(f"the formula for a size has more than {MAX_PARTS} parts; give the inputs known sizes")
+    return 0
+
+
 cdef inline bint is_dim(value):
     return isinstance(value, (int, Expr))
 
 
 cdef Expr allocate(str kind, tuple args):
     global next_serial
-    cdef Expr expr = Expr.__new__(Expr)
+    cdef Expr expr = Expr.__new__(Expr) if kind == "symbol" else Compound.__new__(Compound)
     next_serial += 1
     expr.kind, expr.args, expr.serial = kind, args, next_serial
     return expr
@@ -135,7 +151,13 @@ cdef Expr intern_expr(str kind, tuple args):
     expr = allocate(kind, args)
     parts = [atom for atoms, _ in args for atom in atoms] if kind == "sum" else args
     expr.below = NO_SYMBOLS.union(*[symbols_of(part) for part in parts])
-    expr.low, expr.high = bounds_of(kind, args)
+    if all([(<Expr>unknown).bound is None for unknown in expr.below]):  # it is a size, and no loop's index
+        (<Compound>expr).parts = len(args) + sum([(<Compound>x).parts if type(x) is Compound else 1 for x in parts])
+        check_parts((<Compound>expr).parts)
+    try:
+        expr.low, expr.high = bounds_of(kind, args)
+    except OverflowError:
+        raise ShapeError("a size does not fit in 64 bits") from None
     return table.add(key, expr)
 
 
@@ -171,6 +193,7 @@ cdef void add_terms(dict total, dict terms, factor):
 
 cdef dict multiply_terms(dict left, dict right):
     cdef dict product = {}
+    check_parts(len(left) * len(right))
     for a, m in left.items():
         for b, n in right.items():
             atoms = tuple(sorted(a + b, key=serial_of)) if a and b else a + b

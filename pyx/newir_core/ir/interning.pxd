@@ -1,6 +1,5 @@
 cdef class InternTable:
-    cdef object entries
-    cdef object lock
+    cdef dict entries
 
     cdef object find(self, key)
     cdef object add(self, key, candidate)

@@ -6,6 +6,7 @@ import re
 import struct
 from collections import ChainMap
 from collections.abc import Callable
+from itertools import islice
 from typing import Any, NoReturn, TypeVar
 
 from newir_core.ir.builder import Builder
@@ -17,10 +18,10 @@ from newir_core.ir.shapes import Dim
 from newir_core.ir.types import DTYPES_BY_SHORT_NAME, TensorType, tensor_type
 from newir_core.ir.verifier import verify
 from newir_core.utils.errors import Error, ParseError
+from newir_core.utils.limits import MAX_NESTING, MAX_OPS, MAX_PROGRAM_BYTES, TOO_LARGE, TOO_MANY_OPS
 
 T = TypeVar("T")
 
-_MAX_NESTING = 64
 _BLANK = re.compile(r"(?:[\s\ufeff]|//[^\r\n]*)*+")
 _BLANK_IN_SIZE = re.compile(r"\s*")  # where `//` divides
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
@@ -30,6 +31,7 @@ _NAN_BITS = re.compile(r"nan\(0x[0-9a-f]{16}\)")
 _SYMBOL = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _REGION = re.compile(r"region(?=\s*[({])")
 _BLOCK = re.compile(r"block(?=\s*[({])")
+_OPERANDS = re.compile(r"\(\s*+(?:\)|%[^():]*+\))")  # each op has one such list, and a block's arguments have colons
 _WORDS: dict[str, object] = {"true": True, "false": False, "none": None, **DTYPES_BY_SHORT_NAME}
 
 
@@ -103,6 +105,10 @@ class _Scanner:
 
 class _Parser(_Scanner):
     def __init__(self, text: str) -> None:
+        if len(text) > MAX_PROGRAM_BYTES:
+            raise ParseError(TOO_LARGE, 1, 1)
+        if any(islice(_OPERANDS.finditer(text), MAX_OPS, None)):
+            raise ParseError(TOO_MANY_OPS, 1, 1)
         super().__init__(text)
         self.values: ChainMap[str | int, Value] = ChainMap()
         self.symbols: dict[str, Expr] = {}
@@ -110,8 +116,8 @@ class _Parser(_Scanner):
 
     def nested(self, item: Callable[[], T]) -> T:
         self.depth += 1
-        if self.depth > _MAX_NESTING:
-            raise ParseError(f"the text nests more than {_MAX_NESTING} levels deep", *self.place())
+        if self.depth > MAX_NESTING:
+            raise ParseError(f"the text nests more than {MAX_NESTING} levels deep", *self.place())
         result = item()
         self.depth -= 1
         return result

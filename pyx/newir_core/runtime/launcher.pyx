@@ -15,7 +15,7 @@ cdef extern from "<alloca.h>":
     void* alloca(size_t) nogil
 
 cdef enum:  # the head of a kernel's record; its buffers and sizes follow
-    ADDRESS, TASKS, IS_PARALLEL, BUFFER_COUNT, SIZE_COUNT, HEAD
+    ADDRESS, TASKS, WORK, BUFFER_COUNT, SIZE_COUNT, HEAD
 
 cdef int MAX_BUFFERS = 1 << 14  # their addresses go on the stack
 
@@ -51,7 +51,7 @@ cdef class Launcher:
         alarms = [offsets[step.alarm] for step in spec.steps if isinstance(step, HostStep)]
         self.alarms, self.alarm_count = np.array([*alarms, 0], np.int64), len(alarms)
         for step in kernels:
-            records += [plan.kernels[step.kernel].address, slots[step.tasks], slots[step.work] >= PARALLEL_WORK]
+            records += [plan.kernels[step.kernel].address, slots[step.tasks], slots[step.work]]
             records += [len(step.buffers), len(step.sizes), *step.buffers, *[slots[slot] for slot in step.sizes]]
             self.widest_launch = max(self.widest_launch, len(step.buffers))
         self.records, self.launch_count = np.array([*records, 0], np.int64), len(kernels)
@@ -81,9 +81,9 @@ cdef class Launcher:
         return 0
 
 
-cdef void run_kernels(
+cdef int run_kernels(
     int64_t* record, Py_ssize_t count, Py_ssize_t widest, char** addresses, int threads
-) noexcept nogil:
+) except -1 nogil:
     cdef void** buffers = <void**>alloca(widest * sizeof(void*))
     cdef int64_t* sizes
     cdef Py_ssize_t _step, position
@@ -91,5 +91,6 @@ cdef void run_kernels(
         for position in range(record[BUFFER_COUNT]):
             buffers[position] = addresses[record[HEAD + position]]
         sizes = record + HEAD + record[BUFFER_COUNT]
-        launch(<Kernel>record[ADDRESS], buffers, sizes, record[TASKS], threads if record[IS_PARALLEL] else 1)
+        launch(<Kernel>record[ADDRESS], buffers, sizes, record[TASKS], record[WORK], threads)
         record = sizes + record[SIZE_COUNT]
+    return 0

@@ -7,6 +7,8 @@ from cpython.ref cimport Py_INCREF
 from libc.stdlib cimport free
 from posix.stdlib cimport posix_memalign
 
+from newir_core.utils.errors import OutOfMemoryError
+
 cnp.import_array()
 
 cdef extern from *:
@@ -97,7 +99,7 @@ cdef Memory allocate(Py_ssize_t size):
     elif posix_memalign(&block, ALIGNMENT, capacity):
         free_kept_blocks()
         if posix_memalign(&block, ALIGNMENT, capacity):
-            raise MemoryError(f"cannot allocate {size} bytes")
+            raise OutOfMemoryError(f"cannot allocate {size} bytes")
     elif capacity >= HUGE_BLOCK:
         prefer_huge_pages(block, capacity)
     memory.data, memory.size_class = <char*>block, size_class

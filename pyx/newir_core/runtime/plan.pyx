@@ -6,7 +6,7 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t, uintptr_t
 
 from newir_core.runtime.memory cimport allocate, array_over
-from newir_core.runtime.pool cimport PARALLEL_WORK, Kernel, launch, start_workers
+from newir_core.runtime.pool cimport Kernel, launch, start_workers
 from newir_core.runtime.sizing cimport BufferInfo, Frame, Sizing, integers
 
 from time import perf_counter
@@ -142,7 +142,7 @@ cdef class Plan(Sizing):
         extent = self.lay_out_arena(frame)
         return Launcher(self, list(frame.slots), addresses, list(frame.offsets), extent)
 
-    cdef void run_kernels(self, Frame frame, Py_ssize_t begin, Py_ssize_t end, int threads) noexcept nogil:
+    cdef int run_kernels(self, Frame frame, Py_ssize_t begin, Py_ssize_t end, int threads) except -1 nogil:
         cdef int64_t* record
         cdef int64_t* arguments = &frame.arguments[0]
         cdef Py_ssize_t step, position, buffer_count
@@ -158,8 +158,10 @@ cdef class Plan(Sizing):
                 <void**>arguments,
                 arguments + buffer_count,
                 frame.slots[record[TASKS]],
-                threads if frame.slots[record[WORK]] >= PARALLEL_WORK else 1,
+                frame.slots[record[WORK]],
+                threads,
             )
+        return 0
 
     cdef profile_kernels(self, Frame frame, Segment segment, int threads, list events):
         cdef Py_ssize_t step

@@ -8,4 +8,4 @@ cdef enum:
     PARALLEL_WORK = 8000
 
 cdef int start_workers(int threads) except -1
-cdef void launch(Kernel kernel, void** buffers, int64_t* sizes, int64_t tasks, int threads) noexcept nogil
+cdef int launch(Kernel kernel, void** buffers, int64_t* sizes, int64_t tasks, int64_t work, int threads) except -1 nogil

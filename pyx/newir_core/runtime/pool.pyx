@@ -3,13 +3,14 @@
 
 Each thread starts on its own contiguous share of the tasks, so consecutive kernels find their data in the same core's
 cache, and then helps with the other shares. The caller waits only for workers that joined the job, so one that the
-system has not scheduled delays nothing.
+system has not scheduled delays nothing. Between chunks of tasks the main thread runs signal handlers, so Ctrl-C works.
 """
 
 from libc.stdint cimport int64_t, intptr_t
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 import os
+import threading
 
 from newir_core.utils.errors import ArgumentError
 
@@ -36,6 +37,8 @@ cdef extern from *:
     bint atomic_replace(int64_t*, int64_t, int64_t) nogil
     void relax() nogil
     int sched_yield() nogil
+    unsigned long PyThread_get_thread_ident() nogil
+    int PyErr_CheckSignals()
 
     ctypedef struct pthread_t:
         pass
@@ -55,6 +58,8 @@ cdef extern from *:
 cdef enum:
     MAX_THREADS = 256
     SPIN_NANOSECONDS = 2_000_000
+    SIGNAL_NANOSECONDS = 100_000_000  # taking the GIL more often would slow a plan down beside busy Python threads
+    CHUNK_WORK = 1 << 22  # about the most cycles that a thread spends on one chunk
     # `state` holds the count of joined workers, then a bit that is set while they may join, then the job's number.
     JOINED = 0xFFF
     OPEN = 0x1000
@@ -69,13 +74,15 @@ cdef struct Job:
     Kernel kernel
     void** buffers
     int64_t* sizes
-    int64_t smallest_chunk
+    int64_t smallest_chunk, largest_chunk, task_work
     int threads
 
 cdef Job job
 cdef Share shares[MAX_THREADS]
 cdef int64_t busy, sleepers
 cdef int workers
+cdef unsigned long main_thread
+cdef int64_t work_since_clock, signals_due
 cdef pthread_mutex_t mutex
 cdef pthread_cond_t wake
 
@@ -86,7 +93,27 @@ cdef int64_t nanoseconds() noexcept nogil:
     return now.tv_sec * 1_000_000_000 + now.tv_nsec
 
 
-cdef void run_shares(int own) noexcept nogil:
+cdef bint handler_raised() noexcept with gil:
+    return PyErr_CheckSignals() != 0
+
+
+cdef bint is_interrupted(int64_t work_done) noexcept nogil:
+    """Whether a signal's handler has raised. Its exception is then left set."""
+    global work_since_clock, signals_due
+    if PyThread_get_thread_ident() != main_thread:
+        return False
+    work_since_clock += work_done
+    if work_since_clock < CHUNK_WORK // 2:
+        return False
+    work_since_clock = 0
+    if nanoseconds() < signals_due:
+        return False
+    signals_due = nanoseconds() + SIGNAL_NANOSECONDS
+    return handler_raised()
+
+
+cdef int run_shares(int own) noexcept nogil:
+    """Returns -1 if it was interrupted."""
     cdef Share* share
     cdef int64_t begin, count
     cdef int turn
@@ -97,9 +124,19 @@ cdef void run_shares(int own) noexcept nogil:
             if begin >= share.end:
                 break
             # Chunks shrink towards the end, where an uneven finish would cost the most.
-            count = min(max((share.end - begin) // 3, job.smallest_chunk), share.end - begin)
+            count = min(max((share.end - begin) // 3, job.smallest_chunk), job.largest_chunk, share.end - begin)
             if atomic_replace(&share.next, begin, begin + count):
                 job.kernel(job.buffers, job.sizes, begin, begin + count)
+                if own == 0 and is_interrupted(count * job.task_work):
+                    drop_shares()
+                    return -1
+    return 0
+
+
+cdef void drop_shares() noexcept nogil:
+    cdef int turn
+    for turn in range(job.threads):
+        atomic_set(&shares[turn].next, shares[turn].end)
 
 
 cdef int64_t wait_for_job(int64_t last_job) noexcept nogil:
@@ -135,18 +172,29 @@ cdef void* work(void* number) noexcept nogil:
             atomic_add(&job.state, -1)
 
 
-cdef void launch(Kernel kernel, void** buffers, int64_t* sizes, int64_t tasks, int threads) noexcept nogil:
+cdef int launch(
+    Kernel kernel, void** buffers, int64_t* sizes, int64_t tasks, int64_t work, int threads
+) except -1 nogil:
     """Run all tasks. While another caller has the pool, this one works alone; the results are the same."""
-    cdef int turn
-    cdef int64_t spins = 0
+    cdef int turn, outcome
+    cdef int64_t begin = 0, spins = 0
     if tasks <= 0:
-        return
+        return 0
+    if work < PARALLEL_WORK:
+        kernel(buffers, sizes, 0, tasks)
+        return 0
+    cdef int64_t task_work = work // tasks + 1
+    cdef int64_t largest_chunk = CHUNK_WORK // task_work + 1
     threads = <int>min(threads, tasks)
     if threads == 1 or not atomic_replace(&busy, 0, 1):
-        kernel(buffers, sizes, 0, tasks)
-        return
+        while begin < tasks:
+            kernel(buffers, sizes, begin, min(begin + largest_chunk, tasks))
+            if is_interrupted(min(largest_chunk, tasks - begin) * task_work):
+                return -1
+            begin += largest_chunk
+        return 0
     job.kernel, job.buffers, job.sizes, job.threads = kernel, buffers, sizes, threads
-    job.smallest_chunk = max(tasks // (threads * 16), 1)
+    job.smallest_chunk, job.largest_chunk, job.task_work = max(tasks // (threads * 16), 1), largest_chunk, task_work
     for turn in range(threads):
         shares[turn].next, shares[turn].end = tasks * turn // threads, tasks * (turn + 1) // threads
     atomic_add(&job.state, NEXT_JOB + OPEN)
@@ -154,7 +202,7 @@ cdef void launch(Kernel kernel, void** buffers, int64_t* sizes, int64_t tasks, i
         pthread_mutex_lock(&mutex)
         pthread_cond_broadcast(&wake)
         pthread_mutex_unlock(&mutex)
-    run_shares(0)
+    outcome = run_shares(0)
     atomic_add(&job.state, -OPEN)
     while atomic_get(&job.state) & JOINED:
         spins += 1
@@ -162,6 +210,7 @@ cdef void launch(Kernel kernel, void** buffers, int64_t* sizes, int64_t tasks, i
         if spins % 1024 == 0:
             sched_yield()
     atomic_set(&busy, 0)
+    return outcome
 
 
 cdef int start_workers(int threads) except -1:
@@ -180,7 +229,8 @@ cdef int start_workers(int threads) except -1:
 
 def _reset():
     """Start with no workers, as a forked child does."""
-    global workers, busy, sleepers
+    global workers, busy, sleepers, main_thread
+    main_thread = threading.main_thread().ident
     workers = busy = sleepers = job.state = 0
     pthread_mutex_init(&mutex, NULL)
     pthread_cond_init(&wake, NULL)

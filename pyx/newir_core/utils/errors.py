@@ -46,7 +46,7 @@ class DeviceError(Error, RuntimeError):
 
 
 class OutOfMemoryError(DeviceError, MemoryError):
-    """A GPU has no room for a tensor."""
+    """A GPU, or the host, has no room for a tensor."""
 
 
 class IRError(Error, ValueError):

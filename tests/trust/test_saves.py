@@ -1,0 +1,73 @@
+"""A save that fails leaves the last good file, and training goes on from a checkpoint as if it had never stopped."""
+
+import signal
+
+import numpy as np
+import pytest
+
+import newir
+from trust.disks import disk_full_after
+from trust.processes import finish, run, start
+from trust.training import OPTIMIZERS, SAVES, Training
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("kind", SAVES)
+def test_a_full_disk_leaves_the_old_files(tmp_path, kind):
+    SAVES[kind](tmp_path, 1)
+    old = contents(tmp_path)
+    for room in (0, max(map(len, old.values())) * 3 // 4):  # the second is enough for the first file of a pair
+        with pytest.raises(OSError, match="too large"), disk_full_after(room):
+            SAVES[kind](tmp_path, 2)
+        assert contents(tmp_path) == old
+    SAVES[kind](tmp_path, 2)
+    assert contents(tmp_path).keys() == old.keys()
+    assert contents(tmp_path) != old
+
+
+def test_a_kill_leaves_the_old_files(tmp_path):
+    script = """
+        from pathlib import Path
+        from trust.disks import killed_after
+        from trust.training import SAVES
+        for kind, save in SAVES.items():
+            folder = Path(sys.argv[1], kind)
+            save(folder, 1)
+            old = {path: path.read_bytes() for path in folder.iterdir()}
+            if not os.fork():
+                with killed_after(max(map(len, old.values())) * 3 // 4):
+                    save(folder, 2)
+                os._exit(0)
+            print(os.waitstatus_to_exitcode(os.wait()[1]), all(path.read_bytes() == old[path] for path in old))
+    """
+    assert run(script, tmp_path, PYTHONWARNINGS="ignore") == [f"{-signal.SIGXFSZ} True"] * len(SAVES)
+
+
+def test_a_new_process_resumes_bit_for_bit(tmp_path):
+    cases = [(name, False) for name in OPTIMIZERS] + [("AdamW", True)]
+    for name, is_compiled in cases:
+        training = Training(name, is_compiled, seed=1)
+        training.epoch()
+        newir.save(training.state(), tmp_path / f"{name} {is_compiled}.start")
+        training.epoch()
+        newir.save(training.net.state_dict(), tmp_path / f"{name} {is_compiled}.end")
+    script = """
+        from pathlib import Path
+        from trust.training import Training
+        for path in Path(sys.argv[1]).glob("*.start"):
+            name, is_compiled = path.stem.split()
+            training = Training(name, is_compiled == "True", seed=2)
+            training.restore(newir.load(path))
+            training.epoch()
+            newir.save(training.net.state_dict(), path.with_suffix(".resumed"))
+    """
+    finish(start(script, tmp_path, NEWIR_NUM_THREADS=3))
+    for name, is_compiled in cases:
+        end, resumed = (
+            newir.load(tmp_path / f"{name} {is_compiled}.{x}", return_numpy=True) for x in ("end", "resumed")
+        )
+        assert all(np.isfinite(x).all() for x in end.values())
+        assert [key for key in end if end[key].tobytes() != resumed[key].tobytes()] == [], name
