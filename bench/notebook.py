@@ -1,6 +1,10 @@
-"""Times the views of programs of 10,000 ops, in JupyterLab in Chromium: `make bench-lab`."""
+"""Times the views of programs of 10,000 ops, in JupyterLab in Chromium: `make bench-lab`.
+
+An argument gives another number of ops.
+"""
 
 import statistics
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -10,7 +14,7 @@ from typing import Any
 from jupyter_lab import Notebook, chromium, serve, write_empty_notebook
 from legacy_writer import LegacyWriter
 
-OPS, CLICKS = 10_000, 20
+OPS, CLICKS = int(sys.argv[1]) if sys.argv[1:] else 10_000, 20
 BUILD = "import numpy as np, newir\nprogram = newir.static.Program()\nwith newir.static.program_guard(program):\n"
 PROGRAMS = {
     "Transformer layers": f"""{BUILD}

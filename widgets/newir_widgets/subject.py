@@ -11,6 +11,7 @@ from newir.explain import Case, Compilation, Kernel, Timing, TranslatedOp, Value
 from newir.pir import Block, Operation
 from newir.profiler import Report
 from newir_widgets.progress import holding
+from newir_widgets.yielding import yielding
 
 T = TypeVar("T")
 
@@ -67,7 +68,7 @@ class Subject:
 
     def _once(self, name: str, lock: "threading.RLock", work: Callable[[], T]) -> T:
         if name not in self.known:
-            with holding(lock):
+            with holding(lock), yielding():
                 if name not in self.known:
                     self.known[name] = work()
         return self.known[name]

@@ -16,6 +16,7 @@ from newir_widgets import assets
 from newir_widgets.markup import tag
 from newir_widgets.panels.panel import Patch
 from newir_widgets.progress import Meter, progress_bar
+from newir_widgets.yielding import yielding
 
 _DELAY = 0.1
 
@@ -66,7 +67,8 @@ class Window(anywidget.AnyWidget):
         meter = Meter(show, _DELAY)
         set_tracker(track)
         try:
-            patch = {} if stop.is_set() else self._respond(action)
+            with yielding():
+                patch = {} if stop.is_set() else self._respond(action)
         except _Stopped:
             patch = {}
         except Exception as error:  # it has no cell to go to

@@ -79,7 +79,8 @@ class Case:
     def copy(self, types: Sequence[TensorType]) -> tuple[Program, dict[Operation, Sources]]:
         """The ops that the case needs, typed for these inputs, and which of the program's ops each stands for."""
         call = self._call
-        copy = call.trace(types)
+        with remembering_types():  # an equal op has equal guards, which the first has given
+            copy = call.trace(types)
         ops, start, end = copy.ops, len(types), len(types) + len(call._ops)
         sources: dict[Operation, Sources] = {}
         for op, value in zip(ops[:start], call._inputs, strict=True):

@@ -113,7 +113,7 @@ def check_passes(compilation: Compilation, tolerance: float = 1e-3) -> Verdict:
     comparisons = [Comparison(snapshots[0].name, 0.0, True)]
     for stage in tracked(range(1, len(snapshots)), "check the passes", len(snapshots) - 1):
         snapshot = snapshots[stage]
-        is_idle = snapshot.program is snapshots[stage - 1].program
+        is_idle = not snapshot.rewrites
         comparisons.append(
             comparisons[-1]._replace(name=snapshot.name) if is_idle else compare_at(stage, snapshot.program)
         )

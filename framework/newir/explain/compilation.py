@@ -6,9 +6,10 @@ from typing import Any
 
 from newir.device.places import device_for, gpu_count, target_for
 from newir.explain.case import Case, Sources
+from newir.explain.frozen import Frozen
 from newir.explain.kernels import Kernel, find_kernels
 from newir.explain.regions import RegionCase, with_regions
-from newir.explain.snapshots import Recorder, Snapshot, copy_of
+from newir.explain.snapshots import Recorder, Snapshot
 from newir.static.executable import to_primitives
 from newir_cinn import prim
 from newir_cinn.compiler import Lowered, lower
@@ -131,5 +132,5 @@ class Compilation:
         try:
             run.lower(self._types, self.target)
         except _Reached:
-            return copy_of(run.recorder.program)
+            return Frozen(run.recorder.program).thaw().program
         raise ArgumentError(f"{self.snapshots[stage].name} did less when it ran again; a pass must keep no state")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from newir.explain.case import Sources, inside
+from newir.explain.frozen import Thawed
 from newir.explain.snapshots import Snapshot
 from newir.ops.regions import blocks_of, yielded
 from newir.passes.regions import OUTLINING, RegionTracer, as_program, outer_sizes
@@ -41,7 +42,8 @@ class _Nesting:
         self._lower = lower
         self.ids: dict[Operation, int] = {}
         self.sources: dict[Operation, Sources] = {}
-        self.whole = Snapshot(replace(outermost.stage, entries=[]), Program(), self.ids, self.sources)
+        thawed = Thawed(Program(), self.ids, self.sources)
+        self.whole = Snapshot(replace(outermost.stage, entries=[]), outermost.op_count, lambda: thawed)
 
     def add(self, snapshots: list[Snapshot], cloner: Cloner, ops: Sequence[Operation]) -> None:
         """Copy these ops of the last snapshot."""

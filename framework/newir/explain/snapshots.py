@@ -1,17 +1,15 @@
 """Copies of a program between its passes, in which each op knows the user's ops that it descends from."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 
 from newir.explain.case import Sources
 from newir.explain.difference import Line, difference
+from newir.explain.frozen import Frozen, Note, Thawed, all_notes
 from newir_cinn.prim import PRIMITIVES, Kind
 from newir_core.ir import PARAMETER, Operation, Program
-from newir_core.ir.clone import Cloner
 from newir_core.ir.journal import Entry, Stage
-from newir_core.ir.rewrite import walk
-from newir_core.utils.progress import tracked
 
 AS_WRITTEN = "as written"
 _NONE: Sources = frozenset()
@@ -19,12 +17,26 @@ _NONE: Sources = frozenset()
 
 @dataclass(eq=False)
 class Snapshot:
-    """The program after `stage`. An op that a pass leaves alone has the same number in `ids` before and after."""
+    """The program after `stage`. An op that a pass leaves alone has the same number in `ids` before and after.
+
+    `op_count` leaves out the weights.
+    """
 
     stage: Stage
-    program: Program
-    ids: Mapping[Operation, int]
-    sources: Mapping[Operation, Sources]
+    op_count: int
+    thaw: Callable[[], Thawed]
+
+    @property
+    def program(self) -> Program:
+        return self.thaw().program
+
+    @property
+    def ids(self) -> Mapping[Operation, int]:
+        return self.thaw().ids
+
+    @property
+    def sources(self) -> Mapping[Operation, Sources]:
+        return self.thaw().sources
 
     @property
     def name(self) -> str:
@@ -47,24 +59,14 @@ def rewrites_of(stage: Stage) -> list[Entry]:
     return [entry for entry in stage.entries if entry.declined is None]
 
 
-def copy_of(program: Program) -> Program:
-    copy = Program()
-    cloner = Cloner(copy.body)
-    for op in tracked(program.ops, "keep a copy", len(program.body)):
-        cloner.copy(op)
-    for original, value in cloner.values.items():
-        value.name = original.name
-    return copy
-
-
 def _computes(name: str) -> bool:
     """A transpose that a pass pushes through the whole program must not make every op a descendant of all before it."""
     is_free = name in PRIMITIVES and PRIMITIVES[name].kind in (Kind.SOURCE, Kind.VIEW)
     return not is_free and name not in (PARAMETER, "pd_op.full")
 
 
-def _likeness(op: Operation) -> Hashable:
-    return id(op.origin), op.name, *(result.type for result in op.results)
+def _likeness(note: Note) -> Hashable:
+    return id(note.origin), note.name, note.types
 
 
 class Recorder:
@@ -73,6 +75,7 @@ class Recorder:
     def __init__(self, program: Program, sources: Mapping[Operation, Sources]) -> None:
         self.program, self.sources = program, {op.id: found for op, found in sources.items()}
         self.snapshots: list[Snapshot] = []
+        self._noted: list[Note] = []
         self._take(Stage(AS_WRITTEN, len(program.body), len(program.body)))
 
     def after_stage(self, stage: Stage) -> None:
@@ -83,7 +86,7 @@ class Recorder:
         if rewrites:
             self._take(stage)
         else:
-            self.snapshots.append(Snapshot(stage, last.program, last.ids, last.sources))
+            self.snapshots.append(Snapshot(stage, last.op_count, last.thaw))
 
     def _hand_down(self, entry: Entry) -> None:
         absorbed = [op for op in entry.removed if op == entry.subject or _computes(op.name)]
@@ -94,13 +97,13 @@ class Recorder:
 
     def _take(self, stage: Stage) -> None:
         # Fusion copies ops into regions, where the journal does not follow them. They keep their origins.
-        copy, ids, sources, live_ops = copy_of(self.program), {}, {}, walk(self.program.body)
-        alike: defaultdict[Hashable, list[int]] = defaultdict(list)
-        if self.snapshots and any(live.id not in self.sources for live in live_ops):
-            for op, number in self.snapshots[-1].ids.items():
-                alike[_likeness(op)].append(number)
-        for live, op in zip(live_ops, walk(copy.body), strict=True):
-            if live.id not in self.sources:
-                self.sources[live.id] = _NONE.union(*(self.sources[x] for x in alike.get(_likeness(live), ())))
-            ids[op], sources[op] = live.id, self.sources[live.id]
-        self.snapshots.append(Snapshot(stage, copy, ids, sources))
+        frozen, alike = Frozen(self.program), defaultdict[Hashable, list[int]](list)
+        noted = list(all_notes(frozen.notes))
+        unfollowed = [note for note in noted if note.id not in self.sources]
+        for note in self._noted if unfollowed else ():
+            alike[_likeness(note)].append(note.id)
+        for note in unfollowed:
+            self.sources[note.id] = _NONE.union(*(self.sources[x] for x in alike.get(_likeness(note), ())))
+        self._noted, frozen.sources = noted, {note.id: self.sources[note.id] for note in noted}
+        count = sum(note.name != PARAMETER for note in frozen.notes)
+        self.snapshots.append(Snapshot(stage, count, frozen.thaw))

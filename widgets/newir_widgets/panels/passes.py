@@ -6,7 +6,7 @@ from newir import ArgumentError
 from newir.explain import Snapshot, Verdict
 from newir.pir import JournalEntry, Operation
 from newir_widgets.graph.diagram import Diagram
-from newir_widgets.graph.nodes import WEIGHT, Node
+from newir_widgets.graph.nodes import Node
 from newir_widgets.graph.outline import Budget
 from newir_widgets.graph.painting import Card, Picture, captioned, stacked
 from newir_widgets.markup import Html, empty, join, section, tag
@@ -37,10 +37,6 @@ class _SideDiagram(Diagram):
                 card.lines.append(f"{count:,} {self._mark}")
             else:
                 card.title = f"{'+' if self._mark == 'added' else '−'} {card.title}"
-
-
-def _op_count(snapshot: Snapshot) -> int:
-    return sum(op.name != WEIGHT for op in snapshot.program.ops)
 
 
 def _outcome(entry: JournalEntry) -> str:
@@ -98,7 +94,7 @@ class PassesPanel(Panel):
 
     def _step(self, number: int, most: int) -> Html:
         snapshot, verdict = self._snapshots[number], self._verdict
-        count = _op_count(snapshot)
+        count = snapshot.op_count
         touched = {op for entry in snapshot.rewrites for op in self.subject.compilation.sources_of(entry)}
         comparison = verdict.comparisons[number] if verdict and number else None
         classes = [number == self._stage and "chosen", number and not snapshot.rewrites and "idle"]
@@ -114,7 +110,7 @@ class PassesPanel(Panel):
 
     def tools(self) -> Html:
         snapshots, verdict = self._snapshots, self._verdict
-        most = max(map(_op_count, snapshots)) or 1
+        most = max(snapshot.op_count for snapshot in snapshots) or 1
         idle = sum(not snapshot.rewrites for snapshot in snapshots[1:])
         if self._lacks_check:
             check = join(tag("button.if-idle", "Check the numbers", do=_CHECK), tag("span.if-busy.faint", "Checking…"))
@@ -197,7 +193,7 @@ class PassesPanel(Panel):
     def _timeline(self) -> list[str]:
         verdict = self._verdict
         return [
-            f"{_op_count(x):6,} ops  {x.name}"
+            f"{x.op_count:6,} ops  {x.name}"
             + (f"  (differs by {verdict.comparisons[number].difference:.1e})" if verdict and number else "")
             for number, x in enumerate(self._snapshots)
             if x.rewrites or not number
