@@ -28,12 +28,12 @@ PROGRAMS = {
     "a translated model": "import newir\nprogram = newir.load_model('legacy').program",
 }
 # The milliseconds from a click until the next paint, which has the new tab, the highlight or a progress bar, and until
-# the paint after `until` matches the view. Text is typed instead.
+# the paint after `until` matches the view. Text is typed instead, with no pause after it.
 TIME_CLICK = """async (element, { until, text }) => {
   const view = element.closest(".nw");
   const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   const start = performance.now();
-  if (text) element.value = text;
+  if (text) Object.assign(element, { value: text }).dataset.pause = 0;
   element.dispatchEvent(text ? new Event("input", { bubbles: true }) : new MouseEvent("click", { bubbles: true }));
   await painted();
   const first = performance.now() - start;
@@ -83,6 +83,9 @@ def click_on_the_program(clicks: Clicks, view: Any) -> None:
         clicks.one("unfold or fold", view.locator(".frame .button").last)
     for query in ("a", "add", "8 f32"):
         clicks.one("search", view.locator("[data-search]"), text=query)
+    shape = view.locator("input.shape")
+    clicks.one("type a shape", shape, text=shape.input_value().replace("?", "2"))
+    clicks.one("save as SVG", view.get_by_role("button", name="SVG"))
 
 
 def click_while_it_works(clicks: Clicks, view: Any) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import newir
-from newir.explain import Case, Compilation, add_gradients, check_passes, first_nan, time_kernels, values_of
+from newir.explain import Case, Compilation, add_gradients, check_passes, first_nan, retype, time_kernels, values_of
 from newir.static.nn import cond, while_loop
 from viewing import act, built, click, find, text_of, titles
 
@@ -48,6 +48,7 @@ def test_the_first_nan_is_found_in_its_turn_and_branch(program):
     )
     cards = [text_of(click(view, link)["values.card"]) for link in find(patch["values.main"], "link")]
     assert any("In turn 5 of 6" in card and "[-0.25]" in card for card in cards)
+    assert any(card.startswith("argument for subtract") and "[1.25]" in card for card in cards)
 
 
 def test_the_values_of_a_loops_gradient():
@@ -100,3 +101,13 @@ def test_branches_with_alike_kernels_are_told_apart():
     hot = time_kernels(Compilation(Case(program, {"x": [-1.0]}))).heat.keys() - set(program.ops)
     assert hot
     assert hot <= set(taken)
+
+
+def test_a_typed_shape_reaches_inside():
+    program = built(countdown, x=[3])
+    retyping = retype(program, {"x": [5]})
+    assert retyping.conflict is None
+    assert [retyping.types[named(program, name).result()].shape for name in ("sqrt", "if", "sin")] == [[5]] * 3
+
+    program = built(lambda x: cond(x.sum() > 0, lambda: x @ newir.ones([4, 4]), x.exp), x=[None, 4])
+    assert retype(program, {"x": [2, 5]}).conflict is named(program, "matmul")

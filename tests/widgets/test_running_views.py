@@ -134,3 +134,9 @@ def test_a_name_sends_no_control_codes_to_a_terminal(capsys):
     program = built(lambda x: None, **{"\x1b[2J": [1]})
     newir.show(program, "values", feed={"\x1b[2J": [1.0]})._ipython_display_()
     assert "\\x1b[2J = 1 float32" in capsys.readouterr().out
+
+
+def test_an_edge_that_no_output_needs_shows_its_value():
+    program = built(lambda x: (newir.exp(-x), x + 1), x=[1])
+    view = newir.show(program, "values", feed={"x": [2.0]}, fetch_list=program.ops[-1].result())
+    assert "[-2.]" in text_of(act(view, "values", "open", 1)["values.card"])

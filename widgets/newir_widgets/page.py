@@ -14,10 +14,14 @@ from newir_widgets import assets
 from newir_widgets.markup import Html, as_json, tag
 from newir_widgets.panels.panel import Patch
 
-# Letters of HTML for each kind of action. They are packed to about a tenth.
+# Letters of HTML for each kind of action, which are packed to about a tenth. Every op should be in reach.
 MAX_LETTERS = 3_000_000
-_NEEDED_MOST = {("workbench", "select"), ("program", "reveal"), ("program", "fold")}
-_MAX_LETTERS_NEEDED_MOST = 24_000_000
+_MAX_LETTERS_FOR = {
+    ("workbench", "select"): 24_000_000,
+    ("program", "reveal"): 24_000_000,
+    ("program", "fold"): 24_000_000,
+    ("kernels", "language"): 10_000_000,
+}
 _LONGEST_UNSHARED, _MOST_LINES = 200, 60
 _HELLO = ["workbench", "hello"]
 _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
@@ -45,7 +49,7 @@ def crawl(respond: Callable[[Sequence[Any]], Patch], unlinked: Iterable[list[Any
     waiting = deque([_HELLO])
     for action in tracked(_in_order(waiting, unlinked), "write the page", 0):
         kind = action[0], action[1]
-        has_room = sizes[kind] < (_MAX_LETTERS_NEEDED_MOST if kind in _NEEDED_MOST else MAX_LETTERS)
+        has_room = sizes[kind] < _MAX_LETTERS_FOR.get(kind, MAX_LETTERS)
         if has_room and (key := as_json(action)) not in answers:
             answers[key] = patch = respond(action)
             for slot, markup in patch.items():

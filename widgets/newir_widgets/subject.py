@@ -46,9 +46,9 @@ class Subject:
             return self._legacy_scopes.get(origin.position, ())
         return origin.scope if origin.kind == "python" else ()
 
-    def blocks_around(self, op: Operation) -> list[Block]:
-        """Those of its branches and loops, outermost first."""
-        return [*self.blocks_around(owner), op.block] if (owner := self._owners.get(op.block)) else []
+    def regions_around(self, op: Operation) -> list[Operation]:
+        """The branches and loops that it is in, outermost first."""
+        return [*self.regions_around(owner), owner] if (owner := self._owners.get(op.block)) else []
 
     @cached_property
     def _owners(self) -> dict[Block, Operation]:

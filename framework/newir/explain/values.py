@@ -1,6 +1,6 @@
 """Every value of a case, inside its branches and loops too, and the first NaN."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -22,7 +22,7 @@ _MAX_SHAPES = 16
 
 
 class Values(dict[Value, Array]):
-    """In the order in which they are computed, so a region's come before the results of its op.
+    """In the order in which they are computed, so a region's, its arguments first, come before its op's results.
 
     A loop's are those of its first turn with a NaN, or else of its last. `turns` has that turn's number, from 1, and
     how many there were, for the block of each loop that ran.
@@ -60,7 +60,7 @@ class _WatchedRegion:
         self._turns += 1
         if not self._kept.with_nan:
             own = dict(zip([*self._block.arguments, *self._results], [*operands, *outputs[count:]], strict=True))
-            self._kept, self._kept_turn = _with_regions(self._block.ops, own, self._known), self._turns
+            self._kept, self._kept_turn = _with_regions(self._block, own, self._known), self._turns
         return outputs[:count]
 
     def add_to(self, values: Values, is_loop: bool) -> None:
@@ -70,12 +70,13 @@ class _WatchedRegion:
             values.turns[self._block] = self._kept_turn, self._turns
 
 
-def _with_regions(ops: Iterable[Operation], own: Mapping[Value, Array], outer: dict[Expr, Dim]) -> Values:
+def _with_regions(block: Block, own: Mapping[Value, Array], outer: dict[Expr, Dim]) -> Values:
     """`own` has the values of one block. Its branches and loops run once more, watched."""
     exact = (value.type.with_dims(array.shape) for value, array in own.items())
     values, known = Values(), outer | match_symbols([value.type for value in own], exact, set())
-    for op in ops:
-        if op.regions and all(operand in own for operand in op.operands):
+    values |= {argument: own[argument] for argument in block.arguments}
+    for op in block.ops:
+        if op.regions and any(result in own for result in op.results) and all(x in own for x in op.operands):
             regions = [_WatchedRegion(block, outer_sizes(op), known) for block in blocks_of(op)]
             CONTROLS[op.name](regions, len(op.results), *(own[operand] for operand in op.operands))
             for region in regions:
@@ -89,13 +90,13 @@ def values_of(case: Case) -> Values:
     stored = [op.operand(0) for op in case.program.ops if op.operands and not op.results]
     needed = {*ops_needed_for(case.program, stored, case._call._inputs), *case._call._ops}
     needed |= {value.defining_op for value in case._call._inputs if value.defining_op}
-    ops = [op for op in case.program.ops if op in needed]
-    wanted = [value for op in ops for value in op.results]
+    wanted = [value for op in case.program.ops if op in needed for value in op.results]
     everything = Case(case.program, case.feed, wanted)
     copy, _ = everything.copy(everything.exact_types)
-    return _with_regions(ops, dict(zip(wanted, evaluate(copy, everything.arrays, copy.parameters), strict=False)), {})
+    arrays = evaluate(copy, everything.arrays, copy.parameters)
+    return _with_regions(case.program.body, dict(zip(wanted, arrays, strict=False)), {})
 
 
 def first_nan(values: Mapping[Value, Array]) -> Operation | None:
     """The first op to give a NaN. It is an input or a parameter if the NaN came in with that."""
-    return next((value.defining_op for value, array in values.items() if _has_nan(array)), None)
+    return next((value.defining_op for value, array in values.items() if value.defining_op and _has_nan(array)), None)

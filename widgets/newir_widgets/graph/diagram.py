@@ -128,13 +128,15 @@ class Diagram:
         """A view's own marks on a node's card or a folded box's."""
 
     def link_for(self, tail: Card, head: Card, source: Node, value: Value, user: Node) -> Link:
-        return Link(tail, head, self.type_text(value), data=self.link_data(source, value))
+        return Link(tail, head, self.type_text(value), data=self.link_data(source, value, user))
 
-    def link_data(self, source: Node, value: Value) -> dict[str, Any]:
+    def link_data(self, source: Node, value: Value, user: Node) -> dict[str, Any]:
         """With a feed, an edge of the program itself shows its value."""
         ops = self.subject.numbers_of(self.sources(source.op))
         if self.snapshot is not None or self.subject.case.feed is None:
             return {"ops": ops}
+        if value in user.passed_in:  # in a loop it may differ from turn to turn
+            return {"ops": ops, "do": ["values", "operand", *self.subject.numbers_of([user.op]), user.passed_in[value]]}
         port = next(port for port, result in enumerate(source.op.results) if result is value)
         return {"ops": ops, "do": ["values", "open", ops[0], port]}
 

@@ -23,13 +23,16 @@ class Scope(NamedTuple):
 
 @dataclass(eq=False)
 class Node:
-    """`inside` are the weights and constants that it uses."""
+    """`inside` are the weights and constants that it uses. `passed_in` has the inputs that reach it as arguments of
+    its region, each with its place among the operands.
+    """
 
     op: Operation
     position: int
     scope: tuple[Scope, ...]
     inputs: list[tuple["Node", Value]] = field(default_factory=list)
     inside: list[Value] = field(default_factory=list)
+    passed_in: dict[Value, int] = field(default_factory=dict)
 
 
 def _is_drawn_inside(op: Operation) -> bool:
@@ -93,9 +96,12 @@ class Flattener:
 
     def _add(self, op: Operation, operands: Sequence[Value], scope: tuple[Scope, ...]) -> None:
         node = Node(op, len(self._nodes), scope)
-        for value in operands:
+        for place, operand in enumerate(operands):
+            value = operand
             while value in self._aliases:
                 value = self._aliases[value]
+            if operand.defining_op is None and not op.regions:
+                node.passed_in.setdefault(value, place)
             if value in self._makers:
                 node.inputs.append((self._makers[value], value))
             elif value.defining_op is not None:

@@ -31,7 +31,7 @@ class _HeatDiagram(Diagram):
         card.lines = card.lines[:1] if "fold" in card.data else []
         card.lines += [f"{share:.1%} of the time"] if share else []
 
-    def link_data(self, source: Node, value: object) -> dict[str, object]:
+    def link_data(self, source: Node, value: object, user: Node) -> dict[str, object]:
         return {"ops": self.subject.numbers_of([source.op])}
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from newir.explain import Case, Values, values_of
 from newir.pir import Operation, Value
 from newir_widgets.graph.diagram import Diagram
 from newir_widgets.graph.nodes import Node
@@ -42,22 +43,22 @@ class ValuesPanel(Panel):
     @property
     def _first_nan(self) -> Operation | None:
         values = self.subject.values
-        return next((value.defining_op for value in values if value in values.with_nan), None)
+        return next((value.defining_op for value in values if value.defining_op and value in values.with_nan), None)
 
     def _nan_port(self, op: Operation) -> int:
         """Which of its results has the NaN, or else the first."""
         return next((port for port, value in enumerate(op.results) if value in self.subject.values.with_nan), 0)
 
-    def _turns(self, op: Operation) -> str:
+    def _turns(self, op: Operation, values: Values) -> str:
         """Such as "turn 3 of 7", for each loop around it."""
-        turns = [self.subject.values.turns.get(block) for block in self.subject.blocks_around(op)]
+        turns = [values.turns.get(inner.block) for inner in (*self.subject.regions_around(op), op)]
         return ", ".join(f"turn {turn[0]:,} of {turn[1]:,}" for turn in turns if turn)
 
     def _finding(self) -> str:
         if (op := self._first_nan) is None:
             return "No value has a NaN."
-        turns = f" in {self._turns(op)}" if self._turns(op) else ""
-        return f"The first NaN comes from {op_name(op.name)}{turns}, at {origin_text(op)}"
+        turns = self._turns(op, self.subject.values)
+        return f"The first NaN comes from {op_name(op.name)}{turns and f' in {turns}'}, at {origin_text(op)}"
 
     def tools(self) -> Html:
         if self.subject.case.feed is None:
@@ -80,23 +81,39 @@ class ValuesPanel(Panel):
         shown = op.result(self._nan_port(op)) if op else fetches[0] if fetches else None
         return tag("div.details", None if shown is None else self._card(shown), data_slot="values.card")
 
-    def _card(self, value: Value) -> Html:
-        array, source = self.subject.values.get(value), value.defining_op
-        is_inside = source is not None and bool(self.subject.blocks_around(source))
-        lack = "Its region did not run for this feed." if is_inside else "No output needs it, so it was not computed."
-        turns = source is not None and array is not None and self._turns(source)
-        return join(
-            tag("div.subject", value_name(value)),
-            source and tag("p.origin", origin_text(source)),
-            bool(turns) and tag("p.faint", f"In {turns}"),
-            empty(lack) if array is None else tensor_card(array),
+    def _values_around(self, op: Operation) -> Values:
+        """An op that no output needs takes a run of its own."""
+        subject = self.subject
+        results = [*subject.regions_around(op), op][0].results
+        if not results or results[0] in subject.values or self.budget.is_saved:
+            return subject.values
+        return values_of(Case(subject.program, subject.case.feed, results))
+
+    def _card(self, value: Value, user: Operation | None = None) -> Html:
+        """A region's argument is known by a `user`."""
+        op = value.defining_op or user
+        assert op is not None
+        values, title = (
+            self._values_around(op),
+            value_name(value) + ("" if value.defining_op else f" for {op_name(op.name)}"),
         )
+        heading = tag("div.subject", title), tag("p.origin", origin_text(op))
+        if value not in values:
+            is_inside = self.subject.regions_around(op)
+            return join(heading, empty("Its region did not run for this feed." if is_inside else "No output needs it."))
+        turns = self._turns(op, values)
+        return join(heading, bool(turns) and tag("p.faint", f"In {turns}"), tensor_card(values[value]))
+
+    def on_operand(self, number: int, place: int) -> Patch:
+        op = self.subject.ops[number]
+        card = self._card(op.operand(place), op)
+        return {"values.card": card, "inspector": card}
 
     def on_open(self, number: int, port: int | None = None) -> Patch:
         """An op without results, such as a fetch, shows what it is given."""
         op = self.subject.ops[number]
         port = self._nan_port(op) if port is None else port
-        card = self._card((op.results or op.operands)[port]) if op.results or op.operands else Html()
+        card = self._card((op.results or op.operands)[port], op) if op.results or op.operands else Html()
         return {"values.card": card, "inspector": card}
 
     def on_find(self, number: int) -> Patch:
