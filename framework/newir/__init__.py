@@ -15,6 +15,7 @@ from newir import (
     linalg,
     metric,
     nn,
+    onnx,
     optimizer,
     pir,
     profiler,

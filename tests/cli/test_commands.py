@@ -153,6 +153,11 @@ def test_doctor_and_cache(command, folder, monkeypatch):
     assert "z80" in command("doctor", 1)
 
 
+def test_a_missing_extra_is_named(command, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    assert "pip install 'newir[onnx]'" in command("export digits -o digits.onnx", 1)
+
+
 @pytest.mark.parametrize(
     ("line", "status", "words"),
     [

@@ -20,6 +20,7 @@ commands.add_command(converting.translate)
 commands.add_command(converting.view)
 commands.add_command(running.run)
 commands.add_command(running.bench)
+commands.add_command(converting.export)
 commands.add_command(machine.doctor)
 commands.add_command(machine.cache)
 

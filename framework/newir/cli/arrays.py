@@ -103,13 +103,18 @@ def _lod_tensors(feed: dict[str, Any], lods: Sequence[Numbers]) -> dict[str, LoD
     return {name: LoDTensor(feed[name], lod) for name, lod in levels.items()}
 
 
-def made_up_feed(model: LoadedModel, shapes: Sequence[Numbers], lods: Sequence[Numbers] = ()) -> Feed:
+def chosen_shapes(model: LoadedModel, shapes: Sequence[Numbers]) -> dict[str, list[int]]:
     declared = {spec.name: spec.shape for spec in model.inputs}
     chosen = {_input_name(name, list(declared), "--shape"): shape for name, shape in shapes}
     for name, shape in chosen.items():
         wanted = declared[name]
         fits = len(shape) == len(wanted) and all(dim in (size, -1) for dim, size in zip(wanted, shape, strict=True))
         enforce(fits, ShapeError, "the input {!r} must have shape {}, not {}", name, wanted, shape)
+    return chosen
+
+
+def made_up_feed(model: LoadedModel, shapes: Sequence[Numbers], lods: Sequence[Numbers] = ()) -> Feed:
+    chosen = chosen_shapes(model, shapes)
     try:
         feed = random_feed(model.program, chosen)
     except ValueError as error:

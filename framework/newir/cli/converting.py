@@ -7,9 +7,10 @@ from pathlib import Path
 
 import click
 
+from newir import onnx
 from newir._notebook import show
 from newir.cli import options
-from newir.cli.arrays import given_or_made_up
+from newir.cli.arrays import chosen_shapes, given_or_made_up
 from newir.cli.options import Numbers
 from newir.cli.outputs import check_suffix, writing
 from newir.explain import Case, Compilation
@@ -18,6 +19,7 @@ from newir.formats.locate import read_program
 from newir.formats.program_file import SUFFIX, SavedProgram, write_program_file
 from newir.inference.model import LoadedModel, load_model
 from newir.static.feeds import listed
+from newir.static.input_spec import InputSpec
 from newir_core.utils.errors import ArgumentError, enforce
 
 _LEGACY, _TRANSLATED = "legacy", "translated"
@@ -95,3 +97,18 @@ def view(
         page = Path(folder, "page" + output.suffix)
         show(model, feed=feed, device=device).save(page)
         file.write(page.read_bytes())
+
+
+@click.command(short_help="Save a model as ONNX.")
+@options.model
+@options.output("An .onnx file.", required=True)
+@options.fixed_shapes
+@click.option("--opset", type=int, default=onnx._DEFAULT_OPSET, show_default=True, help="The version of ONNX's ops.")
+def export(path: str, output: Path, shapes: Sequence[Numbers], opset: int) -> None:
+    """Save a model as ONNX, or list what cannot be."""
+    check_suffix(output, ".onnx")
+    model = load_model(path)
+    dtypes = {spec.name: spec.dtype for spec in model.inputs}
+    specs = [InputSpec(shape, dtypes[name], name) for name, shape in chosen_shapes(model, shapes).items()]
+    with writing(output, model):
+        onnx.export(model, output, specs, opset)

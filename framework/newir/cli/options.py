@@ -34,6 +34,9 @@ shapes = click.option(
     multiple=True,
     help="An input's shape. Otherwise an unknown size is 1 for the batch, and else 64.",
 )
+fixed_shapes = click.option(
+    "--shape", "shapes", type=_NamedNumbers(), multiple=True, help="Fixes an input's shape. Otherwise it stays open."
+)
 lods = click.option(
     "--lod",
     "lods",

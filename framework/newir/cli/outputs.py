@@ -30,6 +30,6 @@ def writing(output: Path, model: LoadedModel, inputs: Iterable[Path] = ()) -> It
 
 
 def check_suffix(output: Path, *suffixes: str) -> None:
-    if output.suffix.lower() not in suffixes:
+    if output.suffix not in suffixes:
         problem = f"its name must end in {' or '.join(suffixes)}, unlike {output.name!r}"
         raise click.BadParameter(problem, click.get_current_context(), param_hint="'-o'")

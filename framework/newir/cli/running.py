@@ -51,7 +51,7 @@ def run(
         for name, result in zip(names, model.run(feed.arrays), strict=True):
             click.echo(f"{_described(name, result)}\n{np.array2string(np.asarray(result), threshold=_SHOWN_NUMBERS)}")
         return
-    is_lone = output.suffix.lower() == ".npy"
+    is_lone = output.suffix == ".npy"
     enforce(len(names) == 1 or not is_lone, ArgumentError, "there are {} outputs, so write a .npz file", len(names))
     with writing(output, model, feed.files), replacing(output) as file:
         results = list(zip(names, model.run(feed.arrays), strict=True))

@@ -53,14 +53,14 @@ def _described(outline: Outline, leaves: Iterator[Any], outputs: list[Tensor]) -
     return {"dict": list(zip(keys, items, strict=True))}
 
 
-def _trace_for_saving(subject: Callable[..., Any], input_spec: Sequence[Any] | None) -> TracedCall:
+def _trace_for_saving(subject: Callable[..., Any], input_spec: Sequence[Any] | None, caller: str) -> TracedCall:
     compiled = subject.forward if isinstance(subject, Layer) else subject
     if input_spec is None and isinstance(subject, TranslatedLayer):
         input_spec = subject._specs
     if input_spec is None and isinstance(compiled, StaticFunction):
         args, kwargs = compiled.example_arguments()
     else:
-        advice = "jit.save needs input_spec: a list with an InputSpec or a tensor for each argument"
+        advice = f"{caller} needs input_spec: a list with an InputSpec or a tensor for each argument"
         enforce(isinstance(input_spec, list | tuple), ArgumentError, advice)
         args, kwargs = tuple(input_spec or ()), {}
     leaves, outline = flatten((args, kwargs))
@@ -84,6 +84,18 @@ def _trace_for_saving(subject: Callable[..., Any], input_spec: Sequence[Any] | N
     return traced
 
 
+def saved_program(layer: Callable[..., Any], input_spec: Sequence[Any] | None, caller: str) -> SavedProgram:
+    with eagerly():
+        if type(layer) is TranslatedLayer and input_spec is None and not layer._has_hooks():
+            return layer._saved()
+        traced = _trace_for_saving(layer, input_spec, caller)
+        is_pure = not any(source.is_written for source in traced.arguments)
+        enforce(is_pure, UnsupportedError, "a saved function cannot change an argument in place; change a clone()")
+        outputs: list[Tensor] = []
+        results = _described(traced.result_outline, iter(traced.results), outputs)
+        return SavedProgram(traced.program(outputs), results)
+
+
 def save(layer: Callable[..., Any], path: str | os.PathLike[str], input_spec: Sequence[Any] | None = None) -> None:
     """Write a layer or a function, in inference mode, to `path` + ".newir", with its weights.
 
@@ -91,15 +103,8 @@ def save(layer: Callable[..., Any], path: str | os.PathLike[str], input_spec: Se
     """
     enforce(callable(layer), DTypeError, "it saves a Layer or a function, not a {}", type(layer).__name__)
     with eagerly():
-        if type(layer) is TranslatedLayer and input_spec is None and not layer._has_hooks():
-            write_program_file(file_for(path), layer._saved())
-            return
-        traced = _trace_for_saving(layer, input_spec)
-        is_pure = not any(source.is_written for source in traced.arguments)
-        enforce(is_pure, UnsupportedError, "a saved function cannot change an argument in place; change a clone()")
-        outputs: list[Tensor] = []
-        results = _described(traced.result_outline, iter(traced.results), outputs)
-        write_program_file(file_for(path), SavedProgram(traced.program(outputs), results))
+        saved = saved_program(layer, input_spec, "jit.save")
+        write_program_file(file_for(path), saved)
 
 
 def load(path: str | os.PathLike[str]) -> TranslatedLayer:
