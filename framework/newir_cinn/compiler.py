@@ -1,7 +1,8 @@
 """From a program of primitives to a plan that runs, by way of the disk cache."""
 
 import json
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache as once
 from pathlib import Path
@@ -21,21 +22,21 @@ from newir_cinn.planner import Launch, call_host, call_host_from_device, make_pl
 from newir_cinn.prim.attention import attention
 from newir_cinn.prim.interpreter import interpret
 from newir_cinn.prim.winograd import winograd_conv, winograd_tiles
+from newir_cinn.setup_program import constants_in_one_block, setup_from_json, setup_to_json
 from newir_cinn.targets.backend import Backend, backend_for
 from newir_cinn.targets.cpu.target import Target
 from newir_cinn.targets.cuda.target import CudaTarget
-from newir_core.ir import Operation, Program, apply_rules, parse
+from newir_core.ir import Operation, Program, apply_rules
 from newir_core.ir.cleanup import eliminate_common_subexpressions, eliminate_dead_code
 from newir_core.ir.printer import Printer
 from newir_core.ir.shapes import Guard, collect_guards
 from newir_core.runtime.cuda.device import Device
 from newir_core.runtime.cuda.plan import DevicePlan
-from newir_core.runtime.plan import Plan, aligned_bytes
+from newir_core.runtime.plan import Plan
 from newir_core.runtime.spec import KernelStep, PlanSpec
 from newir_core.utils.errors import IRError, enforce
 from newir_core.utils.profiler import span
 
-_ALIGNMENT = 64
 _OWN = (
     prim.copy,
     prim.allocate,
@@ -98,20 +99,10 @@ class Compiled:
     def bind(self, parameters: Mapping[str, prim.Array], device: Device | None = None) -> Plan | DevicePlan:
         """Fold and pack these parameters on the host, for the CPU or for a GPU."""
         with span("compile", "fold and pack weights"):
-            constants = interpret(self.setup, [], parameters)
             if device is not None:
+                constants = interpret(self.setup, [], parameters)
                 return DevicePlan(self.spec, self.kernels, constants, call_host_from_device, device)
-            return Plan(self.spec, self.kernels, _in_one_block(constants), call_host)
-
-
-def _in_one_block(arrays: Sequence[prim.Array]) -> list[prim.Array]:
-    """Aligned copies, side by side, so that the system can give them huge pages."""
-    sizes = [-(-array.nbytes // _ALIGNMENT) * _ALIGNMENT for array in arrays]
-    block, copies = aligned_bytes(sum(sizes)), []
-    for array, size in zip(arrays, sizes, strict=True):
-        copies.append(block[: array.nbytes].view(array.dtype).reshape(array.shape))
-        copies[-1][...], block = array, block[size:]
-    return copies
+            return Plan(self.spec, self.kernels, constants_in_one_block(self.setup, parameters), call_host)
 
 
 def compile_program(program: Program, target: Target | CudaTarget) -> Compiled:
@@ -125,7 +116,7 @@ def compile_program(program: Program, target: Target | CudaTarget) -> Compiled:
         spec = make_plan(program, guards, _KernelGenerator(backend).launch_for)
     if isinstance(target, CudaTarget):
         spec = naming_copies(spec)
-    cache.write(key, json.dumps([spec, str(setup)]).encode())
+    cache.write(key, json.dumps([spec, setup_to_json(setup)]).encode())
     return Compiled(spec, setup, backend.load(_kernel_keys(spec)) or {})
 
 
@@ -137,7 +128,7 @@ def _read_plan(key: str, backend: Backend) -> Compiled | None:
         fields, setup = json.loads(entry)
         spec = spec_from_json(fields)
         kernels = backend.load(_kernel_keys(spec))
-        return None if kernels is None else Compiled(spec, parse(setup), kernels)
+        return None if kernels is None else Compiled(spec, setup_from_json(setup), kernels)
 
 
 def _kernel_keys(spec: PlanSpec) -> list[str]:
@@ -148,8 +139,9 @@ def _kernel_keys(spec: PlanSpec) -> list[str]:
 def _compiler_version() -> str:
     """Changes whenever the compiler's files do, so that whoever edits a pass never meets a stale plan."""
     folders = Path(__file__).parent, Path(newir_core.__file__).parent
-    files = sorted(path for folder in folders for pattern in ("*.py", "*.so") for path in folder.rglob(pattern))
-    return cache.key_for(*(f"{path} {path.stat().st_size} {path.stat().st_mtime_ns}" for path in files))
+    paths = (os.path.join(root, name) for folder in folders for root, _, names in os.walk(folder) for name in names)
+    files = {path: os.stat(path) for path in sorted(paths) if path.endswith((".py", ".so"))}
+    return cache.key_for(*(f"{path} {status.st_size} {status.st_mtime_ns}" for path, status in files.items()))
 
 
 class _KernelGenerator:

@@ -148,16 +148,16 @@ class _Planner:
         return {"slot": self.slot(setting)} if isinstance(setting, Expr) else setting
 
 
-def _decode(setting: Any, slots: Sequence[int]) -> Any:
+def decode_setting(setting: Any, slots: Sequence[int]) -> Any:
     if isinstance(setting, list):
-        return tuple(_decode(item, slots) for item in setting)
+        return tuple(decode_setting(item, slots) for item in setting)
     if isinstance(setting, dict):
         return as_dtype(setting["dtype"]) if "dtype" in setting else slots[setting["slot"]]
     return setting
 
 
 def call_host(step: HostStep, operands: list[prim.Array], slots: Sequence[int]) -> Sequence[prim.Array]:
-    attrs = {name: _decode(setting, slots) for name, setting in step.attrs.items()}
+    attrs = {name: decode_setting(setting, slots) for name, setting in step.attrs.items()}
     return run_reference(f"prim.{step.primitive}", operands, attrs)
 
 

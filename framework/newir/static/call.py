@@ -5,6 +5,7 @@ from typing import Any
 
 from newir.ops.creation import shape
 from newir.ops.io import DATA, FETCH, SEQUENCE_OFFSETS
+from newir.ops.record import remembering_types
 from newir.static.executable import Executable
 from newir.static.feeds import checked_array, find_feeds, listed
 from newir.static.lod_routes import LodRoutes
@@ -38,7 +39,8 @@ class Call:
         target: Target,
         device: Device | None = None,
     ) -> None:
-        program.verify()
+        with remembering_types():
+            program.verify()
         feeds = find_feeds(program, feed_names)
         self._lod = LodRoutes(feeds, fetches)
         # Translation turns a shape into attributes, so the measured value must be typed even if nothing else needs it.

@@ -7,6 +7,7 @@ from math import inf
 from typing import Any, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
 
+from newir.ops.record import remembering_types
 from newir.passes import optimize
 from newir.passes.decompose import decompose
 from newir.passes.output_layout import Orders, leave_channels_last
@@ -56,10 +57,10 @@ def _solve(guards: Iterable[Guard], types: Sequence[TensorType]) -> dict[Expr, D
 
 
 def to_primitives(trace: Tracer, types: Sequence[TensorType]) -> Program:
-    with collect_guards() as guards:
+    with collect_guards() as guards, remembering_types():
         program = trace(types)
     if solved := _solve(guards, types):
-        with collect_guards() as guards:
+        with collect_guards() as guards, remembering_types():
             program = trace([type.substitute(solved) for type in types])
     outline_regions(program)
     optimize(program)

@@ -45,7 +45,13 @@ def parameter_value(op: Operation, parameters: Mapping[str, Array]) -> Array:
     return array
 
 
-def interpret(program: Program, inputs: Sequence[Array], parameters: Mapping[str, Array]) -> list[Array]:
+def interpret(
+    program: Program,
+    inputs: Sequence[Array],
+    parameters: Mapping[str, Array],
+    homes: Mapping[Value, Array] | None = None,
+) -> list[Array]:
+    """A value that has a home is copied there."""
     arrays: dict[Value, Array] = {}
     sizes: dict[Expr, int] = {}
     unread, outputs = iter(inputs), []
@@ -66,6 +72,8 @@ def interpret(program: Program, inputs: Sequence[Array], parameters: Mapping[str
                 with np.errstate(all="ignore"):
                     arrays[value] = np.asarray(result, value.dtype.dtype)
                 _bind_sizes(value, arrays[value].shape, sizes)
+                if homes and value in homes:
+                    homes[value][...], arrays[value] = arrays[value], homes[value]
         except Error as error:
             error.origin = op.origin
             raise
