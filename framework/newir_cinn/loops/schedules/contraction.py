@@ -14,7 +14,6 @@ from newir_cinn.loops.schedules.blocked import BlockedTask
 from newir_cinn.loops.schedules.products import Contraction, describe
 from newir_cinn.loops.schedules.tiling import (
     add_products,
-    even_share,
     prefetch_epilogue,
     spill,
     start_sums,
@@ -64,9 +63,14 @@ def _choose_tiling(work: Contraction, dtype: DType, machine: Machine) -> _Tiling
     tiles, panels = ceil_divide(work.rows, height), ceil_divide(work.columns, work.panel_width)
     panel_bytes = likely_size(product(work.steps)) * work.panel_width * dtype.dtype.itemsize
     chunks = _split_steps(work.steps, panel_bytes) if tiles != 1 else (1,) * len(work.steps)
-    block_size = 1 if product(chunks) == 1 else even_share(likely_size(tiles), _ROWS_PER_BLOCK // height)
+    block_size = 1 if product(chunks) == 1 else _even_share(likely_size(tiles), _ROWS_PER_BLOCK // height)
     streams_weights = likely_size(panels) * panel_bytes > _RESIDENT_BYTES
     return _Tiling(dtype, lanes, vectors, height, tiles, panels, chunks, block_size, streams_weights)
+
+
+def _even_share(count: int, most: int) -> int:
+    """The size of the fewest equal parts of `count` that are at most `most`."""
+    return -(-count // -(-count // most))
 
 
 def _split_steps(steps: Dims, panel_bytes: int) -> tuple[int, ...]:

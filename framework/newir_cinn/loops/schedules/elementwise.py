@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from newir_cinn import prim
 from newir_cinn.loops.builder import LoopBuilder
 from newir_cinn.loops.group import Group, merge_last_axes
-from newir_cinn.loops.machine import Machine
+from newir_cinn.loops.machine import Machine, smallest_positive
 from newir_cinn.loops.schedules.transposition import find_turn, write_squares
 from newir_core.ir import Dim, Dims, Expr
 from newir_core.ir.dims import ceil_divide, minimum
@@ -25,7 +25,7 @@ def schedule_elementwise(group: Group, loops: LoopBuilder, machine: Machine) -> 
     split = len(dims) - merge_last_axes(dims, len(dims), accesses)
     length = product(dims[split:])
     lanes = machine.lanes(group.result.dtype, length)
-    is_long = isinstance(length, int) and length >= 4 * _INTERLEAVED * lanes
+    is_long = smallest_positive(length) >= 4 * _INTERLEAVED * lanes
     if turn := find_turn(group, split, lanes):
         write_squares(group, loops, turn, lanes)
     else:

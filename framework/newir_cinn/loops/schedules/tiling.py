@@ -27,11 +27,6 @@ from newir_core.ir.dims import minimum, stride_of, symbols_of
 _MAX_UNROLLED_EPILOGUE = 200
 
 
-def even_share(count: int, most: int) -> int:
-    """The size of the fewest equal parts of `count` that are at most `most`."""
-    return -(-count // -(-count // most))
-
-
 def whole_tiles(loops: LoopBuilder, tile: Dim, extent: Dim, size: int) -> Iterator[tuple[Dim, int]]:
     """The (start, size) of a task's tile, once for each variant of the code that the sizes may need.
 

@@ -6,15 +6,15 @@ from newir_cinn.loops.builder import LoopBuilder
 from newir_cinn.loops.group import Group
 from newir_cinn.loops.ir import Buffer, Load, Prefetch, Read, Register, Scalar, Store, apply
 from newir_cinn.loops.machine import CACHE_LINE, MAX_PADDED_TILE_ROWS, Machine, likely_size
-from newir_cinn.loops.schedules.tiling import add_products, even_share, spill, start_sums
+from newir_cinn.loops.schedules.tiling import add_products, spill, start_sums
 from newir_cinn.prim import Array
 from newir_cinn.prim.winograd import side_for, transforms
 from newir_core.ir import Dim, Operation
 from newir_core.ir.dims import ceil_divide, minimum
 from newir_core.ir.shapes import product, unflatten_index
 
-# A task's products wait in this much memory until they are interpolated.
-_PRODUCT_BYTES = 160 << 10
+# A task's products wait in the second-level cache until they are interpolated. Wider vectors come with a larger one.
+_PRODUCT_VECTORS = 5 << 10
 
 
 def _times(matrix: Array, terms: Sequence[Scalar]) -> list[Scalar]:
@@ -94,8 +94,11 @@ class _Task:
         self.count, self.lanes = product(self.places), machine.lanes(self.dtype, self.width)
         self.vectors = self.width // self.lanes
         self.height = machine.tile_rows(self.count, self.vectors, MAX_PADDED_TILE_ROWS)
-        most = max(_PRODUCT_BYTES // (self.points * self.height * self.width * self.dtype.itemsize), 2)
-        self.runs = even_share(-(-likely_size(self.count) // self.height), most)
+        most = max(_PRODUCT_VECTORS // (self.points * self.height * self.vectors), 2)
+        runs = -(-likely_size(self.count) // self.height)
+        blocks = -(-runs // most)
+        # With few tasks, an odd one would leave a thread idle.
+        self.runs = -(-runs // (blocks + blocks * panels % 2 * (blocks > 1)))
         size = self.runs * self.height
         # The larger operand is read once.
         if panels * self.width > likely_size(self.count):
