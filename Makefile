@@ -12,6 +12,7 @@ requirements = $(PYTHON) -c "import configparser as c; p = c.ConfigParser(); p.r
 override MODEL := $(value MODEL)
 export MODEL
 
+CINN_VENV := build/cinn-venv
 CONFORMANCE ?= ../shared/conformance
 RECOGNIZER ?= $(wildcard $(CONFORMANCE)/../models/ppocr_v4_rec/model)
 CUDA_READY := $(VENV)/built $(VENV)/extra-cuda $(VENV)/extra-test-cuda
@@ -27,7 +28,7 @@ packages = $$($(1) -c "import sysconfig; print(sysconfig.get_path('purelib'))")
 # The large packages that a machine with PyTorch for CUDA 13, Numba and scikit-learn already has.
 PREINSTALLED ?= numpy scipy scikit_learn llvmlite cuda_bindings nvidia_*
 
-.PHONY: demo lab test test-trust soak api test-deployed test-ecosystem test-lab test-cuda bench-lab bench-cuda cuda-wheels lint docs screenshots clean
+.PHONY: demo lab test test-cinn test-trust soak api test-deployed test-ecosystem test-lab test-cuda bench bench-lab bench-cuda cuda-wheels lint docs screenshots clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/demo.py --page build/demo.html $${MODEL:+--} $${MODEL:+"$$MODEL"}
@@ -46,6 +47,14 @@ soak: $(VENV)/built $(VENV)/extra-test
 
 api: $(VENV)/built $(VENV)/extra-test
 	PYTHONPATH=tests $(BIN)/python -m trust.public_api
+
+# A clean install of the compiler alone. Optimising the core would take most of the time, so that build is not kept.
+test-cinn:
+	rm -rf build/cinn-only
+	$(PYTHON) -m venv --clear $(CINN_VENV)
+	CINN_ONLY=1 CFLAGS=-O0 $(CINN_VENV)/bin/python -I -m pip install --quiet --no-compile . pytest; \
+		status=$$?; rm -rf build/cinn-only; exit $$status
+	env -u PYTHONPATH $(CINN_VENV)/bin/pytest -o pythonpath= --confcutdir tests/cinn tests/cinn/test_*.py tests/cinn/check_install.py
 
 test-deployed: $(VENV)/built $(VENV)/extra-test
 	$(PIP) install --quiet --no-deps --requirement tests/deployed/requirements.txt

@@ -26,15 +26,16 @@ from newir_cinn.setup_program import constants_in_one_block, setup_from_json, se
 from newir_cinn.targets.backend import Backend, backend_for
 from newir_cinn.targets.cpu.target import Target
 from newir_cinn.targets.cuda.target import CudaTarget
-from newir_core.ir import Operation, Program, apply_rules
+from newir_core.ir import PARAMETER, Operation, Program, apply_rules
 from newir_core.ir.cleanup import eliminate_common_subexpressions, eliminate_dead_code
+from newir_core.ir.clone import Cloner
 from newir_core.ir.printer import Printer
 from newir_core.ir.shapes import Guard, collect_guards
 from newir_core.runtime.cuda.device import Device
 from newir_core.runtime.cuda.plan import DevicePlan
 from newir_core.runtime.plan import Plan
 from newir_core.runtime.spec import KernelStep, PlanSpec
-from newir_core.utils.errors import IRError, enforce
+from newir_core.utils.errors import DTypeError, IRError, enforce
 from newir_core.utils.profiler import span
 
 _OWN = (
@@ -67,12 +68,31 @@ def lower(program: Program, target: Target | CudaTarget) -> Lowered:
         return _lower(program, backend)
 
 
-def _lower(program: Program, backend: Backend) -> Lowered:
+def check_primitives(program: Program) -> list[Guard]:
+    """Refuse all but a valid program of primitives, and return what it assumes of its sizes."""
+    enforce(isinstance(program, Program), DTypeError, "a Program is needed, not {}", type(program).__name__)
     for op in program.ops:
         # Their safety rests on how the passes make them, which no type rule checks.
         enforce(op.name not in _MADE_BY_PASSES, IRError, "{} is the compiler's own, and cannot be given to it", op.name)
+        enforce(op.name.startswith("prim.") or op.name == PARAMETER, IRError, "{} is not a primitive", op.name)
     with collect_guards() as guards:
         program.verify()
+    return list(guards)
+
+
+def checked_copy(program: Program) -> Program:
+    """Lowering uses a program up, so one that is a user's is copied first."""
+    check_primitives(program)
+    cloner = Cloner((copy := Program()).body)
+    for op in program.ops:
+        cloner.copy(op)
+    for name, array in program.parameters.items():
+        copy.parameters.adopt(name, array)
+    return copy
+
+
+def _lower(program: Program, backend: Backend) -> Lowered:
+    guards = check_primitives(program)
     rules = [*simplify.RULES, stay_channels_last]
     apply_rules(program, "channels last", rules, sweep=True)
     eliminate_common_subexpressions(program)
@@ -85,7 +105,7 @@ def _lower(program: Program, backend: Backend) -> Lowered:
     backend.choose_library_calls(program)
     gather_siblings(program)
     fuse(program)
-    return Lowered(setup, list(guards))
+    return Lowered(setup, guards)
 
 
 @dataclass
@@ -117,7 +137,7 @@ def compile_program(program: Program, target: Target | CudaTarget) -> Compiled:
     if isinstance(target, CudaTarget):
         spec = naming_copies(spec)
     cache.write(key, json.dumps([spec, setup_to_json(setup)]).encode())
-    return Compiled(spec, setup, backend.load(_kernel_keys(spec)) or {})
+    return Compiled(spec, setup, backend.load(kernel_keys(spec)) or {})
 
 
 def _read_plan(key: str, backend: Backend) -> Compiled | None:
@@ -127,11 +147,11 @@ def _read_plan(key: str, backend: Backend) -> Compiled | None:
     with span("compile", "read from the cache"):
         fields, setup = json.loads(entry)
         spec = spec_from_json(fields)
-        kernels = backend.load(_kernel_keys(spec))
+        kernels = backend.load(kernel_keys(spec))
         return None if kernels is None else Compiled(spec, setup_from_json(setup), kernels)
 
 
-def _kernel_keys(spec: PlanSpec) -> list[str]:
+def kernel_keys(spec: PlanSpec) -> list[str]:
     return list(dict.fromkeys(step.kernel for step in spec.steps if isinstance(step, KernelStep)))
 
 

@@ -23,7 +23,8 @@ Parameter = inspect.Parameter
 def public_modules():
     """The manual's list is the only one."""
     sentence = re.search(r"The public interface is .*? its modules(.*?)The rest", MANUAL.read_text(), re.DOTALL)[1]
-    return ["newir", "newir._C_ops", *(f"newir.{name}" for name in re.findall(r"`([a-z_.]+)`", sentence))]
+    names = re.findall(r"`([a-z][a-z_.]*)`", sentence)
+    return ["newir", "newir._C_ops", *(name if name.startswith("newir_") else f"newir.{name}" for name in names)]
 
 
 class Verbatim(str):

@@ -1,10 +1,10 @@
 """How users name devices. Inside newir, the CPU is None and a GPU is a `Device`."""
 
 import re
-import threading
 from typing import Any
 
 from newir_cinn.targets.cpu.target import find_target
+from newir_cinn.targets.cuda.devices import open_gpu
 from newir_core.dispatch.placement import current_device, note_gpu_use, set_default_device
 from newir_core.runtime.cuda.device import Device
 from newir_core.runtime.cuda.driver import pycuda
@@ -12,7 +12,6 @@ from newir_core.utils.errors import ArgumentError, DeviceError, UnsupportedError
 
 _NAME = re.compile(r"(cpu|gpu|cuda)(?::([0-9]{1,4}))?")
 GPUS: dict[int, Device] = {}
-_opening = threading.Lock()
 
 
 class Place:
@@ -54,18 +53,12 @@ class CUDAPlace(Place):
     gpu_device_id = get_device_id
 
 
-def _compile(source: str, capability: tuple[int, int]) -> bytes:
-    from newir_cinn.targets.cuda.nvrtc import cubin
-
-    return cubin(source, capability)
-
-
 def gpu(index: int) -> Device:
     enforce(isinstance(index, int), ArgumentError, "a GPU's index is a whole number, not {!r}", index)
     if index not in GPUS:
-        with _opening:
-            GPUS[index] = GPUS.get(index) or Device(index, _compile)
-            note_gpu_use()
+        device = open_gpu(index)
+        note_gpu_use()
+        GPUS[index] = device
     return GPUS[index]
 
 

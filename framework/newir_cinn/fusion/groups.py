@@ -23,7 +23,7 @@ from newir_core.ir.clone import Cloner
 GROUP = Dialect("cinn").define("group", OpDefinition("Primitives that run as one kernel."))
 
 
-def _replace_with_group(members: Members, rewriter: Rewriter) -> Outcome:
+def replace_with_group(members: Members, rewriter: Rewriter) -> Outcome:
     made_inside = {op.result() for op in members.ops}
     inputs = list(dict.fromkeys(x for op in members.ops for x in op.operands if x not in made_inside))
     cloner = Cloner(Block())
@@ -51,7 +51,7 @@ def fuse(program: Program) -> None:
             return rewriter.decline()
         if obstacle := chains[op].obstacle:
             rewriter.explain(op, obstacle)
-        return _replace_with_group(gather_producers(chains[op].ops, order, claimed, rewriter.explain), rewriter)
+        return replace_with_group(gather_producers(chains[op].ops, order, claimed, rewriter.explain), rewriter)
 
     @rewrites()
     def fuse_elementwise(op: Operation, rewriter: Rewriter) -> Outcome:
@@ -59,7 +59,7 @@ def fuse(program: Program) -> None:
             return rewriter.decline()
         if op not in order:  # it is inside a library call
             return rewriter.decline()
-        return _replace_with_group(gather_producers([op], order, claimed, rewriter.explain), rewriter)
+        return replace_with_group(gather_producers([op], order, claimed, rewriter.explain), rewriter)
 
     # Backwards, so that an op which its consumers have all absorbed is gone before its turn.
     apply_rules(program, "fusion", [fuse_around_anchor, fuse_elementwise], backward=True, repeat=False, sweep=True)

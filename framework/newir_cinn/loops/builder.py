@@ -37,7 +37,7 @@ class LoopBuilder:
         return index
 
     @contextmanager
-    def _inside(self, statement: For | If | ForVoters) -> Iterator[None]:
+    def inside(self, statement: For | If | ForVoters) -> Iterator[None]:
         self.add(statement)
         self._open.append(statement.body)
         yield
@@ -48,7 +48,7 @@ class LoopBuilder:
         if extent == 1:
             yield 0
             return
-        with self._inside(For(index := symbol(name, extent), extent, "unrolled" if unroll else "serial")):
+        with self.inside(For(index := symbol(name, extent), extent, "unrolled" if unroll else "serial")):
             yield index
 
     @contextmanager
@@ -58,7 +58,7 @@ class LoopBuilder:
 
     @contextmanager
     def vector(self, name: str, extent: Dim, lanes: int) -> Iterator[Dim]:
-        with self._inside(For(index := symbol(name, extent), extent, "vector", lanes)):
+        with self.inside(For(index := symbol(name, extent), extent, "vector", lanes)):
             yield index
 
     @contextmanager
@@ -66,5 +66,5 @@ class LoopBuilder:
         if lower_bound(margin) >= 0:
             yield
             return
-        with self._inside(If(margin)):
+        with self.inside(If(margin)):
             yield

@@ -1,6 +1,7 @@
 """A kernel as text that reads like Python."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from newir_cinn.loops import ir
 from newir_core.ir import Dim
@@ -18,8 +19,11 @@ _OPERATORS = {
 }
 
 
-def format_kernel(kernel: ir.Kernel) -> str:
+def format_kernel(kernel: ir.Kernel, first_named: Iterable[Dim] = ()) -> str:
+    """Where symbols share a name, those in `first_named` keep it."""
     printer = _Printer()
+    for index in first_named:
+        printer.index(index)
     printer.lines.append(f"kernel({', '.join(f'{x.name}: {x.dtype.short_name}' for x in kernel.buffers)}):")
     grid = [*kernel.grid, *([kernel.threads] if kernel.threads else [])]
     for depth, (index, extent) in enumerate(grid, 1):

@@ -64,6 +64,10 @@ class ParseError(IRError):
         return f"line {self.line}, column {self.column}: {super().__str__()}"
 
 
+class ScheduleError(Error, ValueError):
+    """A step of a schedule by hand is not legal."""
+
+
 class FormatError(Error, ValueError):
     """A model's file is damaged, or is not what it should be."""
 

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 from newir_cinn import cache
 from newir_cinn.loops.group import Group
+from newir_cinn.loops.ir import Kernel
 from newir_cinn.loops.schedules import schedule
 from newir_cinn.passes.tiles import choose_kernels
 from newir_cinn.planner import Launch
@@ -35,9 +36,10 @@ class CpuBackend:
     def choose_library_calls(self, program: Program) -> None:
         """There are none."""
 
-    def generate(self, op: Operation) -> Launch:
+    def generate(self, op: Operation, by_hand: Kernel | None = None) -> Launch:
         with span("compile", "loops and LLVM text"):
-            kernel = schedule(group := Group(op), self._target.machine)
+            group = Group(op)
+            kernel = by_hand or schedule(group, self._target.machine)
             module = emit(kernel)
         key = cache.key_for("kernel", self.key(), module.text)
         if not self._find(key):

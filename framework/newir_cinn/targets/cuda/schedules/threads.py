@@ -41,12 +41,12 @@ class DeviceLoops(LoopBuilder):
         if lanes == 1:
             yield 0
             return
-        with self._inside(For(lane := symbol(name, lanes), extent, "vector", lanes, multiple=multiple)):
+        with self.inside(For(lane := symbol(name, lanes), extent, "vector", lanes, multiple=multiple)):
             yield lane
 
     @contextmanager
     def voters(self, vote: Scalar) -> Iterator[Expr]:
-        with self._inside(ForVoters(voter := symbol("voter", WARP), vote)):
+        with self.inside(ForVoters(voter := symbol("voter", WARP), vote)):
             yield voter
 
 
