@@ -1,11 +1,17 @@
 """Recognises the files that people most often have in place of a model."""
 
+import codecs
+
+# All signatures are in lower case.
+_ARCHIVES = {
+    **{b"pk\x03\x04": "a zip", b"\x1f\x8b": "a gzip", b"bzh": "a bzip2", b"\xfd7zxz": "an xz"},
+    **{b"(\xb5/\xfd": "a Zstandard", b"7z\xbc\xaf": "a 7-Zip", b"rar!": "a RAR"},
+}
 _IMPOSTORS = {
     b"version https://git-lfs": "a Git LFS pointer; run `git lfs pull` to get the real file",
-    b"<!doctype": "a web page; download the raw file instead",
-    b"<html": "a web page; download the raw file instead",
-    b"pk\x03\x04": "a zip archive; unpack it first",
-    b"\x1f\x8b": "a gzip archive; unpack it first",
+    **dict.fromkeys([b"<!doctype", b"<html", b"<!--"], "a web page; download the raw file instead"),
+    b"<?xml": "XML, such as a server's error message; download the file again",
+    **{signature: f"{kind} archive; unpack it first" for signature, kind in _ARCHIVES.items()},
     **{bytes([0x80, protocol]): "a pickle, such as a .pdparams checkpoint" for protocol in (2, 3, 4, 5)},
 }
 
@@ -16,5 +22,5 @@ def explain_bad_file(head: bytes, otherwise: str) -> str:
         return "it is empty"
     if head[257:262] == b"ustar":
         return "it is a tar archive; unpack it first"
-    start = head[:512].lstrip().lower()
+    start = head[:512].removeprefix(codecs.BOM_UTF8).lstrip().lower()
     return next((f"it is {what}" for signature, what in _IMPOSTORS.items() if start.startswith(signature)), otherwise)

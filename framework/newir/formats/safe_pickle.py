@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from newir.formats.pickle_bounds import check_bounds
 from newir_core.utils.errors import FormatError, enforce
 
 PLAIN_KINDS = "biufcSU"
@@ -75,8 +76,15 @@ def _held_array(expression: str, names: dict[str, Any]) -> Any:
     return names[expression]
 
 
+def _same_tuple(items: Any) -> Any:
+    """Paddle writes a named tensor as tuple((name, array)). One made of a list could nest past `check_bounds`."""
+    enforce(type(items) is tuple, FormatError, "it makes a tuple of a {}", type(items).__name__)
+    return items
+
+
 _STAND_INS: dict[str, Callable[..., Any]] = {
-    **{f"builtins.{plain.__name__}": plain for plain in (tuple, set, frozenset, complex)},
+    **{f"builtins.{plain.__name__}": plain for plain in (set, frozenset, complex)},
+    "builtins.tuple": _same_tuple,
     "builtins.bytes": _as_bytes,
     "builtins.bytearray": lambda *data: bytearray(memoryview(_as_bytes(*data))),
     "builtins.eval": _held_array,
@@ -114,6 +122,7 @@ def _finished(leaf: Any) -> Any:
 
 def read_pickle(file: BinaryIO) -> Any:
     """The next object in the file. Its arrays are writable."""
+    check_bounds(file)
     try:
         return map_leaves(_finished, _Unpickler(file, encoding="latin1").load())
     except (FormatError, OSError):

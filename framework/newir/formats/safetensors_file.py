@@ -63,7 +63,9 @@ def holds_safetensors(head: bytes) -> bool:
 def read_safetensors(path: str | os.PathLike[str]) -> tuple[dict[str, NDArray[Any]], dict[str, str]]:
     """The file's arrays, writable and sorted by name, and its metadata."""
     enforce(Path(path).is_file(), MissingFileError, "there is no file {}", path)
-    return decode_safetensors(Path(path).read_bytes(), os.fspath(path))
+    with open(path, "rb") as file:
+        head = file.read(512)
+    return decode_safetensors(Path(path).read_bytes() if holds_safetensors(head) else head, os.fspath(path))
 
 
 def decode_safetensors(data: bytes, source: str) -> tuple[dict[str, NDArray[Any]], dict[str, str]]:

@@ -60,6 +60,7 @@ class _Reader:
 
     def tensor(self, variable: VarDesc) -> NDArray[Any]:
         name = variable.name
+        enforce(self.left, FormatError, "it is cut off before the weight {!r}, or is another model's", name)
         version, lod_levels = self._unpack("<IQ", name)
         enforce(version == 0 and lod_levels < 64, FormatError, _NOT_WEIGHTS)
         for _ in range(lod_levels):

@@ -21,7 +21,15 @@ from newir_core.ir import PARAMETER, DType, Program
 from newir_core.ir.dialect import OPAQUE, definition_of
 from newir_core.runtime.cuda.device import Device
 from newir_core.runtime.pool import thread_count
-from newir_core.utils.errors import ArgumentError, DTypeError, FormatError, MissingFileError, UnsupportedError, enforce
+from newir_core.utils.errors import (
+    ArgumentError,
+    DTypeError,
+    Error,
+    FormatError,
+    MissingFileError,
+    UnsupportedError,
+    enforce,
+)
 from newir_core.utils.lru import LruCache
 from newir_core.utils.profiler import span
 
@@ -173,6 +181,7 @@ def translated_model(
 ) -> LoadedModel:
     try:
         program, report, _ = translate(legacy, weights)
-    except (FormatError, UnsupportedError) as error:
-        raise type(error)(f"cannot read {file}: {error}") from None
+    except Error as error:
+        kind = UnsupportedError if isinstance(error, UnsupportedError) else FormatError
+        raise kind(f"cannot read {file}: {error}") from None
     return LoadedModel(file, program, report, threads, device, no_weights)

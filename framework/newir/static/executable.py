@@ -24,7 +24,7 @@ from newir_core.runtime.cuda.array import on_host
 from newir_core.runtime.cuda.device import Device
 from newir_core.runtime.cuda.plan import DevicePlan
 from newir_core.runtime.plan import Plan
-from newir_core.utils.errors import Error, ShapeError
+from newir_core.utils.errors import Error, OutOfMemoryError, ShapeError
 from newir_core.utils.lru import LruCache
 
 _MAX_SPECIAL_CASES = 16
@@ -114,7 +114,10 @@ class Executable:
     def run(self, arrays: list[Array], threads: int) -> list[Array]:
         """The arrays must have the inputs' dtypes and ranks. A GPU also takes its own arrays, and gives those."""
         arrays = arrays if self._device else [on_host(array) for array in arrays]
-        return self._first_fit(arrays, lambda variant: variant.plan.run(arrays, threads))
+        try:
+            return self._first_fit(arrays, lambda variant: variant.plan.run(arrays, threads))
+        except MemoryError as error:  # NumPy's, from a host step or a folded constant
+            raise error if isinstance(error, Error) else OutOfMemoryError(str(error)) from None
 
     def launcher(self, arrays: list[Array]) -> tuple[Any, Orders]:
         """For inputs with the shapes of these. The orders say how each output's axes lie in memory."""

@@ -42,13 +42,14 @@ def parse_unverified(text: str) -> Program:
 
 def parse(text: str) -> Program:
     """The verified program that `text` describes. Its parameters have names but no values."""
+    parser = _Parser(text)
     try:
-        program = _Parser(text).program()
+        program = parser.program()
         verify(program)
+    except ParseError:
+        raise
     except Error as error:
-        if not isinstance(error.origin, TextOrigin):
-            raise
-        place, error.origin = error.origin, None
+        place, error.origin = error.origin if isinstance(error.origin, TextOrigin) else parser.place(), None
         raise ParseError(str(error), *place) from None
     return program
 
