@@ -4,7 +4,7 @@ A task takes one row, or one strip of columns, through all the passes while it i
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeAlias
 
 from newir_cinn import prim
@@ -16,8 +16,9 @@ from newir_cinn.loops.schedules.elementwise import each_element
 from newir_cinn.prim import Kind, compiled_kind
 from newir_cinn.prim.accumulation import identity
 from newir_core.ir import Dim, Dims, Operation, Value, symbol
-from newir_core.ir.dims import ceil_divide, minimum
+from newir_core.ir.dims import ceil_divide, minimum, upper_bound
 from newir_core.ir.shapes import product, unflatten_index
+from newir_core.ir.types import float64
 
 # Independent sums hide the latency of an addition, and make a long sum more accurate.
 _SUMS = 4
@@ -25,11 +26,16 @@ _SUMS = 4
 _SHORT_SUM = 9
 # The sums of this many strips fit in any target's registers.
 _FEW_STRIPS = range(12)
+# A long sum starts anew after this many terms to a lane, and the blocks' sums are added in float64. So its error does
+# not grow with its length.
+_BLOCK = 16
 
 # Some axes, and an index on them.
 Piece: TypeAlias = tuple[list[int], Dims]
 # Opens the loops over the reduced axes, and gives the whole index.
 Sweep: TypeAlias = Callable[[], AbstractContextManager[Dims]]
+# Opens the loops over the blocks of a long sum, and gives the sweep of one block.
+Blocks: TypeAlias = Callable[[], AbstractContextManager[Sweep]]
 
 
 def schedule_reduction(group: Group, anchor: Operation, loops: LoopBuilder, machine: Machine) -> Dim:
@@ -98,41 +104,63 @@ class _Task:
         lanes = self.machine.lanes(self.dtype, length, vectors)
 
         @contextmanager
-        def sweep() -> Iterator[Dims]:
-            with loops.nest("r", self.extents(outer)) as plane, loops.vector("j", length, lanes) as at:
-                yield self._index(row, (outer, plane), (inner, unflatten_index(start + at, self.extents(inner))))
-
-        self._write_passes(sweep, row, lanes, across_lanes=True)
-
-    def _down_columns(self) -> Callable[[], AbstractContextManager[list[Piece]]]:
-        """Opens this task's loops over the reduced axes."""
-        split = self._mergeable(self.reduced, len(self.reduced))
-        outer, inner = self.reduced[:split], self.reduced[split:]
-        start, count = self._share(product(self.extents(outer or inner)))
+        def along(plane: Dims, first: Dim, count: Dim) -> Iterator[Dims]:
+            with loops.vector("j", count, lanes) as at:
+                yield self._index(row, (outer, plane), (inner, unflatten_index(first + at, self.extents(inner))))
 
         @contextmanager
-        def down() -> Iterator[list[Piece]]:
+        def sweep() -> Iterator[Dims]:
+            with loops.nest("r", self.extents(outer)) as plane, along(plane, start, length) as index:
+                yield index
+
+        @contextmanager
+        def blocks() -> Iterator[Sweep]:
+            with loops.nest("r", self.extents(outer)) as plane, self._block(start, length, _BLOCK * lanes) as block:
+                yield lambda: along(plane, *block)
+
+        is_long = upper_bound(length * product(self.extents(outer))) > 2 * _BLOCK * lanes
+        is_long &= upper_bound(length) > 4 * lanes
+        self._write_passes(sweep, row, lanes, blocks if is_long else None, across_lanes=True)
+
+    @contextmanager
+    def _block(self, start: Dim, length: Dim, size: int) -> Iterator[tuple[Dim, Dim]]:
+        """A loop over the blocks of a range. It gives the start and the length of each."""
+        with self.loops.serial("block", ceil_divide(length, size)) as block:
+            yield start + block * size, size if length % size == 0 else minimum(length - block * size, size)
+
+    def _down_columns(self) -> tuple[Callable[[Dim, Dim], AbstractContextManager[list[Piece]]], Dim, Dim]:
+        """What opens the loops over the reduced axes for a range of the first loop, and this task's range."""
+        split = self._mergeable(self.reduced, len(self.reduced))
+        outer, inner = self.reduced[:split], self.reduced[split:]
+
+        @contextmanager
+        def down(start: Dim, count: Dim) -> Iterator[list[Piece]]:
             with self.loops.nest("r", (count, product(self.extents(inner)) if outer else 1)) as (first, second):
                 plane, along = (start + first, second) if outer else (0, start + first)
                 yield [(axes, unflatten_index(at, self.extents(axes))) for axes, at in [(outer, plane), (inner, along)]]
 
-        return down
+        return down, *self._share(product(self.extents(outer or inner)))
 
     def write_strip(self) -> None:
         """Vectors lie along the last kept axis, so each lane has a result of its own."""
         loops, (*others, width) = self.loops, self.extents(self.kept)
         lanes = self.machine.lanes(self.dtype, width, _SUMS)
         place = tuple(loops.parallel("i", extent) for extent in others)
-        left, down = lanes * loops.parallel("strip", ceil_divide(width, lanes)), self._down_columns()
+        left, (down, start, count) = lanes * loops.parallel("strip", ceil_divide(width, lanes)), self._down_columns()
         with loops.vector("j", minimum(width - left, lanes), lanes) as lane:
             column = self.kept, (*place, left + lane)
 
             @contextmanager
-            def sweep() -> Iterator[Dims]:
-                with down() as pieces:
+            def sweep(start: Dim = start, count: Dim = count) -> Iterator[Dims]:
+                with down(start, count) as pieces:
                     yield self._index(column, *pieces)
 
-            self._write_passes(sweep, column, lanes)
+            @contextmanager
+            def blocks() -> Iterator[Sweep]:
+                with self._block(start, count, _BLOCK) as block:
+                    yield lambda: sweep(*block)
+
+            self._write_passes(sweep, column, lanes, blocks if upper_bound(count) > 8 * _BLOCK else None)
 
     def write_strips_together(self) -> None:
         """A strip for each place on a few short axes, such as a filter's taps. They share what they all read."""
@@ -140,7 +168,7 @@ class _Task:
         split = next(n for n in range(len(others)) if product(others[n:]) in range(self.machine.registers - 4))
         lanes, strips = self.machine.lanes(self.dtype, width), product(others[split:])
         place = tuple(loops.parallel("i", extent) for extent in others[:split])
-        left, down = lanes * loops.parallel("strip", ceil_divide(width, lanes)), self._down_columns()
+        left, (down, start, count) = lanes * loops.parallel("strip", ceil_divide(width, lanes)), self._down_columns()
         sums = Register("partial", self.dtype, lanes)
         with loops.vector("j", minimum(width - left, lanes), lanes) as lane:
 
@@ -149,7 +177,7 @@ class _Task:
 
             with loops.serial("slot", strips, unroll=True) as slot:
                 loops.assign(sums, Constant(identity(combine, self.dtype), self.dtype), slot)
-            with down() as pieces, loops.serial("slot", strips, unroll=True) as slot:
+            with down(start, count) as pieces, loops.serial("slot", strips, unroll=True) as slot:
                 element = self.group.read(self.anchor.operand(0), self._index(column(slot), *pieces))
                 loops.assign(sums, apply(combine, Read(sums, slot), element), slot)
             with loops.serial("slot", strips, unroll=True) as slot:
@@ -168,7 +196,9 @@ class _Task:
 
             self._write_passes(sweep, (self.kept, place), lanes)
 
-    def _write_passes(self, sweep: Sweep, kept: Piece, lanes: int, across_lanes: bool = False) -> None:
+    def _write_passes(
+        self, sweep: Sweep, kept: Piece, lanes: int, blocks: Blocks | None = None, across_lanes: bool = False
+    ) -> None:
         """A whole result is stored by the first pass that can, and the later passes read it back."""
         group, loops, unstored = self.group, self.loops, list(self.whole)
         totals: dict[Value, Scalar] = {}
@@ -186,9 +216,7 @@ class _Task:
                 costly = [x for op in ops if _is_worth_parking(x := op.operand(0), group) and x not in ready]
                 ready |= dict.fromkeys(costly[:1], group.result)
             partials = {op: Register("partial", op.result().dtype, lanes) for op in ops}
-            for op, partial in partials.items():
-                loops.assign(partial, Constant(identity(op.attr("combine"), partial.dtype), partial.dtype))
-            with sweep() as index:
+            with self._accumulating(partials, sweep, blocks, across_lanes) as (index, results):
                 elements = group.read_all([*(op.operand(0) for op in ops), *ready], index, known(index))
                 for (op, partial), element in zip(partials.items(), elements, strict=False):
                     total = apply(op.attr("combine"), Read(partial), element)
@@ -196,14 +224,42 @@ class _Task:
                 for home, element in zip(ready.values(), elements[len(ops) :], strict=True):
                     loops.add(Store(group.outputs[home], group.position(home, index), element))
             homes |= ready
-            for op, partial in partials.items():
-                totals[op.result()] = Read(whole := Register("total", partial.dtype) if across_lanes else partial)
-                if across_lanes:
-                    loops.assign(whole, AcrossLanes(op.attr("combine"), partial))
+            totals |= results
         if unstored:
             with sweep() as index:
                 loops.add(*group.stores(unstored, index, known(index)))
         loops.add(*group.stores([x for x in group.outputs if x not in self.whole], self._result_index(kept), totals))
+
+    @contextmanager
+    def _accumulating(
+        self, partials: dict[Operation, Register], sweep: Sweep, blocks: Blocks | None, across_lanes: bool
+    ) -> Iterator[tuple[Dims, dict[Value, Scalar]]]:
+        """The loops of a pass, whose body adds to `partials`. It gives the index, and the results for after it."""
+        loops, sums = self.loops, [op for op in partials if blocks and _is_float_sum(op)]
+        grand = {op: Register("sum", float64, 1 if across_lanes else partials[op].lanes) for op in sums}
+        totals = {op: Register("total", x.dtype, 1 if across_lanes else x.lanes) for op, x in partials.items()}
+
+        def start(op: Operation, register: Register) -> None:
+            loops.assign(register, Constant(identity(op.attr("combine"), register.dtype), register.dtype))
+
+        def combined(op: Operation) -> Scalar:
+            return AcrossLanes(op.attr("combine"), partials[op]) if across_lanes else Read(partials[op])
+
+        for op, partial in partials.items():
+            start(op, grand.get(op, partial))
+        with blocks() if blocks and sums else nullcontext(sweep) as block:
+            for op in sums:
+                start(op, partials[op])
+            with block() as index:
+                yield index, {op.result(): Read(total) for op, total in totals.items()}
+            for op in sums:
+                loops.assign(grand[op], Read(grand[op]) + apply("cast", combined(op), dtype=float64))
+        for op, total in totals.items():
+            loops.assign(total, apply("cast", Read(grand[op]), dtype=total.dtype) if op in grand else combined(op))
+
+
+def _is_float_sum(op: Operation) -> bool:
+    return op.attr("combine") == "add" and op.result().dtype.kind == "f"
 
 
 def passes_before(group: Group) -> dict[Value, int]:

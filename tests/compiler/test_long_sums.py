@@ -1,0 +1,31 @@
+"""A float32 sum errs no more than NumPy's pairwise one, whatever its length and the order of its axes."""
+
+import numpy as np
+import pytest
+
+from support import TARGETS, prepare
+
+LENGTH = 3_000_017
+EPS = np.finfo("float32").eps
+# Equal terms are the hard case, since each addition rounds the same way.
+TERMS = {"equal": np.full(2 * LENGTH, 0.1, "float32"), "random": np.random.default_rng(0).random(2 * LENGTH, "float32")}
+SUMS = {
+    "all": lambda x: x.sum(),
+    "rows": lambda x: x.sum(1),
+    "means": lambda x: x.mean(1),
+    "strided": lambda x: x[:, ::3].sum(1),
+    "transposed": lambda x: x.T.sum(0),
+    "planes": lambda x: x[:, :3_000_000].reshape([2, 30, 100_000])[:, :, 1:].sum((1, 2)),
+    "squares": lambda x: (x * x).sum(1),
+}
+
+
+@pytest.mark.parametrize("unknown", [(), (1,)])
+@pytest.mark.parametrize("name", SUMS)
+def test_a_long_sum_is_as_accurate_as_numpys(name, unknown):
+    call, _ = prepare(SUMS[name], [TERMS["equal"].reshape(2, -1)], unknown, TARGETS[0])
+    for terms in TERMS.values():
+        x = terms.reshape(2, -1)
+        (got,), exact = call.run({"x0": x}, 2), SUMS[name](x.astype("float64"))
+        ours, numpys = (np.abs(total / exact - 1).max() for total in (got, SUMS[name](x)))
+        assert ours <= max(numpys, 2 * EPS)
