@@ -12,6 +12,7 @@ from newir_core.ir import PARAMETER, Dim, DType, Expr, Operation, Program, Value
 from newir_core.ir.dims import symbols_of, terms_of
 from newir_core.ir.shapes import Guard
 from newir_core.runtime.spec import Buffer, Check, HostStep, KernelStep, PlanSpec, SizeOp, Storage, View
+from newir_core.utils.errors import ShapeError, enforce
 from newir_core.utils.profiler import span
 from newir_core.utils.progress import tracked
 
@@ -73,6 +74,7 @@ class _Planner:
 
     def _compute(self, dim: Dim) -> int:
         if isinstance(dim, int):
+            enforce(-(2**63) <= dim < 2**63, ShapeError, "the size {} does not fit in 64 bits", dim)
             return self._instruction(SizeOp.CONSTANT, dim)
         if dim.kind == "symbol":
             return self._instruction(SizeOp.SYMBOL, 0, len(self.instructions))

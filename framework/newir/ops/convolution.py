@@ -12,7 +12,7 @@ from newir_core.ir import Dim, Dims, DType, Value
 from newir_core.ir.dims import ceil_divide, maximum, require_known
 from newir_core.ir.shapes import assume_at_least, assume_equal
 from newir_core.ir.types import int64
-from newir_core.utils.errors import DTypeError, ShapeError, enforce
+from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
 
 
 def _geometry(
@@ -108,6 +108,7 @@ def _taps_by_phase(filter: Value, axis: int, stride: int, dilation: int) -> Valu
     """Split a filter's axis in two: the taps that meet one input pixel after another, and the output's phase."""
     extent = require_known(filter.dims[axis], "a filter's shape")
     count = -(-((extent - 1) * dilation + 1) // stride)
+    enforce(count * stride <= 1 << 16, ArgumentError, "a filter's stride and dilated size can be at most 65,536")
     offsets = [(count - 1 - tap) * stride + phase for tap in range(count) for phase in range(stride)]
     # Offsets between and beyond the filter's own taps read a zero that is put at its end.
     sources = [min(offset // dilation, extent) if offset % dilation == 0 else extent for offset in offsets]

@@ -127,7 +127,12 @@ class Executable:
         """A guard fails when an unknown size turns out to be a 1 that broadcasts, or when the shapes are wrong. So the
         second try fixes the sizes that are 1, and the last fixes all, which also words any error with real sizes.
         """
-        results = self._try(None, arrays, use, lambda: {})
+        try:
+            results = self._try(None, arrays, use, lambda: {})
+        except ShapeError:  # a guard on a size that a host step reveals fails in the middle of a run
+            if 1 not in self._sizes_of(arrays).values():
+                raise
+            results = None
         if results is None:
             sizes = self._sizes_of(arrays)
             ones: dict[Expr, Dim] = {symbol: 1 for symbol, size in sizes.items() if size == 1}

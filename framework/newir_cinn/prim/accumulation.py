@@ -1,6 +1,7 @@
 """Primitives that combine many elements into each result. Images are NHWC, and filters HWIO."""
 
 from collections.abc import Iterator
+from itertools import chain
 from math import inf, prod
 from typing import Any
 
@@ -98,13 +99,19 @@ def _packed_matmul(x: Array, panels: Array, columns: int, pairs: bool = False) -
     return _unpair(x, -1, pairs) @ _unpair(_unpack(panels, columns), 0, pairs)
 
 
+def _check_geometry(settings: Ints, *pairs: Dims) -> None:
+    """The limit keeps every product in a kernel's indices within 64 bits."""
+    valid = len(settings) == 6 and min(settings) > 0 and all(len(checked_dims(pair)) == 2 for pair in pairs)
+    enforce(valid, ArgumentError, "it needs two positive sizes, strides and dilations, not {}", settings)
+    largest = max(size for size in chain(settings, *pairs) if isinstance(size, int))
+    enforce(largest < 1 << 31, ArgumentError, "a window's settings must be below 2**31, and one is {}", largest)
+
+
 def _windows(x: TensorType, window: Dims, strides: Ints, dilations: Ints, low: Dims, high: Dims) -> Dims:
     """The batch, and the number of places for the window down and across."""
     enforce(x.ndim == 4, ShapeError, "the input must have 4 dimensions, but it is {}", x)
     settings = (*(require_known(size, "a window's size") for size in window), *strides, *dilations)
-    valid = len(settings) == 6 and min(settings) > 0 and len(low) == len(high) == 2
-    enforce(valid, ArgumentError, "it needs two positive sizes, strides and dilations, not {}", settings)
-    checked_dims((*low, *high))
+    _check_geometry(settings, low, high)
     places = []
     for axis in range(2):
         room = x.dims[axis + 1] + low[axis] + high[axis] - (window[axis] - 1) * dilations[axis] - 1
@@ -252,8 +259,7 @@ def add_windows(x: TensorType, *, size: Dims, strides: Ints, dilations: Ints, lo
     """The adjoint of `windows`: an image of `size`, with each window added in its place. What overhangs is dropped."""
     enforce(x.ndim == 6, ShapeError, "the windows must have 6 dimensions, but they are {}", x)
     settings = (*(require_known(extent, "a window's size") for extent in x.dims[3:5]), *strides, *dilations)
-    valid = len(settings) == 6 and min(settings) > 0 and len(checked_dims(low)) == len(checked_dims(size)) == 2
-    enforce(valid, ArgumentError, "it needs two positive sizes, strides and dilations, not {}", settings)
+    _check_geometry(settings, low, size)
     return x.with_dims((x.dims[0], *size, x.dims[5]))
 
 

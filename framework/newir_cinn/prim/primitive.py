@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from enum import Enum, auto
+from math import prod
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
 from newir_core.ir import Dialect, Dim, Dims, DType, Expr, OpDefinition, Operation, TensorType, Value, current_builder
 from newir_core.ir.types import bfloat16, complex64, complex128, float16
-from newir_core.utils.errors import IRError
+from newir_core.utils.errors import IRError, ShapeError
 
 Array: TypeAlias = NDArray[Any]
 Number: TypeAlias = float | Dim
@@ -58,7 +59,11 @@ class Primitive:
             if hasattr(error, "origin"):
                 raise
             raise IRError(f"its operands or attributes are malformed: {error}") from error
-        return [results] if isinstance(results, TensorType) else list(results)
+        results = [results] if isinstance(results, TensorType) else list(results)
+        for type in results:  # even one that is empty or is never stored has indices, which must fit in 64 bits
+            if prod([dim for dim in type.dims if isinstance(dim, int) and dim]) >> 56:
+                raise ShapeError(f"a {type} is too large")
+        return results
 
     def __call__(self, *operands: Value | Number, **attrs: Any) -> Value:
         (result,) = self.results(*operands, **attrs)

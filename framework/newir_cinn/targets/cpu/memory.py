@@ -65,6 +65,7 @@ class Memory:
         out, element = self._out, memory_element(buffer.dtype)
         if any(upper_bound(guard) < 0 for guard in guards):
             return constant(0, "i1" if buffer.dtype.kind == "b" else element)
+        guards = tuple(guard for guard in guards if lower_bound(guard) < 0)
         is_vector = any(self._indices.varying(dim) for dim in (index, *guards))
         if lanes and not is_vector and isinstance(index, Expr):
             guards = (*guards, lanes.active - 1)  # with no active lane, the index may be anything
