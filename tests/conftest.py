@@ -1,13 +1,25 @@
 import gc
 import os
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
 
 import newir
+from guard_pages import guarding
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--guard-pages", action="store_true", help="run each CPU plan between guard pages too")
+
+
+def pytest_configure(config):
+    if config.getoption("guard_pages"):
+        config.add_cleanup((stack := ExitStack()).close)
+        stack.enter_context(guarding())
 
 
 def pytest_collection_finish():

@@ -1,0 +1,47 @@
+"""A process that runs the checks, so that a crash or a hang is one more failure."""
+
+import multiprocessing
+import resource
+import signal
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+
+CPU_SECONDS, MAX_BYTES = 20, 4 << 30
+# A kernel that eager mode has compiled stays loaded, so a long run starts afresh now and then.
+CALLS_PER_PROCESS = 5000
+
+
+class Crash(Exception):
+    pass
+
+
+def _limited(function, *arguments):
+    resource.setrlimit(resource.RLIMIT_AS, (MAX_BYTES, MAX_BYTES))
+    signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+    return function(*arguments)
+
+
+class Worker:
+    """It is a fork, so it sees what its parent has patched."""
+
+    def __init__(self):
+        self._pool, self._calls = None, 0
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self._pool:
+            self._pool.shutdown()
+        self._pool, self._calls = None, 0
+
+    def call(self, function, *arguments):
+        if self._calls == CALLS_PER_PROCESS:
+            self.__exit__()
+        self._pool = self._pool or ProcessPoolExecutor(1, multiprocessing.get_context("fork"))
+        self._calls += 1
+        try:
+            return self._pool.submit(_limited, function, *arguments).result()
+        except BrokenProcessPool:
+            self.__exit__()
+            raise Crash(f"the process died, or ran for {CPU_SECONDS} s") from None
