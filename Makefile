@@ -29,6 +29,7 @@ packages = $$($(1) -c "import sysconfig; print(sysconfig.get_path('purelib'))")
 PREINSTALLED ?= numpy scipy scikit_learn llvmlite cuda_bindings nvidia_*
 
 .PHONY: demo lab test test-cinn test-trust soak api test-deployed test-ecosystem test-lab test-cuda bench bench-lab bench-cuda cuda-wheels lint docs screenshots clean
+.PHONY: test-fuzz fuzz fuzz-cuda test-asan
 
 demo: $(VENV)/built
 	$(BIN)/python examples/demo.py --page build/demo.html $${MODEL:+--} $${MODEL:+"$$MODEL"}
@@ -62,6 +63,20 @@ test-deployed: $(VENV)/built $(VENV)/extra-test
 
 test-ecosystem: $(VENV)/built $(VENV)/extra-test $(VENV)/extra-test-ecosystem
 	$(BIN)/python -m pytest tests/ecosystem
+
+test-fuzz: $(VENV)/built $(VENV)/extra-test
+	$(BIN)/python -m pytest tests/fuzz --numprocesses auto --maxprocesses 4 --dist worksteal
+
+SEEDS ?= 0 100000
+fuzz: $(VENV)/built $(VENV)/extra-test
+	PYTHONPATH=tests $(BIN)/python -m fuzz $(SEEDS) $(OPTIONS)
+
+fuzz-cuda: $(CUDA_READY)
+	$(ON_GPU) $(BIN)/python -m fuzz $(SEEDS) --engines cuda $(OPTIONS)
+
+test-asan: $(VENV)/built $(VENV)/extra-test
+	tests/fuzz/sanitize $(abspath $(BIN))/python -m pytest --capture=sys tests/core \
+		$(patsubst %,tests/framework/test_%.py,tensor autograd executor)
 
 test-lab: $(LAB_READY)
 	$(BIN)/python -m pytest tests/lab

@@ -15,6 +15,7 @@ def main():
     parser.add_argument("end", type=int, help="the seed after the last")
     parser.add_argument("--engines", nargs="+", choices=ENGINES, help="by default, those of the CPU take turns")
     parser.add_argument("--mistakes", action="store_true", help="give each a wrong index, size or attribute")
+    parser.add_argument("--matching", default="", metavar="REGEX", help="skip the programs that lack it")
     parser.add_argument("--folder", type=Path, default=Path("build/fuzz"))
     parser.add_argument("--trials", type=int, default=250, help="the most that shrinking one program may take")
     options, reported = parser.parse_args(), time.monotonic()
@@ -24,7 +25,7 @@ def main():
         print(f"seeds {options.first} to {end}: {counts}", flush=True)
 
     with Worker() as worker:
-        campaign, end = Campaign(worker, options.engines, options.mistakes), options.first
+        campaign, end = Campaign(worker, options.engines, options.mistakes, options.matching), options.first
         try:
             for seed in range(options.first, options.end):
                 if finding := campaign.run(seed):

@@ -1,5 +1,6 @@
 """Runs a range of seeds, and shrinks what fails."""
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -34,11 +35,14 @@ def checked(worker, lines, engines):
 class Campaign:
     """`counts` says how many programs each engine has run. Without `engines`, those of the CPU take turns."""
 
-    def __init__(self, worker, engines=None, mistakes=False):
+    def __init__(self, worker, engines=None, mistakes=False, pattern=""):
+        self._pattern = re.compile(pattern)
         self._worker, self._engines, self._mistakes, self.counts = worker, engines, mistakes, Counter()
 
     def run(self, seed):
         lines = (generate_mistake if self._mistakes else generate)(seed)
+        if not self._pattern.search("\n".join(lines)):
+            return None
         ran, failure = checked(self._worker, lines, self._engines or engines_for(seed, self._mistakes))
         self.counts.update(["programs", *ran, *["failed"] * bool(failure)])
         return failure and Finding(seed, failure, lines)

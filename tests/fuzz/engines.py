@@ -29,7 +29,6 @@ target._NAMED["wide"] = (*target._NAMED["avx2"][:3], Machine(64, 32))
 TARGETS = [name for name in ("avx512", "avx2", "wide", "sse2", "neon") if target.find_target(name).runs_here]
 ENGINES = [*TARGETS, "eager", "differences", "cuda"]
 REFUSALS = newir.Error, MemoryError
-WINOGRAD = "FLAGS_use_winograd"
 
 
 class Failure(NamedTuple):
@@ -89,9 +88,8 @@ def _settings(lines):
         # The disk would cost time, and could hide a planted fault.
         stack.enter_context(patch.multiple(cache, read=lambda key: None, write=lambda key, content: None))
         stack.enter_context(patch.object(flags._flags["FLAGS_use_system_allocator"], "value", True))
-        if WINOGRAD in flags._flags:
-            stack.enter_context(patch.object(flags._flags[WINOGRAD], "value", is_tame))
-        yield is_tame and WINOGRAD in flags._flags
+        stack.enter_context(patch.object(target.USE_WINOGRAD, "value", is_tame))
+        yield is_tame
 
 
 def raised(engine, error):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import newir
 from fuzz.language import Run
-from fuzz.steps import DTYPES, FLOATS, LARGE, MEDIUM, SMALL, STEPS
+from fuzz.steps import DTYPES, FLOATS, LARGE, MEDIUM, SMALL, STEPS, convolve, image_layer
 
 MAX_ELEMENTS = 300_000
 
@@ -119,10 +119,13 @@ class Draft:
     def start(self):
         dtype = self.pick(FLOATS if self.has_gradients else DTYPES)
         room = self.pick([300, 3000, 3000, 3000, 30_000, 30_000, MAX_ELEMENTS])
-        if self.chance(0.15):  # an image, as networks have them
+        if self.chance(0.1):  # an image, as networks have them
             pixels, channels = [self.size(33), self.size(33)], self.pick([3, 8, 16, 16, 24, 32, 33, 48, 64, 96])
-            shape = [self.number(1, 2), *self.pick([[*pixels, channels], [channels, *pixels]])]
-            return self.input(self.pick(FLOATS), shape, constant=0)
+            layer, image = self.pick([(convolve, [*pixels, channels]), (image_layer, [channels, *pixels])])
+            x = self.input(self.pick(FLOATS), [self.number(1, 2), *image], constant=0)
+            with suppress(Unsuitable):
+                layer(self, x)
+            return x
         shape = []
         for _ in range(self.pick([0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 4, 4, 4, 5])):
             shape.append(self.size(room // max(prod(shape), 1)))

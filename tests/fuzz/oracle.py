@@ -103,7 +103,7 @@ class Disturbance:
             return 2 * sum(np.abs(_wide(x)) for x in operands), False
         if _is_sum(name, operands, attrs):
             size = run(lambda x: np.where(np.isfinite(x), np.abs(x), 0))
-            if name == "conv" and self._conv_errs_as_a_whole:
+            if name in ("conv", "conv_filter") and self._conv_errs_as_a_whole:
                 size = size + 8 * size.max(initial=0)
             terms = run(lambda x: np.ones(x.shape))  # in float64, the reference errs as much as a kernel
             return size * (2 + (terms if limits.bits == 64 else np.sqrt(terms) / 2)), size > limits.max

@@ -205,17 +205,22 @@ def matmul(draft, x):
         draft.add(f"{draft.last} * {max(depth, 1) ** -0.5:.2f} + {draft.input(x.dtype, draft.last.shape[-1:])}")
 
 
-@step(2, "f", range(3, 5))
+@step(4, "f", range(2, 5))
 def attention(draft, x):
     *batch, rows, depth = x.shape
     length = draft.size(130)
     keys, values = (draft.input(x.dtype, [*batch, length, size], constant=0) for size in (depth, draft.size(65)))
     if draft.chance(0.4):
         keys, values, length = draft.twin(x), draft.twin(x), rows
+    if x.ndim == 4 and draft.chance(0.4):
+        heads = ", ".join(f"{y}.transpose([0, 2, 1, 3])" for y in (x, keys, draft.twin(keys)))
+        mask = draft.input(draft.pick(["bool", x.dtype]), [1, 1, draft.pick([1, rows]), length])
+        setting = draft.pick([mask, "is_causal=True", "None"])
+        return draft.add(f"F.scaled_dot_product_attention({heads}, {setting})")
     scores = draft.add(f"newir.matmul({x}, {keys}, False, True) * {max(depth, 1) ** -0.5:.2f}")
     if draft.chance(0.4):
         scores = draft.add(f"{scores} + {draft.input(x.dtype, [draft.pick([1, rows]), length])}")
-    draft.add(f"F.softmax({scores}) @ {values}")
+    return draft.add(f"F.softmax({scores}) @ {values}")
 
 
 def _geometry(draft, image):
