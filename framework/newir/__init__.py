@@ -23,6 +23,8 @@ from newir import (
     static,
     tensor,
     translator,
+    utils,
+    version,
 )
 from newir._alias import alias_paddle
 from newir._generator import Generator, get_cuda_rng_state, get_rng_state, seed, set_cuda_rng_state, set_rng_state
@@ -75,6 +77,7 @@ from newir_core.utils.errors import (
 from newir_core.utils.flags import get_flags, set_flags
 from newir_core.utils.profiler import profile
 
+__version__ = version.newir_version
 in_pir_mode, in_dynamic_or_pir_mode = in_new_ir_mode, in_dynamic_or_new_ir_mode
 manual_seed = seed
 half, float, double, cfloat, cdouble = float16, float32, float64, complex64, complex128

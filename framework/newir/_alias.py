@@ -8,6 +8,7 @@ from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from types import ModuleType
 
+from newir import version
 from newir_core.utils.errors import ModeError, enforce
 
 
@@ -27,9 +28,13 @@ class _Alias(MetaPathFinder, Loader):
 
 
 def alias_paddle() -> None:
-    """From now on, `import paddle` and `import paddle.nn` and so on give newir, in this process."""
+    """From now on, `import paddle` and `import paddle.nn` and so on give newir, in this process.
+
+    Code tests `paddle.__version__` for Paddle's features, so that becomes the release of the API that newir follows.
+    """
     newir = sys.modules["newir"]
     is_free = sys.modules.setdefault("paddle", newir) is newir
     enforce(is_free, ModeError, "Paddle itself has been imported already; call alias_paddle() before that")
+    vars(newir)["__version__"] = version.full_version
     if not any(isinstance(finder, _Alias) for finder in sys.meta_path):
         sys.meta_path.insert(0, _Alias())

@@ -148,6 +148,8 @@ from paddle.inference import Config
 import paddle
 assert paddle is newir and F is newir.nn.functional and Config is newir.inference.Config
 assert F.__spec__.name == "newir.nn.functional"
+from paddle.utils import try_import, unique_name
+assert paddle.__version__ == paddle.version.full_version == "3.3.1" != newir.version.newir_version
 try:
     import paddle.no_such_part
 except ModuleNotFoundError as error:

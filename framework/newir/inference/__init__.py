@@ -2,7 +2,7 @@
 
 from newir.inference.config import Config, PlaceType, PrecisionType
 from newir.inference.handle import DataType, Tensor, get_num_bytes_of_data_type
-from newir.inference.predictor import Predictor, PredictorPool, create_predictor
+from newir.inference.predictor import Predictor, PredictorPool, create_predictor, get_version
 
 __all__ = [
     "Config",
@@ -14,4 +14,5 @@ __all__ = [
     "Tensor",
     "create_predictor",
     "get_num_bytes_of_data_type",
+    "get_version",
 ]

@@ -7,6 +7,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+from newir import version
 from newir.device.places import device_for
 from newir.formats.locate import find_program, parse_program, read_all_weights, read_program
 from newir.formats.program_file import SUFFIX
@@ -137,6 +138,11 @@ class Predictor:
 def create_predictor(config: Config) -> Predictor:
     """Open the model. If some of its ops cannot be translated, the error lists them all."""
     return Predictor(config)
+
+
+def get_version() -> str:
+    """Lines of text, as in Paddle. The first has the release of its API."""
+    return f"version: {version.full_version}\nnewir: {version.newir_version}\n"
 
 
 class PredictorPool:

@@ -1,6 +1,5 @@
 """Making parameters, with Paddle's names for them: the keys of an optimizer's state are built from those."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -8,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from newir._names import unique_name
 from newir._public import dtype_or_default, method
 from newir.autograd import no_grad
 from newir.nn.initializer.base import GLOBAL_INITIALIZERS, Initializer
@@ -19,14 +19,7 @@ from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enfor
 
 __all__ = ["Parameter"]
 
-NAME_COUNTS: Counter[str] = Counter()
 _is_lazy = ContextVar("newir_lazy_parameters", default=False)
-
-
-def unique_name(stem: str) -> str:
-    """stem_0, then stem_1, and so on."""
-    NAME_COUNTS[stem] += 1
-    return f"{stem}_{NAME_COUNTS[stem] - 1}"
 
 
 @dataclass(eq=False)

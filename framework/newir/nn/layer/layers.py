@@ -7,11 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from newir._names import unique_name
 from newir.device.places import device_for
 from newir.nn.layer.casting import Casting
 from newir.nn.layer.hooks import Hook, HookRemoveHelper, Hooks, call_with_hooks
 from newir.nn.layer.state import Stateful
-from newir.nn.parameter import Attr, new_parameter, unique_name
+from newir.nn.parameter import Attr, new_parameter
 from newir_core.dispatch.placement import OnDevice
 from newir_core.dispatch.state import effect, watch
 from newir_core.dispatch.tensor import Tensor, beside
