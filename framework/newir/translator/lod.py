@@ -15,7 +15,7 @@ from newir.ops.segments import even_offsets, with_lod
 from newir_core.ir import Dim, Expr, Value
 from newir_core.utils.errors import UnsupportedError, enforce
 
-# For each kind of search, the carrier that it found for each value.
+# For each kind of search, what it found for each value.
 _found: ContextVar[dict[Hashable, dict[Value, Value | None]]] = ContextVar("newir_found_lods")
 
 
@@ -53,9 +53,12 @@ def _level_count(carrier: Value, undeclared: int) -> int:
 
 def _input_level(x: Value, level: int) -> Value:
     """One op reads it for all who ask."""
-    readers = (op for op, _ in x.uses if op.name == SEQUENCE_OFFSETS and op.attr("level") == level)
-    reader = next(readers, None)
-    return reader.result() if reader else sequence_offsets(x, level)
+    known = _found.get({}).setdefault((SEQUENCE_OFFSETS, level), {})
+    if (offsets := known.get(x)) is None or offsets.defining_op is None or offsets.defining_op.erased:
+        readers = (op.result() for op, _ in x.uses if op.name == SEQUENCE_OFFSETS and op.attr("level") == level)
+        offsets = next(readers, None)
+        offsets = known[x] = sequence_offsets(x, level) if offsets is None else offsets
+    return offsets
 
 
 @contextmanager
