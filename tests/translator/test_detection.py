@@ -86,3 +86,15 @@ def test_yolo_scales_its_boxes_to_the_image_and_drops_the_unsure():
     boxes, scores = run_op("yolo_box", inputs, "Boxes Scores", **settings)
     assert_close(boxes[0], np.float32([[0] * 4, [88, 16, 104, 48], [0] * 4, [0] * 4]))
     assert_close(scores.ravel(), np.float32([0, 0.5, 0, 0]), 1e-3)
+
+
+def test_rotated_boxes_are_suppressed_as_polygons():
+    diamond, dart = np.float32([2, 0, 4, 2, 2, 4, 0, 2]), np.float32([0, 0, 2, 3.5, 4, 0, 2, 4])
+    # The first overlaps the second by 9/23, and the concave third hardly at all, though their bounds are the same.
+    polygons = np.stack([diamond, diamond + np.float32([1, 0] * 4), dart])[None]
+    inputs = {"BBoxes": polygons, "Scores": np.float32([[[0.9, 0.8, 0.7]]])}
+    limits = {"score_threshold": 0.1, "nms_top_k": -1, "keep_top_k": -1, "background_label": -1}
+    for threshold, kept in (0.38, [0, 2]), (0.4, [0, 1, 2]):
+        rows, index, _ = run_op("multiclass_nms3", inputs, "Out Index NmsRoisNum", nms_threshold=threshold, **limits)
+        assert index[:, 0].tolist() == kept
+        assert_close(rows[:, 2:], polygons[0, kept])

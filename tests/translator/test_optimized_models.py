@@ -95,3 +95,9 @@ def test_a_fused_op_is_its_steps(type, inputs, attrs, want):
 def test_a_fused_step_that_is_not_understood_is_reported(attrs, reason):
     with pytest.raises(newir.UnsupportedError, match=reason):
         run_op("fused_matmul", {"X": X, "Y": WEIGHT}, **attrs)
+
+
+def test_a_dequantizer_that_only_observes_keeps_its_levels():
+    inputs = {"X": np.int8([[1, -100]]), "Scale": np.float32([2]), "ZeroPoint": np.float32([0])}
+    got = run_op("dequantize_linear", inputs, "Y", only_observer=True, quant_axis=-1)
+    assert (got.dtype, got.tolist()) == ("int8", [[1, -100]])

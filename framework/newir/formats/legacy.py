@@ -16,7 +16,10 @@ GRAD = "@GRAD"
 
 @dataclass
 class VarDesc:
-    """Only a weight's or a feed's shape can be trusted. `is_weight` means that the parameter files hold it."""
+    """Only a weight's or a feed's shape can be trusted. `is_weight` means that the parameter files hold it.
+
+    Texts are sequences of UTF-8 bytes, and a vocabulary is the bytes that a parameter file has for it.
+    """
 
     name: str
     dtype: str = "float32"
@@ -26,6 +29,7 @@ class VarDesc:
     is_feed: bool = False
     is_array: bool = False
     is_sparse: bool = False
+    is_vocabulary: bool = False
 
 
 @dataclass(eq=False)

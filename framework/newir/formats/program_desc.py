@@ -4,7 +4,15 @@ from typing import Any
 
 from newir.formats.diagnose import explain_bad_file
 from newir.formats.legacy import DTYPE_NAMES, GRAD, NO_VARIABLE, BlockDesc, LegacyProgram, OpDesc, VarDesc
-from newir.formats.schema import ATTRIBUTE_FIELDS, DENSE_TENSOR, SELECTED_ROWS, TENSOR_ARRAY, decode
+from newir.formats.schema import (
+    ATTRIBUTE_FIELDS,
+    DENSE_TENSOR,
+    SELECTED_ROWS,
+    STRINGS,
+    TENSOR_ARRAY,
+    VOCABULARY,
+    decode,
+)
 from newir_core.utils.errors import DTypeError, FormatError, enforce
 from newir_core.utils.limits import MAX_NESTING, MAX_OPS, MAX_PROGRAM_BYTES, TOO_LARGE, TOO_MANY_OPS
 
@@ -42,6 +50,10 @@ def _text(raw: bytes) -> str:
 
 
 def _variable(message: Any) -> VarDesc:
+    if message.type.type == VOCABULARY:
+        return VarDesc(_text(message.name), "uint8", (-1,), is_weight=message.persistable, is_vocabulary=True)
+    if STRINGS in (message.type.type, message.type.lod_tensor.tensor.data_type):
+        return VarDesc(_text(message.name), "uint8", (-1,), lod_level=1, is_feed=message.need_check_feed)
     described = message.type.tensor_array if message.type.HasField("tensor_array") else message.type.lod_tensor
     return VarDesc(
         _text(message.name),

@@ -27,7 +27,7 @@ ATTRIBUTE_FIELDS = (
     *("i", "f", "s", "ints", "floats", "strings", "b", "bools", "block_idx", "l", "blocks_idx", "longs"),
     *("float64s", "var_name", "vars_name", "float64", "scalar", "scalars"),
 )
-DENSE_TENSOR, SELECTED_ROWS, TENSOR_ARRAY = 7, 8, 13
+DENSE_TENSOR, SELECTED_ROWS, TENSOR_ARRAY, STRINGS, VOCABULARY = 7, 8, 13, 26, 27
 
 
 @cache

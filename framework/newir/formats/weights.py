@@ -58,9 +58,20 @@ class _Reader:
     def _unpack(self, layout: str, name: str) -> tuple[int, ...]:
         return struct.unpack(layout, self._file.read(self._reserve(struct.calcsize(layout), name)))
 
+    def _vocabulary(self, name: str) -> NDArray[Any]:
+        """A count, and then each token's length, text and id."""
+        start = self._file.tell()
+        for _ in range(self._unpack("<Q", name)[0]):
+            self._file.seek(self._reserve(self._unpack("<Q", name)[0] + 4, name), os.SEEK_CUR)
+        size = self._file.tell() - start
+        self._file.seek(start)
+        return np.frombuffer(self._file.read(size), np.uint8)
+
     def tensor(self, variable: VarDesc) -> NDArray[Any]:
         name = variable.name
         enforce(self.left, FormatError, "it is cut off before the weight {!r}, or is another model's", name)
+        if variable.is_vocabulary:
+            return self._vocabulary(name)
         version, lod_levels = self._unpack("<IQ", name)
         enforce(version == 0 and lod_levels < 64, FormatError, _NOT_WEIGHTS)
         for _ in range(lod_levels):

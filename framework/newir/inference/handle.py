@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from newir.inference.model import TensorSpec
-from newir.static.lod import LoDTensor
+from newir.static.lod import LoDTensor, encoded_if_texts
 from newir_core.dispatch import tensor
 from newir_core.ir import as_dtype
+from newir_core.ir.types import uint8
 from newir_core.utils.errors import ArgumentError, DTypeError, UnsupportedError, enforce
 
 
@@ -44,9 +45,12 @@ class Tensor:
         """Announce the next data's shape. That is optional, since the data brings its own."""
         self._shape = [int(size) for size in shape]
 
-    def copy_from_cpu(self, data: np.ndarray[Any, Any]) -> None:
+    def copy_from_cpu(self, data: np.ndarray[Any, Any] | list[str]) -> None:
+        """An array, or a list of texts for a model with a tokenizer."""
+        if self._spec.dtype is uint8 and data is not (texts := encoded_if_texts(data)):
+            return self._hold(texts, texts.lod)
         enforce(isinstance(data, np.ndarray), DTypeError, "copy_from_cpu needs an array, not {}", type(data).__name__)
-        self._hold(data.copy())
+        return self._hold(data.copy())
 
     def share_external_data(self, data: Any) -> None:
         """Use a tensor or an array without a copy. Each run reads what it holds then."""

@@ -17,7 +17,7 @@ from newir.ops.regions import REGION_COUNTS
 from newir.static.existing_ops import parameter_tensors
 from newir.static.feeds import find_feeds, find_fetches
 from newir.static.input_spec import InputSpec
-from newir.static.lod import LoDTensor
+from newir.static.lod import LoDTensor, encoded_if_texts
 from newir.static.lod_routes import LodRoutes
 from newir.static.pruning import pruned
 from newir.static.region_trace import append_with_regions
@@ -30,6 +30,7 @@ from newir_core.ir import PARAMETER, STORE, Block, Dim, Expr, Operation, Program
 from newir_core.ir.attributes import substitute_in
 from newir_core.ir.clone import Cloner, ops_needed_for
 from newir_core.ir.shapes import assume_same_dims
+from newir_core.ir.types import uint8
 from newir_core.ir.verifier import match_symbols
 from newir_core.utils.errors import ArgumentError, DTypeError, FormatError, ShapeError, UnsupportedError, enforce
 
@@ -96,6 +97,7 @@ class TranslatedLayer(Layer):
         given = dict(zip(self._inputs, arguments, strict=False)) | named
         is_whole = len(arguments) + len(named) == len(given) and given.keys() == self._inputs.keys()
         enforce(is_whole, ArgumentError, "the saved model takes the inputs {}, each once", list(self._inputs))
+        given |= {name: encoded_if_texts(given[name]) for name in given if self._inputs[name].dtype is uint8}
         inputs = [np.asarray(x) if isinstance(x := given[name], LoDTensor) else x for name in self._inputs]
         return self._compiled(inputs, self._offsets.arrays(given))
 

@@ -8,6 +8,7 @@ from newir.ops.io import DATA, FETCH, SEQUENCE_OFFSETS
 from newir.ops.record import remembering_types
 from newir.static.executable import Executable
 from newir.static.feeds import checked_array, find_feeds, listed
+from newir.static.lod import encoded_if_texts
 from newir.static.lod_routes import LodRoutes
 from newir_cinn.prim import Array
 from newir_cinn.prim.interpreter import parameter_value
@@ -18,6 +19,7 @@ from newir_core.ir.clone import Cloner, ops_needed_for, readable_type
 from newir_core.ir.dialect import OPAQUE, definition_of
 from newir_core.ir.dims import symbols_of
 from newir_core.ir.shapes import assume_equal
+from newir_core.ir.types import uint8
 from newir_core.ir.verifier import match_symbols
 from newir_core.runtime.cuda.array import on_host
 from newir_core.runtime.cuda.device import Device
@@ -56,6 +58,9 @@ class Call:
         self._program, self._stored, self._state = program, list(stores), [x for x in state if x in used]
 
         self._feeds = [(name, value.type) for value, name in feeds.items()]
+        self._texts = {name for name, type in self._feeds if type.dtype is uint8} & {
+            x for x, _ in self._lod.fed.values()
+        }
         self._inputs = [*feeds, *self._lod.fed, *self._state]
         self.types = [readable_type(value.type) for value in self._inputs]
         self._executable = Executable(self.trace, self.types, program.parameters, target, device)
@@ -91,15 +96,21 @@ class Call:
 
     def run(self, feed: Mapping[str, Any], threads: int, to_host: bool = True) -> list[Any]:
         """Without `to_host`, a GPU's results that have no LoD stay there, and the host does not wait for them."""
+        feed = self._encoded(feed)
         return self._finish(self._executable.run(self._arrays(feed), threads), feed, to_host)
 
     def run_reference(self, feed: Mapping[str, Any]) -> list[Any]:
+        feed = self._encoded(feed)
         return self._finish(self._executable.run_reference(self._arrays(feed)), feed)
 
     def primitives_for(self, feed: Mapping[str, Any]) -> tuple[Program, list[Array]]:
         """The program that runs this feed, before the compiler's passes, and its inputs."""
-        arrays = self._arrays(feed)
+        arrays = self._arrays(self._encoded(feed))
         return self._executable.primitives_for(arrays), arrays
+
+    def _encoded(self, feed: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Only sequences of bytes can be texts."""
+        return {**feed, **{name: encoded_if_texts(feed[name]) for name in self._texts}} if self._texts else feed
 
     def _arrays(self, feed: Mapping[str, Any]) -> list[Array]:
         arrays = [checked_array(name, feed[name], type) for name, type in self._feeds]

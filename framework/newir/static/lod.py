@@ -1,7 +1,7 @@
 """Sequences of different lengths, packed into one array."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from operator import index
 from typing import Any
 
@@ -41,3 +41,13 @@ class LoDTensor:
 
     def __repr__(self) -> str:
         return f"LoDTensor({self._array!r}, lod={self.lod})"
+
+
+def encoded_if_texts(x: Any) -> Any:
+    """A list or an array of strings as sequences of UTF-8 bytes, and anything else as it is."""
+    enforce(not isinstance(x, str), ArgumentError, "texts go in as a list, such as [{!r:.40}]", x)
+    is_list = isinstance(x, list | tuple) or (isinstance(x, np.ndarray) and x.dtype.kind in "UOT" and x.ndim == 1)
+    if not is_list or not all(isinstance(item, str) for item in x):
+        return x
+    parts = [text.encode(errors="ignore") for text in x]
+    return LoDTensor(np.frombuffer(b"".join(parts), np.uint8), [[0, *accumulate(map(len, parts))]])

@@ -100,10 +100,10 @@ def _or_minus_one(rows: Value, offsets: Value) -> Value:
     """No detections at all become [[-1]], as one sequence."""
     count, levels = rows.dims[0], offsets.dims[0]
     any_found = minimum(count, 1)
-    rows = ops.concat([rows, ops.full([1, 6], -1, rows.dtype)])
+    rows = ops.concat([rows, ops.full([1, rows.dims[1]], -1, rows.dtype)])
     offsets = ops.concat([ops.assign_value([2], "int64", [0, 1]), offsets])
     return ops.with_lod(
-        _corner(rows, [0, 0], [maximum(count, 1), 1 + 5 * any_found]),
+        _corner(rows, [0, 0], [maximum(count, 1), 1 + (rows.dims[1] - 1) * any_found]),
         [_corner(offsets, [2 * any_found], [any_found * levels + 2 * (1 - any_found)])],
     )
 
@@ -118,7 +118,11 @@ def multiclass_nms(op: LegacyOp) -> Outputs:
     op.ignore("RoisNum")  # a batch of scores says by its shape which image they are of
     settings = op.given("score_threshold nms_top_k keep_top_k nms_threshold normalized nms_eta background_label")
     regions = _counts(op, boxes, "RoisNum") if scores.ndim == 2 else None
-    rows, index, counts = ops.multiclass_nms3(boxes, scores, regions, **settings)
+    if isinstance(width := boxes.dims[-1], int) and width > 4 and regions is None:
+        settings.pop("normalized", None)  # a polygon's area is never counted in pixels
+        rows, index, counts = ops.polygon_nms(boxes, scores, **settings)
+    else:
+        rows, index, counts = ops.multiclass_nms3(boxes, scores, regions, **settings)
     if op.type == "multiclass_nms":
         return _or_minus_one(rows, ops.lengths_to_offsets(counts))
     if op.type == "multiclass_nms2":

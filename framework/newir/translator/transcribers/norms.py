@@ -6,6 +6,7 @@ from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Respelling, respells
 from newir.translator.transcribers.epilogues import activated
 from newir.translator.transcribers.images import layout_of
+from newir.translator.transcribers.language_models import RESIDUAL_RMS_NORM
 from newir_core.ir import Value
 from newir_core.ir.shapes import product, with_dim
 
@@ -134,11 +135,15 @@ def data_norm_grad(op: LegacyOp) -> Outputs:
         upstream *= counted
         grads["X"] = upstream * scales * op.input("scale_w")
         grads |= {"scale_w": ops.sum(upstream * (x - means) * scales, [0]), "bias": ops.sum(upstream, [0])}
-    return {f"{slot}@GRAD": grad for slot, grad in grads.items()}
+    # It lists the statistics as outputs too, though only its GPU kernel updates them.
+    kept = {slot: values for slot in ("BatchSize", "BatchSum", "BatchSquareSum") if (values := op.inputs(slot))}
+    return {**kept, **{f"{slot}@GRAD": grad for slot, grad in grads.items()}}
 
 
 @transcribes("pd_op.rms_norm", "pd_op.fast_rms_norm", "pd_op.fused_rms_norm_ext")
 def rms_norm(op: LegacyOp) -> Outputs:
+    if op.attr("begin_norm_axis", None) is not None:  # before Paddle 3.3, this name meant the op with a residual
+        return RESIDUAL_RMS_NORM(op)
     x, count = op.input("0"), len(op.attr("normalized_shape", [-1]))
     return dict(zip("01", ops.rms_norm(x, op.optional_input("1"), op.attr("epsilon"), x.ndim - count), strict=True))
 

@@ -170,18 +170,20 @@ def im2sequence(op: LegacyOp) -> Value:
     return as_sequences(*ops.im2sequence(x, sizes, *geometry, scale))
 
 
-def _with_click_rates(op: LegacyOp, x: Value) -> Value:
-    """The first two columns count shows and clicks. They become logarithms, or are dropped."""
-    op.ignore("CVM")
-    if not op.attr("use_cvm", True):
-        return x[:, 2:]
+def with_click_rates(x: Value) -> Value:
+    """The first two columns count shows and clicks. They become logarithms."""
     shows, clicks = ops.log1p(x[:, :1]), ops.log1p(x[:, 1:2])
     return ops.concat([shows, clicks - shows, x[:, 2:]], 1)
 
 
+def _rated_or_cut(op: LegacyOp, x: Value) -> Value:
+    op.ignore("CVM")
+    return with_click_rates(x) if op.attr("use_cvm", True) else x[:, 2:]
+
+
 @transcribes("cvm")
 def cvm(op: LegacyOp) -> Value:
-    return _with_click_rates(op, op.input("X"))
+    return _rated_or_cut(op, op.input("X"))
 
 
 @transcribes("cvm_grad")
@@ -196,7 +198,7 @@ def cvm_grad(op: LegacyOp) -> Outputs:
 @transcribes("fusion_seqpool_concat", "fusion_seqpool_cvm_concat")
 def pool_and_concat(op: LegacyOp) -> Value:
     pooled = [_pooled(op, x, op.attr("pooltype", "SUM")) for x in op.inputs("X")]
-    joined = ops.concat([_with_click_rates(op, x) for x in pooled] if "cvm" in op.type else pooled, op.attr("axis", 1))
+    joined = ops.concat([_rated_or_cut(op, x) for x in pooled] if "cvm" in op.type else pooled, op.attr("axis", 1))
     return as_sequences(joined, ops.even_offsets(joined.dims[0], 1))
 
 

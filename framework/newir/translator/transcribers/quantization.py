@@ -114,7 +114,7 @@ def quantize_linear(op: LegacyOp) -> Outputs:
 def dequantize_linear(op: LegacyOp) -> Value:
     x, axis, scale = op.input("X"), _channel_axis(op), op.input("Scale")
     if op.attr("only_observer", False):
-        return ops.cast(x, scale.dtype)
+        return ops.assign(x)
     return ops.fake_dequantize(x, scale, 2 ** (_bit_length(op) - 1) - 1, axis)
 
 

@@ -14,7 +14,7 @@ from newir_core.ir.types import float32, float64, int64
 from newir_core.utils.errors import UnsupportedError, enforce
 
 
-def _key(op: LegacyOp) -> Value:
+def key_of(op: LegacyOp) -> Value:
     """An op with a seed of its own draws the same numbers in every run."""
     seed = op.attr("seed", 0)
     return ops.full((), seed, int64) if seed else op.random_key()
@@ -31,7 +31,7 @@ def uniform(op: LegacyOp) -> Value:
     """The first `diag_num` of the elements that lie `diag_step` + 1 apart are set to `diag_val`."""
     dims, dtype = _result(op)
     bounds = [as_operand(number_or_tensor(op, name, default=x), float64) for name, x in [("min", -1.0), ("max", 1.0)]]
-    draws = ops.uniform(_key(op), *bounds, dims, dtype)
+    draws = ops.uniform(key_of(op), *bounds, dims, dtype)
     count, step, value = op.attr("diag_num", 0), op.attr("diag_step", 0) + 1, op.attr("diag_val", 1.0)
     if not count:
         return draws
@@ -42,7 +42,7 @@ def uniform(op: LegacyOp) -> Value:
 @transcribes("gaussian_random", "gaussian_random_batch_size_like", "gaussian_inplace")
 def gaussian(op: LegacyOp) -> Value:
     moments = [as_operand(op.attr(name, default), float64) for name, default in [("mean", 0.0), ("std", 1.0)]]
-    return ops.gaussian(_key(op), *moments, *_result(op))
+    return ops.gaussian(key_of(op), *moments, *_result(op))
 
 
 @transcribes("truncated_gaussian_random")
@@ -51,58 +51,60 @@ def truncated_gaussian(op: LegacyOp) -> Value:
     (dims, dtype), mean, std = _result(op), op.attr("mean", 0.0), op.attr("std", 1.0)
     bounds = op.attr("a", mean - 2 * std), op.attr("b", mean + 2 * std)
     masses = [as_operand(erf((bound - mean) / (std * sqrt(2))), float64) for bound in bounds]
-    return ops.cast(ops.scale(ops.erfinv(ops.uniform(_key(op), *masses, dims, float64)), std * sqrt(2), mean), dtype)
+    return ops.cast(ops.scale(ops.erfinv(ops.uniform(key_of(op), *masses, dims, float64)), std * sqrt(2), mean), dtype)
 
 
 @transcribes("randint")
 def randint(op: LegacyOp) -> Value:
     bounds = [as_operand(op.attr(name, 0), int64) for name in ("low", "high")]
-    return ops.randint(_key(op), *bounds, shape_of_result(op), optional_dtype(op) or int64)
+    return ops.randint(key_of(op), *bounds, shape_of_result(op), optional_dtype(op) or int64)
 
 
 @transcribes("randperm")
 def randperm(op: LegacyOp) -> Value:
-    return ops.randperm(_key(op), op.attr("n"), optional_dtype(op) or int64)
+    return ops.randperm(key_of(op), op.attr("n"), optional_dtype(op) or int64)
 
 
 @transcribes("bernoulli", "poisson")
 def draw_for_each(op: LegacyOp) -> Value:
-    return getattr(ops, op.type)(_key(op), op.input("X"))
+    return getattr(ops, op.type)(key_of(op), op.input("X"))
 
 
 @transcribes("pd_op.standard_gamma")
 def standard_gamma(op: LegacyOp) -> Value:
-    return ops.standard_gamma(_key(op), op.input("0"))
+    return ops.standard_gamma(key_of(op), op.input("0"))
 
 
 @transcribes("exponential")
 def exponential(op: LegacyOp) -> Value:
     x = op.input("X")
-    return ops.exponential(_key(op), as_operand(op.attr("lambda", 1.0), float64), x.dims, x.dtype)
+    return ops.exponential(key_of(op), as_operand(op.attr("lambda", 1.0), float64), x.dims, x.dtype)
 
 
 @transcribes("multinomial")
 def multinomial(op: LegacyOp) -> Value:
     count, replacement = op.number("num_samples", default=1), bool(op.attr("replacement", False))
-    return ops.multinomial(_key(op), op.input("X"), count, replacement)
+    return ops.multinomial(key_of(op), op.input("X"), count, replacement)
 
 
 @transcribes("sampling_id")
 def sampling_id(op: LegacyOp) -> Value:
     """One position for each row of probabilities."""
     enforce((op.attr("min", 0.0), op.attr("max", 1.0)) == (0, 1), UnsupportedError, "it draws from less than [0, 1)")
-    return ops.flatten(ops.multinomial(_key(op), op.input("X")))
+    return ops.flatten(ops.multinomial(key_of(op), op.input("X")))
 
 
 @transcribes("gumbel_softmax")
 def gumbel_softmax(op: LegacyOp) -> Value:
-    return ops.gumbel_softmax(op.input("X"), _key(op), op.attr("temperature", 1.0), **op.given("hard axis"))
+    return ops.gumbel_softmax(op.input("X"), key_of(op), op.attr("temperature", 1.0), **op.given("hard axis"))
 
 
 @transcribes("rrelu")
 def rrelu(op: LegacyOp) -> Value:
     x, lower, upper = op.input("X"), op.attr("lower", 1 / 8), op.attr("upper", 1 / 3)
-    return ops.leaky_relu(x, (lower + upper) / 2) if op.attr("is_test", False) else ops.rrelu(x, _key(op), lower, upper)
+    return (
+        ops.leaky_relu(x, (lower + upper) / 2) if op.attr("is_test", False) else ops.rrelu(x, key_of(op), lower, upper)
+    )
 
 
 @transcribes("seed")

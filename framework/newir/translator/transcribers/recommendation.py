@@ -3,11 +3,14 @@
 from newir import _C_ops as ops
 from newir.ops.views import with_shape
 from newir.translator.legacy_op import LegacyOp
+from newir.translator.lod import lod_of
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.settings import optional_dtype
 from newir.translator.table import Respelling, respells
+from newir.translator.transcribers.packed_sequences import with_click_rates
 from newir_core.ir import Value
-from newir_core.ir.types import float32, int32, uint8
+from newir_core.ir.types import float32, int32, int64, uint8
+from newir_core.utils.errors import UnsupportedError, enforce
 
 
 def _columns(x: Value, start: int, end: int) -> Value:
@@ -35,8 +38,57 @@ def quantized_lookup(op: LegacyOp) -> Value:
     return ops.where(ops.unsqueeze(ids, [-1]) == op.attr("padding_idx", -1), 0, (high - low) / 256 * levels + low)
 
 
+@transcribes("rank_attention")
+def rank_attention(op: LegacyOp) -> Outputs:
+    """A row of `RankOffset` is an item's rank, and then the rank and the row of each item shown with it.
+
+    Ranks count from 1, and each pair of them has a matrix.
+    """
+    op.ignore("MaxSize")  # it sizes a buffer
+    x, table, most = op.input("X"), ops.cast(op.input("RankOffset"), int64), op.attr("MaxRank", 3)
+    own, ranks, rows = table[:, :1], table[:, 1::2], table[:, 2::2]
+    is_shown, weights = ops.logical_and(own > 0, ranks > 0), op.input("RankParam")
+    neighbours = ops.where(ops.unsqueeze(is_shown, [2]), ops.embedding(ops.where(is_shown, rows, 0), x), 0)
+    pairs = ops.where(is_shown, (own - 1) * most + ranks - 1, 0)
+    matrices = ops.embedding(pairs, ops.reshape(weights, [most * most, x.dims[1] * weights.dims[1]]))
+    joined = ops.flatten(neighbours, 1)
+    result = ops.matmul(ops.unsqueeze(joined, [1]), ops.reshape(matrices, [*joined.dims, weights.dims[1]]))
+    return {"Out": result[:, 0], "InputHelp": joined, "InsRank": ops.cast(own, x.dtype)}
+
+
+def _slot_offsets(x: Value) -> Value:
+    return (lod_of(x) or [ops.even_offsets(x.dims[0], 1)])[0]
+
+
+@transcribes("fused_seqpool_cvm")
+def pool_slots(op: LegacyOp) -> Outputs:
+    """Each slot's sums, on top of the `pad_value`. Its first columns count shows and clicks, as for `cvm`."""
+    op.ignore("CVM")
+    enforce(op.attr("pooltype", "SUM") == "SUM", UnsupportedError, "it does not sum, which Paddle refuses too")
+    pad, skipped = op.attr("pad_value", 0.0), op.attr("cvm_offset", 2)
+    sums = [ops.sequence_pool(x, _slot_offsets(x), "SUM") + pad for x in op.inputs("X")]
+    return list(map(with_click_rates, sums)) if op.attr("use_cvm", True) else [x[:, skipped:] for x in sums]
+
+
+@transcribes("fused_seqpool_cvm_grad")
+def pool_slots_grad(op: LegacyOp) -> Outputs:
+    """Like `cvm_grad`, it is no derivative: the new counts take the place of their gradients."""
+    op.ignore("pooltype", "pad_value")
+    skipped = op.attr("cvm_offset", 2) if op.attr("use_cvm", True) else 0
+    rows = [ops.concat([op.input("CVM"), grad[:, skipped:]], 1) for grad in op.inputs("Out@GRAD")]
+    pairs = zip(op.inputs("X"), rows, strict=True)
+    return {"X@GRAD": [ops.sequence_expand_as(grad, _slot_offsets(x), x.dims[0]) for x, grad in pairs]}
+
+
 respells(
     {
+        "fused_seqpool_cvm": Respelling("fused_seqpool_cvm", "X CVM"),
+        "rank_attention": Respelling(
+            "rank_attention",
+            "X RankOffset RankParam",
+            {"max_rank": "MaxRank", "max_size": "MaxSize"},
+            "InputHelp Out InsRank",
+        ),
         "lookup_table_dequant": Respelling("lookup_table_dequant", "W Ids"),
         "tdm_child": Respelling("tdm_child", "X TreeInfo", outputs="Child LeafMask"),
     }

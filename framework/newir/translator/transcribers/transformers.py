@@ -78,6 +78,17 @@ def flash_attention(op: LegacyOp) -> Outputs:
     return {"out": _blend(dropped(op, shares, rate, "upscale_in_train")["Out"] if rate else shares, value)}
 
 
+@transcribes("memory_efficient_attention")
+def efficient_attention(op: LegacyOp) -> Outputs:
+    """A causal mask lines the first query up with the first key."""
+    op.ignore("max_seqlen_q", "max_seqlen_k")  # they count only with packed sequences, which are a gap
+    query, key, value = (ops.transpose(op.input(slot), _SWAP_HEADS) for slot in ("query", "key", "value"))
+    factor, scores = op.attr("scale", -1.0), ops.matmul(query, key, False, True)
+    factor, rate = _usual_factor(query) if factor < 0 else factor, op.attr("dropout_p", 0.0)
+    shares = ops.attention_weights(scores, factor, op.optional_input("bias"), op.attr("causal", False))
+    return {"output": _blend(dropped(op, shares, rate, "upscale_in_train")["Out"] if rate else shares, value)}
+
+
 @transcribes("fused_softmax_mask")
 def softmax_with_mask(op: LegacyOp) -> Value:
     return ops.softmax(ops.add(op.input("X"), op.input("Mask")))
@@ -183,6 +194,9 @@ respells(
         ),
         "fused_softmax_mask": Respelling("fused_softmax_mask", "X Mask"),
         "fused_softmax_mask_upper_triangle": Respelling("fused_softmax_mask_upper_triangle"),
+        "memory_efficient_attention": Respelling(
+            "memory_efficient_attention", "query key value bias", outputs="output"
+        ),
         "multihead_matmul": Respelling(
             "multihead_matmul", "Input W Bias BiasQK", {f"transpose_{x.lower()}": f"transpose_{x}" for x in "QKV"}
         ),
