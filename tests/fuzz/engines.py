@@ -55,7 +55,10 @@ def static_call(lines, unknown_sizes=False, device=None, shifts=None):
 
 
 def on_reference(lines, shifts=None):
-    call, feeds = static_call(lines, shifts=shifts)
+    try:
+        call, feeds = static_call(lines, shifts=shifts)
+    except newir.Error:  # unknown sizes are only checked in the ops that the results need
+        call, feeds = static_call(lines, True, shifts=shifts)
     return partial(call.run_reference, feeds)
 
 
