@@ -28,7 +28,7 @@ packages = $$($(1) -c "import sysconfig; print(sysconfig.get_path('purelib'))")
 # The large packages that a machine with PyTorch for CUDA 13, Numba and scikit-learn already has.
 PREINSTALLED ?= numpy scipy scikit_learn llvmlite cuda_bindings nvidia_*
 
-.PHONY: demo lab test test-cinn test-trust soak api test-deployed test-ecosystem test-lab test-cuda bench bench-lab bench-cuda cuda-wheels lint docs screenshots clean
+.PHONY: demo lab test test-cinn test-trust soak api test-deployed test-ecosystem test-lab test-cuda bench bench-compile bench-lab bench-cuda cuda-wheels lint docs screenshots clean
 .PHONY: test-fuzz fuzz fuzz-cuda test-asan
 
 demo: $(VENV)/built
@@ -80,6 +80,12 @@ test-asan: $(VENV)/built $(VENV)/extra-test
 
 test-lab: $(LAB_READY)
 	$(BIN)/python -m pytest tests/lab
+
+bench: $(VENV)/built
+	$(BIN)/python bench/compare.py $(ARGS)
+
+bench-compile: $(VENV)/built
+	$(BIN)/python bench/compile_time.py $(ARGS)
 
 bench-lab: $(LAB_READY)
 	PYTHONPATH=tests:examples $(BIN)/python bench/notebook.py
