@@ -1,7 +1,7 @@
 """Finds the ops after a matmul, convolution, pool or reduction that can run inside its kernel."""
 
 import heapq
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 
 from newir_cinn import prim
@@ -15,10 +15,13 @@ _WIDEST_VECTOR, _MAX_SIBLINGS = 16, 4
 Admission = Callable[[Operation], str | None]
 
 
+def family_of(reduction: Operation) -> Hashable:
+    """Equal for reductions that can share a pass."""
+    return reduction.name, reduction.attr("axes"), reduction.operand(0).type
+
+
 def are_siblings(op: Operation, other: Operation) -> bool:
-    if not (compiled_kind(op) is Kind.REDUCTION and other.name == op.name):
-        return False
-    return other.attr("axes") == op.attr("axes") and other.operand(0).type is op.operand(0).type
+    return compiled_kind(op) is Kind.REDUCTION and other.name == op.name and family_of(op) == family_of(other)
 
 
 @dataclass

@@ -72,6 +72,13 @@ def _must_be_stored(anchor: Operation) -> set[Value]:
     return {_stored_source(left, kind is Kind.WINDOW), *(_stored_source(x, vector_axes) for x in right)}
 
 
+def is_used_only_by(ops: Set[Operation], value: Value) -> bool:
+    """It does not list the users of a value that has very many, as a constant which every layer shares does."""
+    if value.use_count > MAX_GROUP_SIZE and value.use_count > sum(len(op.operands) for op in ops):
+        return False
+    return all(user in ops for user in value.users)
+
+
 def gather_producers(
     chain: list[Operation],
     order: Mapping[Operation, int],
@@ -112,7 +119,7 @@ def gather_producers(
             return "its elements would be gathered more than once"
         if kind in (Kind.SOURCE, Kind.VIEW) or product(value.dims) == 1:
             return None
-        if not dying.issuperset(value.users) and not _is_cheaper_again(op, claimed):
+        if not is_used_only_by(dying, value) and not _is_cheaper_again(op, claimed):
             if not can_store(value):
                 return "another kernel uses it too"
             also_stored.add(value)
@@ -131,7 +138,7 @@ def gather_producers(
             explain(op, reason)
             continue
         members.add(op)
-        if op.result() in also_stored or dying.issuperset(op.result().users):
+        if op.result() in also_stored or is_used_only_by(dying, op.result()):
             dying.add(op)
         read_operands(op, readings[op.result()])
     ops = sorted(members, key=order.__getitem__)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from newir_cinn import prim
 from newir_cinn.fusion.consumers import MAX_GROUP_SIZE, extent_pattern
 from newir_cinn.fusion.groups import replace_with_group
-from newir_cinn.fusion.producers import Members
+from newir_cinn.fusion.producers import Members, is_used_only_by
 from newir_cinn.prim import Kind, compiled_kind
 from newir_core.ir import Operation, Outcome, Program, Rewriter, Value, apply_rules, rewrites
 
@@ -53,7 +53,7 @@ def _members(root: Operation, order: Mapping[Operation, int]) -> list[Operation]
         _, op = heapq.heappop(waiting)
         kind, value = compiled_kind(op), op.result()
         reader = next(iter(read_through[value])) if len(read_through[value]) == 1 else None
-        is_only_here = dying.issuperset(value.users)
+        is_only_here = is_used_only_by(dying, value)
         if kind in _SUMS:
             # Partial sums may wait in the result's memory, so the two need one dtype.
             if has_sum or reader is not root or not is_only_here or value.dtype is not root.result().dtype:

@@ -190,6 +190,8 @@ def write_pieces_in_place(op: Operation, rewriter: Rewriter) -> Outcome:
         return rewriter.decline()
     axis = op.attr("axis")
     whole = prim.allocate(shape=op.result().dims, dtype=op.result().dtype)
-    for count, piece in enumerate(op.operands):
-        whole = prim.update(whole, piece, axis=axis, start=sum(x.dims[axis] for x in op.operands[:count]))
+    start: Dim = 0
+    for piece in op.operands:
+        whole = prim.update(whole, piece, axis=axis, start=start)
+        start += piece.dims[axis]
     return rewriter.replace(whole)
