@@ -30,11 +30,19 @@ from newir._alias import alias_paddle
 from newir._generator import Generator, get_cuda_rng_state, get_rng_state, seed, set_cuda_rng_state, set_rng_state
 from newir._mode import disable_static, enable_static, in_dynamic_mode, in_dynamic_or_new_ir_mode, in_new_ir_mode
 from newir._notebook import load_ipython_extension, show, show_mode
+from newir._process import disable_signal_handler
 from newir._public import get_default_dtype, set_default_dtype
 from newir._reader import batch
-from newir.amp.casting import get_autocast_cpu_dtype, get_autocast_dtype, get_autocast_gpu_dtype, is_autocast_enabled
+from newir.amp.casting import (
+    autocast,
+    get_autocast_cpu_dtype,
+    get_autocast_dtype,
+    get_autocast_gpu_dtype,
+    is_autocast_enabled,
+)
 from newir.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from newir.device import CPUPlace, CUDAPlace, get_device, is_compiled_with_cuda, set_device
+from newir.device.absent import *
 from newir.formats.checkpoint import load, save
 from newir.hapi import Model, flops, summary
 from newir.inference.model import load_model
@@ -48,6 +56,8 @@ from newir_core.ir.types import (
     bfloat16,
     complex64,
     complex128,
+    float8_e4m3fn,
+    float8_e5m2,
     float16,
     float32,
     float64,
@@ -56,6 +66,9 @@ from newir_core.ir.types import (
     int32,
     int64,
     uint8,
+    uint16,
+    uint32,
+    uint64,
 )
 from newir_core.ir.types import bool_ as bool
 from newir_core.utils.errors import (

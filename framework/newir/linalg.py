@@ -30,6 +30,7 @@ from newir.tensor.decomposition import (
     triangular_solve,
 )
 from newir.tensor.diagonals import diagonal
+from newir.tensor.float8 import fp8_fp8_half_gemm_fused
 from newir.tensor.manipulation import matrix_transpose
 from newir.tensor.norms import cond, corrcoef, cov, matrix_norm, norm, vector_norm
 from newir.tensor.products import cross, matmul, multi_dot, vecdot
@@ -48,6 +49,7 @@ __all__ = [
     "eigh",
     "eigvals",
     "eigvalsh",
+    "fp8_fp8_half_gemm_fused",
     "householder_product",
     "inv",
     "lstsq",

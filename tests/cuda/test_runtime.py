@@ -184,6 +184,22 @@ def test_another_library_can_read_and_write_a_tensor():
     assert not hasattr(x.cpu(), "__cuda_array_interface__")
 
 
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_dlpack_shares_a_gpus_memory(dtype):
+    x = on_gpu(2, 3).astype(dtype)
+    y = newir.from_dlpack(newir.to_dlpack(x.T))
+    assert (y.place, y.data_ptr(), x.__dlpack_device__()) == (x.place, x.data_ptr(), (2, 0))
+    y[2, 1] = 7
+    assert (x[1, 2].item(), (y + 0).tolist()) == (7, x.T.tolist())
+    assert np.from_dlpack(x.float(), device="cpu").tolist() == np.asarray(x).tolist() == x.tolist()
+
+
+def test_wide_unsigned_integers_and_float8_work_on_a_gpu():
+    x = newir.to_tensor([[1.0, 500.0]], place="gpu")
+    assert (x.astype("uint32") + 1).T.tolist() == [[2], [501]]
+    assert x.astype("float8_e4m3fn").astype("float32").tolist() == [[1, 448]]
+
+
 def test_a_reader_in_the_default_stream_need_not_wait():
     """PyTorch does not look at the interface's stream."""
     import pycuda.driver

@@ -76,6 +76,13 @@ def auto_cast(
     return casting(Policy(half, white, black, otherwise) if enable and level != "O0" else None)
 
 
+def autocast(
+    device_type: str | None, dtype: object = "float16", enabled: bool = True, cache_enabled: bool = True
+) -> AbstractContextManager[None]:
+    """`auto_cast`, as PyTorch spells it. As in Paddle it holds for all devices alike, and keeps no casts."""
+    return auto_cast(enabled, dtype=dtype)
+
+
 def is_autocast_enabled(device_type: object = None) -> bool:
     """Whether this code runs inside `auto_cast`, which holds for all devices alike."""
     return CASTING.get() is not None

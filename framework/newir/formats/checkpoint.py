@@ -113,6 +113,8 @@ def _enforce_plain_keys(node: Any) -> None:
 
 def _storable_leaf(leaf: Any) -> Any:
     if isinstance(leaf, Tensor):
+        is_held = not leaf.dtype.name.startswith(("uint16", "float8"))  # Paddle reads them as bfloat16 and int8
+        enforce(is_held, DTypeError, "Paddle's files cannot hold {}; save it as .safetensors", leaf.dtype.name)
         return leaf.name, _as_paddle_stores(np.asarray(leaf))
     if type(leaf) in (np.ndarray, np.memmap) and (leaf.dtype.kind in PLAIN_KINDS or leaf.dtype == ml_dtypes.bfloat16):
         return _as_paddle_stores(np.asarray(leaf))
@@ -148,12 +150,15 @@ def _load(file: BinaryIO, source: str, return_numpy: bool, keep_name_table: bool
         if id(array) in taken:  # tied weights are stored once, but two tensors must not own the same memory
             array = array.copy()
         taken.add(id(array))
-        return _as_paddle_stores(array) if return_numpy else _as_tensor(array, name)
+        if return_numpy:
+            return array
+        return _as_tensor(array.view(ml_dtypes.bfloat16) if array.dtype == np.uint16 else array, name)
 
     head = file.read(512)
     file.seek(-len(head), os.SEEK_CUR)
     if holds_safetensors(head):
-        return {key: restored(array) for key, array in decode_safetensors(file.read(), source)[0].items()}
+        arrays = decode_safetensors(file.read(), source)[0]
+        return {key: _as_paddle_stores(x) if return_numpy else _as_tensor(x, None) for key, x in arrays.items()}
     try:
         stored = read_pickle(file)
     except FormatError as error:
@@ -190,7 +195,6 @@ def _is_named_array(node: Any) -> bool:
 
 
 def _as_tensor(array: NDArray[Any], name: str | None) -> Any:
-    array = array.view(ml_dtypes.bfloat16) if array.dtype == np.uint16 else array
     if array.dtype not in _TENSOR_DTYPES:
         return array
     tensor = moved(adopt(array), current_device())

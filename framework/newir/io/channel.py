@@ -15,7 +15,7 @@ _SIZE = struct.Struct("q")
 
 class _Pickler(pickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
-        return (np.asarray, (np.asarray(obj),)) if isinstance(obj, Tensor) else NotImplemented
+        return (np.asarray, (np.array(obj),)) if isinstance(obj, Tensor) else NotImplemented
 
 
 def pack(message: object) -> list[memoryview]:

@@ -11,7 +11,7 @@ from newir_cinn import prim
 from newir_core.ir import Value
 from newir_core.ir.dims import minimum
 from newir_core.ir.types import int64
-from newir_core.utils.errors import ArgumentError, UnsupportedError, enforce
+from newir_core.utils.errors import ArgumentError, enforce
 
 
 def _as_row(vector: Value, like: Value) -> Value:
@@ -177,8 +177,7 @@ def _(x: Value, rcond: Value, hermitian: bool, out_grad: Value) -> tuple[Value, 
 @op()
 def lu(x: Value, pivot: bool = True) -> tuple[Value, Value, Value]:
     """L and U in one matrix, the row swaps counted from 1, and for each matrix its first zero pivot or 0."""
-    enforce(pivot, UnsupportedError, "it always swaps rows, so pivot must be true")
-    factors, pivots, infos = prim.linalg.results(x, routine="lu")
+    factors, pivots, infos = prim.linalg.results(x, routine="lu" if pivot else "lu_without_swaps")
     return factors, pivots, infos
 
 

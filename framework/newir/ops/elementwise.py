@@ -4,13 +4,25 @@ from collections.abc import Callable
 from functools import reduce, wraps
 from typing import Any
 
+import ml_dtypes
+import numpy as np
+
 from newir.ops.record import op
 from newir_cinn import prim
-from newir_core.ir import DType, Value
+from newir_core.ir import DType, Value, as_dtype
 from newir_core.ir.shapes import assume_same_dims, broadcast_dims
-from newir_core.ir.types import bfloat16, complex128, float16, float32, float64, int8, int16, uint8
+from newir_core.ir.types import (
+    bfloat16,
+    complex128,
+    float8_e4m3fn,
+    float8_e5m2,
+    float16,
+    float32,
+    float64,
+)
 from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
 
+FLOAT8 = float8_e4m3fn, float8_e5m2
 _CATEGORIES = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 
 
@@ -20,9 +32,11 @@ def with_rank(x: Value, rank: int) -> Value:
 
 
 def _holding_both(a: DType, b: DType) -> DType:
-    if {a, b} == {uint8, int8}:
-        return int16
-    if {a, b} == {float16, bfloat16}:
+    if {a.kind, b.kind} == {"u", "i"}:
+        both = np.promote_types(a.dtype, b.dtype)
+        enforce(both.kind == "i", DTypeError, "no integer holds both {} and {}; cast one of them", a.name, b.name)
+        return as_dtype(both)
+    if a is not b and a.kind == b.kind == "f" and a.itemsize == b.itemsize:
         return float32
     wider = max(a, b, key=lambda dtype: (_CATEGORIES[dtype.kind], dtype.itemsize))
     return complex128 if wider.kind == "c" and float64 in (a, b) else wider
@@ -57,8 +71,8 @@ def floating(x: Value) -> Value:
 
 
 def widened(x: Value) -> Value:
-    """The 16-bit floats are too coarse for sums and intermediate results."""
-    return prim.cast(x, dtype=float32) if x.dtype in (float16, bfloat16) else x
+    """Narrow floats are too coarse for sums and intermediate results."""
+    return prim.cast(x, dtype=float32) if x.dtype in (float16, bfloat16, *FLOAT8) else x
 
 
 def in_floating_point(body: Callable[..., Value]) -> Callable[..., Value]:
@@ -69,14 +83,17 @@ def in_floating_point(body: Callable[..., Value]) -> Callable[..., Value]:
         given = {name: x for name, x in arguments.items() if isinstance(x, Value)}
         operands = [floating(x) for x in aligned(*given.values())]
         result = body(**arguments | dict(zip(given, map(widened, operands), strict=True)))
-        return cast(result, operands[0].dtype) if operands[0].dtype.itemsize == 2 else result
+        return cast(result, operands[0].dtype) if operands[0].dtype.itemsize <= 2 else result
 
     return widening
 
 
 @op()
 def cast(x: Value, dtype: DType) -> Value:
-    """x as another dtype. Fractions are cut off."""
+    """x as another dtype. Fractions are cut off, and a float8 stops at its largest number."""
+    if dtype in FLOAT8 and x.dtype is not dtype:
+        wide, limit = cast(x, float64 if x.dtype is float64 else float32), float(ml_dtypes.finfo(dtype.dtype).max)
+        x = prim.minimum(prim.maximum(wide, -limit), limit)
     return x if x.dtype is dtype else prim.cast(x, dtype=dtype)
 
 

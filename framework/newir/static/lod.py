@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from newir_core.dispatch.tensor import Tensor
 from newir_core.utils.errors import ArgumentError, enforce
 
 
@@ -18,7 +19,7 @@ class LoDTensor:
     """
 
     def __init__(self, array: ArrayLike, lod: Sequence[Sequence[int]] = ()) -> None:
-        self._array = np.asarray(array)
+        self._array = np.array(array) if isinstance(array, Tensor) else np.asarray(array)
         try:
             self.lod = [[index(offset) for offset in level] for level in lod]
         except TypeError:

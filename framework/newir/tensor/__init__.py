@@ -9,6 +9,7 @@ from newir.tensor.counting import *
 from newir.tensor.creation import *
 from newir.tensor.decomposition import *
 from newir.tensor.diagonals import *
+from newir.tensor.exchange import *
 from newir.tensor.gather import *
 from newir.tensor.joining import *
 from newir.tensor.limits import *
@@ -23,5 +24,6 @@ from newir.tensor.reinterpretation import *
 from newir.tensor.scatter import *
 from newir.tensor.search import *
 from newir.tensor.stat import *
+from newir.tensor.windows import *
 
 __all__ = names_of(__name__)

@@ -1,5 +1,6 @@
 """What kind of numbers a tensor holds, and the parts of complex ones."""
 
+from numbers import Integral
 from typing import Any
 
 from newir._public import Operand, public
@@ -13,6 +14,7 @@ __all__ = [
     "angle",
     "as_complex",
     "as_real",
+    "check_shape",
     "complex",
     "conj",
     "imag",
@@ -65,3 +67,19 @@ def is_integer(x: Operand) -> bool:
 def numel(x: Operand) -> Any:
     """The number of elements, as a 0-d int64."""
     return full((), product(x.dims), int64)
+
+
+def check_shape(
+    shape: Any,
+    op_name: str = "check_shape",
+    expected_shape_type: Any = (list, tuple, Operand),
+    expected_element_type: Any = (Integral, Operand),
+    expected_tensor_dtype: Any = ("int32", "int64"),
+) -> None:
+    """Raise unless `shape` can give an op its sizes: a tensor of integers, or a list of integers and such tensors."""
+    enforce(isinstance(shape, expected_shape_type), DTypeError, "{}: {!r} is no shape", op_name, shape)
+    for size in [shape] if isinstance(shape, Operand) else shape:
+        fits = size is shape or expected_element_type is None or isinstance(size, expected_element_type)
+        if fits and isinstance(size, Operand) and expected_tensor_dtype is not None:
+            fits = size.dtype in expected_tensor_dtype
+        enforce(fits, DTypeError, "{}: a shape cannot hold {!r}", op_name, getattr(size, "type", size))

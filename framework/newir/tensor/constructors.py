@@ -3,18 +3,12 @@
 import sys
 from collections.abc import Callable
 from math import prod
-from types import ModuleType, SimpleNamespace
+from types import ModuleType
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from newir._public import Operand, method
-from newir.device.places import device_for
-from newir.tensor.conversion import from_numpy, to_tensor
+from newir._public import Operand
+from newir.tensor.conversion import to_tensor
 from newir.tensor.creation import placed, zeros
-from newir.tensor.moving import on
-from newir_core.dispatch.tensor import Tensor
 from newir_core.ir import as_dtype
 from newir_core.utils.errors import ArgumentError, enforce
 
@@ -32,8 +26,6 @@ __all__ = [
     "Size",
     "as_tensor",
     "asarray",
-    "from_dlpack",
-    "to_dlpack",
 ]
 
 
@@ -85,38 +77,3 @@ class Size(list[int]):
     def numel(self) -> int:
         """The number of elements in a tensor of this shape."""
         return prod(self)
-
-
-def from_dlpack(dlpack: Any, *, device: object = None, copy: bool | None = None) -> Tensor:
-    """A tensor from another library's, through DLPack. It shares the memory if it can, unless `copy` is true."""
-    array = np.from_dlpack(dlpack) if hasattr(dlpack, "__dlpack__") else _opened(dlpack)
-    is_shareable = array.flags.carray
-    enforce(is_shareable or copy is not False, ArgumentError, "only contiguous, writable memory can be shared")
-    x = from_numpy(array) if is_shareable and not copy else to_tensor(array, place="cpu")
-    target = None if device is None else device_for(device)
-    enforce(target is None or copy is not False, ArgumentError, "a GPU cannot share the CPU's memory")
-    return on(x, target)
-
-
-def _opened(capsule: object) -> NDArray[Any]:
-    """NumPy wants an object that makes the capsule, and takes a capsule without flags for read-only."""
-    array = np.from_dlpack(SimpleNamespace(__dlpack__=lambda **_: capsule))
-    if "versioned" in repr(capsule):
-        return array
-    writable = {**array.__array_interface__, "data": (array.ctypes.data, False)}
-    return np.asarray(SimpleNamespace(__array_interface__=writable, owner=array))
-
-
-@method
-def __dlpack__(x: Tensor, **options: Any) -> object:
-    return np.asarray(x, copy=False).__dlpack__(**options)
-
-
-@method
-def __dlpack_device__(x: Tensor) -> tuple[int, int]:
-    return np.empty(0).__dlpack_device__()
-
-
-def to_dlpack(x: Tensor) -> object:
-    """A DLPack capsule, through which another library can share x's memory."""
-    return __dlpack__(x)

@@ -18,7 +18,7 @@ from newir.tensor.moving import on
 from newir.translator.known_values import known_numbers
 from newir_core.dispatch.refusal import refuse
 from newir_core.dispatch.state import handle, present
-from newir_core.dispatch.tensor import Parameter, Tensor, adopt, beside, copy_of, moved, scalar, traced
+from newir_core.dispatch.tensor import Parameter, Tensor, beside, copy_of, moved, scalar, traced
 from newir_core.dispatch.trace import Trace, leak_error
 from newir_core.dispatch.tracer import GradMode, current_trace, eagerly
 from newir_core.dispatch.unknown_size import UnknownSize, size_needed
@@ -26,11 +26,12 @@ from newir_core.ir import DType, Expr, Value, as_dtype
 from newir_core.ir.graph import NO_TRUTH
 from newir_core.ir.operand import METHODS
 from newir_core.ir.origin import caller_origin
-from newir_core.ir.types import bfloat16, complex64, complex128, float64, int64
+from newir_core.ir.types import bfloat16, complex64, complex128, float8_e4m3fn, float8_e5m2, float64, int64
 from newir_core.utils.errors import DTypeError, ModeError, OutOfRangeError, ShapeError, enforce
 
-__all__ = ["from_numpy", "is_tensor", "to_tensor", "tolist"]
+__all__ = ["is_tensor", "to_tensor", "tolist"]
 
+_NARROW_FLOATS = bfloat16.dtype, float8_e4m3fn.dtype, float8_e5m2.dtype
 _MAX_LISTED = 16  # a larger constant is a parameter of its program, not an attribute
 
 
@@ -70,7 +71,7 @@ def _assembled(data: Any, dtype: DType | None) -> Any:
 
 
 def _from_data(data: Any, dtype: DType | None) -> Tensor:
-    if type(data) is float and (dtype or default_dtype()).kind == "f":
+    if type(data) is float and (dtype or default_dtype()).kind == "f" and (dtype or float64).itemsize > 1:
         return scalar(data, dtype or default_dtype())
     try:
         array = np.asarray(data)
@@ -78,8 +79,11 @@ def _from_data(data: Any, dtype: DType | None) -> Tensor:
         raise ShapeError(f"the data is not a rectangular array: {error}") from None
     if array.dtype == np.uint16 and dtype in (None, bfloat16):  # as `numpy()` gives bfloat16
         array = array.view(bfloat16.dtype)
-    is_number = array.dtype.kind in "biufc" or array.dtype == bfloat16.dtype
+    is_number = array.dtype.kind in "biufc" or array.dtype in _NARROW_FLOATS
     enforce(is_number, DTypeError, "the data must be numbers that fit in 64 bits, not {}", array.dtype)
+    if dtype is not None and dtype.itemsize == 1 and dtype.kind == "f" and array.dtype != dtype.dtype:
+        with eagerly():
+            return cast(Tensor(array), dtype)
     if dtype is None and array.dtype.kind in "fc" and not hasattr(data, "dtype"):
         is_wide = default_dtype() is float64
         dtype = default_dtype() if array.dtype.kind == "f" else complex128 if is_wide else complex64
@@ -97,15 +101,6 @@ def _as_constant(trace: Trace, x: Tensor) -> Any:
     return made
 
 
-def from_numpy(ndarray: NDArray[Any]) -> Tensor:
-    """A tensor that shares the array's memory, so that a write to one shows in the other."""
-    is_shareable = isinstance(ndarray, np.ndarray) and ndarray.flags.carray and ndarray.dtype.isnative
-    enforce(is_shareable, DTypeError, "it needs a contiguous, writable array; to_tensor copies any other")
-    tensor = adopt(ndarray)
-    tensor._lend()
-    return tensor
-
-
 def is_tensor(x: object) -> bool:
     """Whether x is a tensor, or a value of a static program."""
     return isinstance(x, Operand)
@@ -120,7 +115,7 @@ def elements(x: Operand) -> NDArray[Any]:
         if trace is None or trace.gives_values:
             return x._read()
         if not (x in trace.captures and trace.captures[x].is_written):
-            trace.watch(x, "_version")
+            trace.watch(x, "_stamp")
             return x._read()
     elif trace is None and isinstance(x, Tensor):
         raise leak_error(x)
@@ -169,11 +164,6 @@ def item(x: Operand, *index: int) -> Any:
         raise OutOfRangeError(f"{list(index)} is no element of a {x.type}: {error}") from None
 
 
-def _to_array(x: Tensor, dtype: Any, copy: bool | None) -> NDArray[Any]:
-    array = elements(x)
-    return np.array(x._lend(), dtype, copy=False) if copy is False else np.array(array, dtype, order="C")
-
-
 def _truth(x: Tensor) -> bool:
     try:
         return bool(item(x))
@@ -218,6 +208,6 @@ def _deep_copy(x: Tensor, memo: dict[int, Any]) -> Tensor:
 
 
 _copies = count()
-METHODS.update(_to_array=_to_array, _truth=_truth, _whole_number=_whole_number, _length=_length, _pickled=_pickled)
+METHODS.update(_truth=_truth, _whole_number=_whole_number, _length=_length, _pickled=_pickled)
 Tensor.__deepcopy__ = _deep_copy  # type: ignore[attr-defined]
 Tensor.__setstate__ = lambda x, state: vars(x).update(state)  # type: ignore[attr-defined]

@@ -159,6 +159,39 @@ def contiguous(x: Operand) -> Any:
 
 
 @method
+def get_strides(x: Operand) -> list[int]:
+    """For each axis, how many elements apart in memory its neighbours are. A convolution's result is channels-last."""
+    layout = _stored(x)._layout
+    enforce(not layout.type.symbols, ModeError, "a tensor with unknown sizes has no strides")
+    strides, step = list[Any](), 1
+    for size, stride in zip(reversed(x.shape), reversed(layout.strides), strict=True):
+        strides.append(stride or step if size == 1 else stride)
+        step = strides[-1] * size
+    return strides[::-1]
+
+
+@method
+def stride(x: Operand, dim: int | None = None) -> Any:
+    """`get_strides`, or one of them."""
+    return get_strides(x) if dim is None else get_strides(x)[dim]
+
+
+attribute("strides", get_strides)
+
+
+def _define_kind(name: str, answer: bool) -> None:
+    def ask(x: Operand) -> bool:
+        return answer
+
+    ask.__doc__ = f"{answer}: every tensor is dense, and whole in its process."
+    method(ask, f"is_{name}")
+
+
+for _name in "dense tensor sparse sparse_coo sparse_csr selected_rows dist".split():
+    _define_kind(_name, _name in ("dense", "tensor"))
+
+
+@method
 def set_value(x: Operand, value: Any) -> None:
     """Overwrite the elements, unseen by gradients. Outside `to_static`, a real tensor changes at once in any mode."""
     trace = current_trace()

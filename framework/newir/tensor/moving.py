@@ -9,7 +9,7 @@ from newir_core.dispatch.tape import Node
 from newir_core.dispatch.tensor import Tensor, moved
 from newir_core.dispatch.tracer import current_trace, is_grad_enabled
 from newir_core.ir.operand import METHODS
-from newir_core.ir.types import bfloat16
+from newir_core.ir.types import bfloat16, float8_e5m2
 from newir_core.runtime.cuda.device import Device
 from newir_core.utils.errors import UnsupportedError, enforce
 
@@ -60,7 +60,7 @@ def _cuda_array_interface(x: Operand) -> dict[str, Any]:
     return {
         "version": 3,
         "shape": tuple(x.shape),
-        "typestr": "<V2" if x.dtype is bfloat16 else x.dtype.dtype.str,
+        "typestr": f"<V{itemsize}" if x.dtype in (bfloat16, float8_e5m2) else x.dtype.dtype.str,
         "data": (0 if 0 in x.dims else address, False),
         "strides": None if x._layout.is_contiguous else tuple(stride * itemsize for stride in x._layout.strides),
         "stream": x._device.stream.handle,

@@ -33,7 +33,7 @@ def _text(x: Tensor) -> str:
         return f"Tensor(shape={x.shape}, dtype={x.dtype.name}, traced)"
     array, precision = x._read(), _options["precision"]
     text = np.array2string(
-        array.astype(np.float32) if x.dtype.name == "bfloat16" else array,
+        array.astype(np.float32) if x.dtype.name.startswith(("bfloat", "float8")) else array,
         _options["linewidth"],
         precision,
         suppress_small=not _options["sci_mode"],

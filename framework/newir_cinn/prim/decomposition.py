@@ -39,6 +39,16 @@ def _lu(x: Array) -> tuple[Array, Array, Array]:
     return factors, pivots + 1, infos
 
 
+def _lu_without_swaps(x: Array) -> tuple[Array, Array, Array]:
+    factors, count, infos = x.copy(), min(x.shape[-2:]), np.zeros(x.shape[:-2], np.int32)
+    for k in range(count):
+        pivot = factors[..., k, k, None]
+        infos = np.where((infos == 0) & (pivot[..., 0] == 0), np.int32(k + 1), infos)
+        factors[..., k + 1 :, k] /= np.where(pivot == 0, 1, pivot)
+        factors[..., k + 1 :, k + 1 :] -= factors[..., k + 1 :, k, None] * factors[..., None, k, k + 1 :]
+    return factors, np.tile(np.arange(1, count + 1, dtype=np.int32), (*infos.shape, 1)), infos
+
+
 def _exponential(x: Array) -> Any:
     from scipy.linalg import expm
 
@@ -59,6 +69,7 @@ _ROUTINES: dict[str, tuple[Callable[..., Any], list[str], bool]] = {
     "eigh": (np.linalg.eigh, ["m:real", "mm"], True),
     "eig": (np.linalg.eig, ["m:complex", "mm:complex"], True),
     "lu": (_lu, ["mn", "k:int", ":int"], False),
+    "lu_without_swaps": (_lu_without_swaps, ["mn", "k:int", ":int"], False),
     "qr": (np.linalg.qr, ["mk", "kn"], False),
     "full_qr": (lambda x: np.linalg.qr(x, "complete"), ["mm", "mn"], False),
     "svd": (lambda x: np.linalg.svd(x, full_matrices=False), ["mk", "k:real", "kn"], False),

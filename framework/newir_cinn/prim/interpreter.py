@@ -10,12 +10,12 @@ from newir_cinn.prim.elementwise import bitcast
 from newir_cinn.prim.primitive import PRIMITIVES, Array, Kind
 from newir_core.ir import PARAMETER, Expr, Operation, Program, Value
 from newir_core.ir.attributes import substitute_in
-from newir_core.ir.types import bfloat16, float16
+from newir_core.ir.types import bfloat16, float8_e4m3fn, float8_e5m2, float16
 from newir_core.utils.errors import ArgumentError, Error, ShapeError, enforce
 from newir_core.utils.progress import tracked
 
 # They are computed in float32, and rounded once.
-_HALVES = float16.dtype, bfloat16.dtype
+_HALVES = float16.dtype, bfloat16.dtype, float8_e4m3fn.dtype, float8_e5m2.dtype
 
 
 def run_reference(name: str, operands: Sequence[Array], attrs: Mapping[str, Any]) -> tuple[Array, ...]:

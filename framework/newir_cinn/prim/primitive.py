@@ -10,7 +10,17 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 
 from newir_core.ir import Dialect, Dim, Dims, DType, Expr, OpDefinition, Operation, TensorType, Value, current_builder
-from newir_core.ir.types import bfloat16, complex64, complex128, float16
+from newir_core.ir.types import (
+    bfloat16,
+    complex64,
+    complex128,
+    float8_e4m3fn,
+    float8_e5m2,
+    float16,
+    uint16,
+    uint32,
+    uint64,
+)
 from newir_core.utils.errors import IRError, ShapeError
 
 Array: TypeAlias = NDArray[Any]
@@ -20,6 +30,7 @@ GradientRule: TypeAlias = Callable[[Operation, int, Value], Value | None]
 
 DIALECT = Dialect("prim")
 PRIMITIVES: dict[str, "Primitive"] = {}
+_NEVER_COMPILED = uint16, uint32, uint64, float8_e4m3fn, float8_e5m2
 _on_reference: ContextVar[tuple[DType, ...] | None] = ContextVar("newir_dtypes_on_reference", default=None)
 
 
@@ -48,7 +59,7 @@ class Primitive:
 
     def __init__(self, name: str, kind: Kind, type_rule: Callable[..., Any], on_reference: Sequence[DType]) -> None:
         self.name, self.kind, self._type_rule = name, kind, type_rule
-        self.on_reference = frozenset({float16, bfloat16, complex64, complex128, *on_reference})
+        self.on_reference = frozenset({float16, bfloat16, complex64, complex128, *_NEVER_COMPILED, *on_reference})
         self.ir_name = DIALECT.define(name, OpDefinition(type_rule.__doc__ or "", self._infer))
         PRIMITIVES[self.ir_name] = self
 
@@ -101,7 +112,7 @@ def primitive(kind: Kind, on_reference: Sequence[DType] = ()) -> Callable[[Calla
 @contextmanager
 def compiling_all_but(*dtypes: DType) -> Iterator[None]:
     """Within it, these dtypes stand for each primitive's `on_reference`, which are the CPU's."""
-    token = _on_reference.set(dtypes)
+    token = _on_reference.set((*dtypes, *_NEVER_COMPILED))
     try:
         yield
     finally:

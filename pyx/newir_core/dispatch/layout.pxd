@@ -12,4 +12,5 @@ cdef class Layout:
 
 cpdef Layout contiguous(TensorType type)
 cpdef Layout dense(TensorType type, tuple order)
+cdef Layout strided(TensorType type, tuple strides)
 cdef tuple view_of(Layout layout, recipe)

@@ -9,11 +9,13 @@ cdef class Storage:
     cdef Memory memory
     cdef Py_ssize_t size
     cdef readonly Py_ssize_t version
-    cdef readonly bint is_lent
+    cdef Py_ssize_t loans, unseen_writes
     cdef public bint is_placeless
+    cdef bint is_read_only
     cdef readonly object trace, value
 
     cdef cnp.ndarray array(self, Layout layout, Py_ssize_t offset)
+    cdef cnp.ndarray lent_array(self, Layout layout, Py_ssize_t offset)
     cdef int make_exclusive(self) except -1
 
 

@@ -32,13 +32,34 @@ cdef class Storage:
     a learning rate, which goes to whichever device needs it.
     """
 
+    @property
+    def is_lent(self):
+        return self.loans > 0
+
+    @property
+    def stamp(self):
+        """Unlike `version`, it also changes whenever another library may have written."""
+        self.unseen_writes += self.loans > 0
+        return self.version, self.unseen_writes
+
     cdef cnp.ndarray array(self, Layout layout, Py_ssize_t offset):
         strides = None if layout.is_contiguous else layout.strides
         return array_over(self.memory, offset, layout.type.dtype.dtype, layout.type.dims, strides)
 
+    cdef cnp.ndarray lent_array(self, Layout layout, Py_ssize_t offset):
+        """The storage is lent for as long as the array, or a view of it, lives."""
+        self.make_exclusive()
+        cdef cnp.ndarray array = self.array(layout, offset)
+        if self.is_read_only:
+            cnp.PyArray_CLEARFLAGS(array, cnp.NPY_ARRAY_WRITEABLE)
+        cdef Loan loan = Loan.__new__(Loan)
+        loan.storage, loan.array = self, array
+        self.loans += 1
+        return np.asarray(loan).view(array.descr)
+
     cdef int make_exclusive(self) except -1:
         cdef Memory copy
-        if not self.is_lent and Py_REFCNT(<void*>self.memory) > 1:
+        if not self.loans and Py_REFCNT(<void*>self.memory) > 1:
             copy = allocate_on(self.memory.device, self.size)
             if copy.device is None:
                 memcpy(copy.data, self.memory.data, self.size)
@@ -46,6 +67,26 @@ cdef class Storage:
                 copy.device.copy(<size_t>copy.data, <size_t>self.memory.data, self.size)
             self.memory = copy
         return 0
+
+
+@cython.final
+@cython.no_gc
+@cython.auto_pickle(False)
+cdef class Loan:
+    cdef Storage storage
+    cdef object array
+
+    @property
+    def __array_interface__(self):
+        """Only the size of an element, since the interface has no names for bfloat16 and float8."""
+        interface = self.array.__array_interface__
+        return {key: interface[key] for key in ("version", "shape", "strides", "data")} | {
+            "typestr": f"|V{self.array.itemsize}"
+        }
+
+    def __dealloc__(self):
+        self.storage.loans -= 1
+        self.storage.unseen_writes += 1
 
 
 cdef Memory allocate_on(device, Py_ssize_t size):

@@ -2,14 +2,17 @@
 
 cimport cython
 cimport numpy as cnp
+from cpython.buffer cimport PyObject_GetBuffer
+from cpython.ref cimport Py_DECREF
 
-from newir_core.dispatch.layout cimport Layout, contiguous
+from newir_core.dispatch.layout cimport Layout, contiguous, strided
 from newir_core.dispatch.placement cimport any_gpu_is_used, current_device
 from newir_core.dispatch.storage cimport Storage, allocate_on, storage_of, traced_storage, write_number
+from newir_core.dispatch.tracer cimport current_trace
 from newir_core.ir.builder cimport Scope
 from newir_core.ir.operand cimport Operand
 from newir_core.ir.types cimport DType, as_dtype, tensor_type
-from newir_core.runtime.memory cimport allocate, borrow
+from newir_core.runtime.memory cimport Memory, allocate, borrow, on_device
 
 import numpy as np
 
@@ -17,7 +20,7 @@ from newir_core.dispatch.placement import OnDevice
 from newir_core.dispatch.tracer import GradMode, eagerly
 from newir_core.ir.operand import METHODS, allow_new_methods
 from newir_core.runtime.cuda.array import DeviceArray
-from newir_core.utils.errors import DeviceError
+from newir_core.utils.errors import ArgumentError, DeviceError
 
 cnp.import_array()
 
@@ -65,6 +68,7 @@ cdef class Tensor(Operand):
     @property
     def dims(self):
         """The sizes, with symbolic expressions for those that are unknown."""
+        note_sizes_read(self)
         return self._layout.type.dims
 
     @property
@@ -72,6 +76,7 @@ cdef class Tensor(Operand):
         """The sizes. Under `to_static`, one that is unknown stands for itself in arithmetic and in arguments."""
         if self._layout.type.symbols:
             return self._storage.trace.shape_of(self._layout.type)
+        note_sizes_read(self)
         return list(self._layout.type.dims)
 
     @property
@@ -85,6 +90,10 @@ cdef class Tensor(Operand):
     @property
     def _version(self):
         return (self._storage if self.alias is None else self.alias.root).version
+
+    @property
+    def _stamp(self):
+        return self._root.stamp
 
     @property
     def _gradient_edge(self):
@@ -117,7 +126,7 @@ cdef class Tensor(Operand):
         return view, steps[::-1]
 
     cdef bint fills_storage(self) noexcept:
-        return self._layout.order is not None and self._layout.size == self._storage.size and not self._storage.is_lent
+        return self._layout.order is not None and self._layout.size == self._storage.size and not self._storage.loans
 
     cdef cnp.ndarray array(self):
         """On the CPU."""
@@ -171,14 +180,21 @@ cdef class Tensor(Operand):
         """Another library may read and write the elements from now on."""
         freshen(self)
         self._storage.make_exclusive()
-        self._storage.is_lent = True
+        self._storage.loans += 1
         return self.address()
 
     def _lend(self):
+        """An array over the same elements, through which another library may write."""
         if device_of(self) is not None:
             raise DeviceError(f"a tensor on {device_of(self)} cannot share its memory with the CPU; call .cpu() first")
-        self._lend_address()
-        return self.array()
+        freshen(self)
+        return self._storage.lent_array(self._layout, self.offset)
+
+    @property
+    def _holds_a_copy(self):
+        """Whether it is a view that its root's layout cannot express, so that there is no memory to share."""
+        freshen(self)
+        return self._storage is not self._root
 
     def _move(self, device):
         """Go to another device, and leave any views behind."""
@@ -211,6 +227,12 @@ cdef class Tensor(Operand):
 
     def __array__(self, dtype=None, copy=None):
         return METHODS["_to_array"](self, dtype, copy)
+
+    def __getbuffer__(self, Py_buffer* buffer, int flags):
+        cdef Py_buffer lent
+        PyObject_GetBuffer(METHODS["_to_buffer"](self), &lent, flags)
+        Py_DECREF(buffer.obj)  # Cython has put None there
+        buffer[0] = lent
 
     def __bool__(self):
         return METHODS["_truth"](self)
@@ -260,6 +282,13 @@ cdef class Parameter(Tensor):
 
 
 allow_new_methods(Tensor)
+
+
+cdef inline int note_sizes_read(Tensor x) except -1:
+    trace = current_trace()
+    if trace is not None and x._storage.trace is None and not trace.gives_values:
+        trace.watch(x, "type")
+    return 0
 
 
 cdef Tensor tensor_of(Storage storage, Layout layout, Py_ssize_t offset):
@@ -355,6 +384,17 @@ cpdef Tensor adopt(array):
     return tensor_of(storage_of(borrow(array), layout.size), layout, 0)
 
 
+def borrowed(cnp.ndarray array, device=None):
+    """A tensor over another library's elements, with any strides. On a GPU, the array only describes them."""
+    cdef Py_ssize_t itemsize = array.itemsize
+    strides = tuple([stride // itemsize for stride in (<object>array).strides])
+    cdef Layout layout = strided(layout_for(array).type, strides)
+    cdef Memory memory = on_device(device, <size_t>cnp.PyArray_BYTES(array), array)
+    cdef Storage storage = storage_of(memory, layout.size)
+    storage.loans, storage.is_read_only = 1, not cnp.PyArray_ISWRITEABLE(array)
+    return tensor_of(storage, layout, 0)
+
+
 def scalar(number, DType dtype not None, bint is_placeless=False):
     """A 0-d tensor on the CPU."""
     cdef Storage storage = storage_of(allocate(dtype.itemsize), dtype.itemsize)
@@ -385,6 +425,8 @@ cdef int overwrite(Tensor x, Tensor new) except -1:
     if storage.trace is not None:
         storage.value, storage.memory = new._storage.value, None
         storage.trace.wrote(storage)
+    elif storage.is_read_only:
+        raise ArgumentError("this tensor shares memory that is read-only; change a clone() instead")
     else:
         new = new if storage.is_placeless and new.fills_storage() else moved(new, device_of(x))
         if x._layout is new._layout and x.fills_storage() and new.fills_storage():

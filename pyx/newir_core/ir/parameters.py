@@ -19,7 +19,7 @@ class Parameters(MutableMapping[str, NDArray[Any]]):
     def version_of(self, names: Iterable[str]) -> Hashable:
         """It changes when one of these values does, which tells when to fold them again."""
         tensors = self.tensors
-        return self._clock, *([tensors[name]._version for name in names if name in tensors] if tensors else ())
+        return self._clock, *([tensors[name]._stamp for name in names if name in tensors] if tensors else ())
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self.tensors[name]._read() if name in self.tensors else self._arrays[name]

@@ -22,7 +22,7 @@ cdef class DType:
 
     def __cinit__(self, str name, str short_name):
         self.name, self.short_name, self.dtype = name, short_name, np.dtype(name)
-        self.kind = "f" if self.dtype == ml_dtypes.bfloat16 else self.dtype.kind
+        self.kind = "f" if hasattr(ml_dtypes, name) else self.dtype.kind
         self.itemsize = self.dtype.itemsize
 
     def __eq__(self, other):
@@ -48,10 +48,15 @@ cdef DType define(str name, str short_name):
 
 bool_ = define("bool", "bool")
 uint8 = define("uint8", "u8")
+uint16 = define("uint16", "u16")
+uint32 = define("uint32", "u32")
+uint64 = define("uint64", "u64")
 int8 = define("int8", "i8")
 int16 = define("int16", "i16")
 int32 = define("int32", "i32")
 int64 = define("int64", "i64")
+float8_e4m3fn = define("float8_e4m3fn", "f8e4m3fn")
+float8_e5m2 = define("float8_e5m2", "f8e5m2")
 float16 = define("float16", "f16")
 bfloat16 = define("bfloat16", "bf16")
 float32 = define("float32", "f32")

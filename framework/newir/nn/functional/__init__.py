@@ -7,6 +7,7 @@ from newir.nn.functional.attention import *
 from newir.nn.functional.common import *
 from newir.nn.functional.conv import *
 from newir.nn.functional.dropping import *
+from newir.nn.functional.experts import *
 from newir.nn.functional.flash import *
 from newir.nn.functional.loss import *
 from newir.nn.functional.norm import *

@@ -24,7 +24,7 @@ class IncompatibleKeys(NamedTuple):
 
 
 def _as_array(value: Any, key: str, target: Tensor) -> np.ndarray:
-    array = np.asarray(value)
+    array = np.array(value)  # a copy, since it may be a tensor that is loaded over first
     if target.dtype is bfloat16 and array.dtype == np.uint16:  # how Paddle's files hold it
         array = array.view(bfloat16.dtype)
     if array.dtype != target.dtype.dtype:
