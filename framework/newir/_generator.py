@@ -33,7 +33,7 @@ class Generator:
         device_for(device)  # one stream serves every device
         self._seed = int.from_bytes(os.urandom(7), "little")
         self._state = scalar(self._seed, int64, is_placeless=True)
-        self._state._name = "random_state"
+        self._state._name = "generator_state"
 
     def manual_seed(self, seed: SupportsIndex) -> "Generator":
         """Start the stream that belongs to this seed."""
@@ -60,6 +60,9 @@ class Generator:
 
 
 _default = Generator()
+# A program holds it as the parameter of this name, which a loaded one follows again.
+STATE_NAME, STATE = "random_state", _default._state
+STATE._name = STATE_NAME
 
 
 def next_key(generator: Generator | None = None) -> Any:

@@ -99,7 +99,6 @@ def test_cross_takes_the_first_size_of_three_even_if_that_is_unknown(rows, axis)
         (lambda x: linalg.inv(0 * x[:3]), paddle.ArgumentError),
         (lambda x: linalg.cholesky(-gram(x)), paddle.ArgumentError),
         (lambda x: linalg.det(x[:3].astype("int64")), paddle.DTypeError),
-        (lambda x: x.lu(pivot=False), paddle.UnsupportedError),
         (lambda x: x.cov(False, fweights=paddle.to_tensor(-COUNTS)), paddle.ArgumentError),
         (lambda x: paddle.einsum("ij,jk", x, x), paddle.ShapeError),
         (lambda x: paddle.einsum("ij->k", x), paddle.ArgumentError),

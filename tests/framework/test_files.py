@@ -79,7 +79,7 @@ def test_safetensors_refuse_what_they_cannot_hold(tmp_path):
         (b"version https://git-lfs.github.com/spec/v1", "Git LFS"),
         (b"some other kind of file", "not a safetensors file"),
         (safetensors.numpy.save({"w": np.ones(4)})[:-1], "cut off"),
-        (safetensors.numpy.save({"w": np.ones(4, "uint32")}), "'w' is U32"),
+        (safetensors.numpy.save({"w": np.ones(4, "float8_e8m0fnu")}), "'w' is F8_E8M0"),
     ],
 )
 def test_a_bad_safetensors_file_is_explained(tmp_path, data, reason):

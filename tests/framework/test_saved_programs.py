@@ -1,5 +1,6 @@
 """newir's own model files."""
 
+import copy
 import os
 from pathlib import Path
 
@@ -122,3 +123,18 @@ def test_the_layers_that_a_function_calls_are_saved_in_inference_mode(tmp_path):
     jit.save(lambda x: dropout(x), tmp_path / "f", SPEC)
     assert_close(jit.load(tmp_path / "f")(random(8, 4)), random(8, 4))
     assert dropout.training
+
+
+def test_a_saved_program_draws_what_eager_code_draws(tmp_path):
+    def noisy(x):
+        return x + newir.rand([2])
+
+    x = newir.zeros([2])
+    newir.jit.save(noisy, tmp_path / "noisy", [x])
+    layer, model = newir.jit.load(tmp_path / "noisy"), newir.load_model(tmp_path / "noisy")
+    draws = []
+    for function in (noisy, layer, copy.deepcopy(layer), lambda x: model(x.numpy())[0]):
+        newir.seed(3)
+        draws.append([y.tolist() for y in (function(x), newir.rand([2]), function(x))])
+    assert draws[1:] == draws[:1] * 3
+    assert not layer.state_dict()

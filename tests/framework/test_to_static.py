@@ -297,7 +297,8 @@ def test_a_leaked_value_says_where_it_was_made():
         leaked.append(x.exp())
         return x
 
-    f(tensor(2))
+    with pytest.warns(TraceWarning, match="changes leaked"):
+        f(tensor(2))
     for use in (lambda x: x + 1, lambda x: x.numpy(), to_static(lambda x: x), lambda x: to_static(lambda: x)()):
         with pytest.raises(newir.ModeError, match=r"(?s)leaked.*leaked.append\(x.exp\(\)\)"):
             use(leaked[0])
@@ -321,3 +322,60 @@ def test_compiled_functions_nest_and_show_their_program():
     outer = to_static(lambda x: inner(x) + 1)
     assert_close(outer(tensor(2)), np.exp(random(2)) + 1)
     assert [op.name for op in outer.main_program.ops if op.operands] == ["pd_op.exp", "pd_op.add", "pd_op.fetch"]
+
+
+def chained(x, w):
+    first = (x * w).sin()
+    first.register_hook(lambda grad: grad * 2)
+    view = x.reshape([1, -1])
+    second = first * first + view.exp()[0]
+    return second.sum() * first.sum(), first, view, second
+
+
+def test_grad_sees_the_paths_between_results():
+    def scenario(compiled):
+        x, w = tensor(3, grad=True), tensor(3, seed=1, grad=True)
+        loss, first, view, second = compiled(chained)(x, w)
+        found = newir.grad([loss, first], [first, second, view, w], create_graph=True)
+        barred = newir.grad(loss, [x], retain_graph=True, no_grad_vars=[second])
+        return *found, *barred, *newir.grad(second, first, retain_graph=True), *newir.grad(found[0].sum(), [x, first])
+
+    both_ways(scenario)
+
+
+def test_hooks_see_and_change_the_paths_between_results():
+    def scenario(compiled):
+        x, w, seen = tensor(3, grad=True), tensor(3, seed=1, grad=True), []
+        loss, first, view, second = compiled(chained)(x, w)
+        second.register_hook(lambda grad: seen.append(grad) or grad * 3)
+        first.register_hook(lambda grad: grad + 1)
+        first.retain_grads(), view.retain_grads()
+        (loss + first.sum()).backward()
+        return *seen, first.grad, view.grad, x.grad, w.grad
+
+    both_ways(scenario)
+
+
+def test_results_hold_the_gradients_that_the_function_asked_for():
+    def scenario(compiled):
+        @compiled
+        def forward(x):
+            leaf = x * 2
+            leaf.stop_gradient = False
+            leaf.register_hook(lambda grad: grad * 3)
+            inner = leaf.sin()
+            inner.retain_grads()
+            return leaf, inner, (inner * leaf).sum()
+
+        @compiled
+        def whole(x):
+            *holders, loss = forward(x)
+            loss.backward()
+            return holders
+
+        leaf, inner, loss = forward(tensor(2))
+        loss.backward()
+        assert leaf.is_leaf
+        return [x.grad for x in (leaf, inner, *whole(tensor(2)))]
+
+    both_ways(scenario)

@@ -119,26 +119,24 @@ def test_the_old_tensor_of_a_rebound_attribute_keeps_its_elements_within_the_cal
     assert [x.item() for x in (*xs, layer.last, *layer.buffers())] == [1, 6, 9, 18, 18]
 
 
-def test_state_that_cannot_carry_over_raises_at_the_next_call():
-    lazy, listed = SimpleNamespace(total=None), [number(0)]
+def test_state_in_a_list_is_pointed_out_and_raises_at_the_next_call():
+    listed = [number(0)]
 
-    def starts_as_none(x):
-        lazy.total = x * 1 if lazy.total is None else lazy.total + x
-
-    def is_in_a_list(x):
+    @to_static
+    def f(x):
         listed[0] = listed[0] + x
 
-    for f in map(to_static, (starts_as_none, is_in_a_list)):
+    with pytest.warns(TraceWarning, match="changes listed"):
         f(number(1))
-        with pytest.raises(newir.ModeError, match="leaked"):
-            f(number(1))
+    with pytest.raises(newir.ModeError, match="leaked"):
+        f(number(1))
 
 
 def test_a_tensor_that_is_only_stored_costs_one_more_trace():
     notes = SimpleNamespace(last=None)
     f = to_static(lambda x: setattr(notes, "last", x * 2) or x + 1)
     assert [f(number(n)).item() for n in range(4)] == [1, 2, 3, 4]
-    assert f._trace_count == 2
+    assert (f._trace_count, notes.last.item()) == (2, 6)
 
 
 @pytest.mark.parametrize(
@@ -148,6 +146,7 @@ def test_a_tensor_that_is_only_stored_costs_one_more_trace():
         (np.random.RandomState(0), lambda source: source.rand()),
         (random.Random(0), lambda source: source.random()),
         (iter([1, 2]), lambda source: next(source)),
+        (iter([1, 2]), lambda source: sum(source)),
         (None, lambda source: nn.Linear(1, 1).weight),
     ],
 )

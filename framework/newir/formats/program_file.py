@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from newir._generator import STATE, STATE_NAME
 from newir.formats.safetensors_file import read_safetensors, write_safetensors
 from newir_core.dispatch.tensor import Parameter
 from newir_core.dispatch.tracer import eagerly
-from newir_core.ir import PARAMETER, Program, parse
+from newir_core.ir import PARAMETER, STORE, Program, parse
 from newir_core.ir.parser import parse_unverified
 from newir_core.ir.types import complex128
 from newir_core.utils.errors import Error, FormatError, ParseError, enforce
@@ -66,6 +67,8 @@ def read_program_file(path: Path) -> SavedProgram:
                 name = op.attr("name")
                 array = arrays[name].view(np.complex128)[..., 0] if op.result().dtype is complex128 else arrays[name]
                 program.parameters.follow(name, Parameter(array, name in trainable, name=name))
+            elif op.name == STORE and op.attr("name") == STATE_NAME and op.operand(0).type is STATE.type:
+                program.parameters.follow(STATE_NAME, STATE)
         program.verify()
         return SavedProgram(program, json.loads(metadata["results"]))
     except KeyError as error:

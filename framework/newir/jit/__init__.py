@@ -1,8 +1,8 @@
 """Compiles functions and layers, and saves them as programs."""
 
+from newir.jit.effects import TraceWarning
 from newir.jit.saving import load, save
 from newir.jit.static_function import StaticFunction, enable_to_static, not_to_static, to_static
-from newir.jit.tracing import TraceWarning
 from newir.jit.translated_layer import TranslatedLayer
 
 __all__ = [

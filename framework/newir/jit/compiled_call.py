@@ -1,16 +1,18 @@
 """Runs a traced function on eager tensors, and does to them what the eager function would have done."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from newir._nest import rebuild
-from newir.autograd.tensor_state import add_hook, leaf_of
-from newir.jit.piece import Piece, Source, SpentNode
+from newir.autograd.tensor_state import add_hook, leaf_of, retain_grads
+from newir.jit.piece import Piece, Source, SpentNode, edges_behind, link, link_source
 from newir.jit.tracing import TracedCall, gradient_role
+from newir.jit.variables import Successors
 from newir.ops.creation import full
 from newir_core.dispatch import tape
 from newir_core.dispatch.bound import BoundOp
 from newir_core.dispatch.state import replace
+from newir_core.dispatch.tape import Leaf
 from newir_core.dispatch.tensor import Parameter, Tensor, copy_of
 from newir_core.dispatch.trace import Input
 from newir_core.dispatch.tracer import GradMode, is_grad_enabled
@@ -24,16 +26,29 @@ from newir_core.utils.errors import UnsupportedError
 Recipe = Callable[[list[Tensor]], Any]
 
 
+class _Holder(NamedTuple):
+    """The places of a result that holds a gradient, and of what it holds so far. Without a `leaf`, it retains it."""
+
+    place: int
+    grad: int | None
+    leaf: Leaf | None
+
+
 def _without_gradient(x: Tensor) -> Tensor:
     copy = copy_of(x)
     copy._edge = None
     return copy
 
 
+def _in_place_of(other: Tensor, x: Tensor) -> Tensor:
+    x._edge = other._edge
+    return x
+
+
 class CompiledCall:
     def __init__(self, traced: TracedCall) -> None:
         trace, self._traced = traced.trace, traced
-        self.captures = trace.captures
+        self.captures = trace.captures.keys() - traced.variables.tensors
         self._outputs: list[Tensor] = []
         with Scope(trace.builder):
             results = [full((), x, "int64") if isinstance(x, UnknownSize) else x for x in traced.results]
@@ -41,7 +56,12 @@ class CompiledCall:
         self._captured = list(trace.captures)
         self._roles = [(x, x.type, gradient_role(x)) for x in self._captured if x not in trace.volatile]
         self._places = {source.shadow: number for number, source in enumerate(inputs)}
+        assigned, written = traced.assignments.leaves, [x.shadow for x in inputs if x.is_written]
+        self._inner_edges = edges_behind(x for x in (*results, *assigned, *written) if isinstance(x, Tensor))
         self._recipes = [self._recipe(x, given) for x, given in zip(results, traced.results, strict=True)]
+        self._assigned = [self._recipe(x, x) for x in assigned]
+        made = [(x, place) for x, place in self._places.items() if place >= len(inputs) and x._leaf is not None]
+        self._holders = [self._plan_gradient(x, place) for x, place in made]
         self._returned = [x for x in results if isinstance(x, Tensor)]
         self._writes = [self._plan_write(number, x) for number, x in enumerate(inputs) if x.is_written]
         self._gradients = [
@@ -62,13 +82,14 @@ class CompiledCall:
         folded = {x.value for x in trace.captures.values() if self._can_fold(x, is_training)}
         self._folded = [x.tensor for x in trace.captures.values() if x.value in folded]
         keeps = is_training and not self._is_spent and any(x._gradient_edge for x in self._outputs)
-        self._piece = Piece(trace, [Source(x.value, x.end) for x in inputs], self._outputs, folded, keeps)
+        sources = [Source(x.value, (x.end, 0)) for x in inputs] + [link_source(trace, x) for x, _ in made if x.is_leaf]
+        self._piece = Piece(trace, traced.guarding_backward, sources, self._outputs, folded, keeps)
         self._point_arguments_at([x.shadow for x in traced.arguments])  # lets go of the first call's
 
     def _can_fold(self, source: Input, is_training: bool) -> bool:
         x = source.tensor
         is_steady = not (source.is_written or x._root.is_lent or (is_training and source.wants_gradient))
-        return is_steady and (isinstance(x, Parameter) or x._is_persistable)
+        return is_steady and x in self.captures and (isinstance(x, Parameter) or x._is_persistable)
 
     def _add_output(self, x: Tensor) -> int:
         self._outputs.append(x)
@@ -79,8 +100,17 @@ class CompiledCall:
         is_recorded = edge is not None and edge[0] is not source.end
         return number, self._add_output(source.shadow if is_recorded else _without_gradient(source.shadow)), is_recorded
 
+    def _plan_gradient(self, x: Tensor, place: int) -> _Holder:
+        leaf = leaf_of(x)
+        grad = None if leaf.grad is None else self._add_output(_without_gradient(leaf.grad))
+        return _Holder(place, grad, leaf if x.is_leaf else None)
+
     def _recipe(self, x: Any, given: Any) -> Recipe:
         """An input that is returned comes back as itself, and a view of an input or of another result as a view."""
+        if id(x) in self._traced.new_arrays:
+            return lambda tensors: x.copy()
+        if isinstance(x, Tensor) and x in self._traced.variables.tensors:
+            x = given = self._traced.trace.handle(x)
         if not isinstance(x, Tensor) or x._storage.trace is None:
             return lambda tensors: x
         base, steps = x._derivation
@@ -89,7 +119,10 @@ class CompiledCall:
         are_known = all(attribute(setting).symbols <= known for step in steps for setting in step.attrs.values())
         if x not in self._places and owners and are_known:
             is_cut = x._gradient_edge is None
-            return lambda tensors: self._view(tensors[owners[0]], steps, is_cut, tensors)
+            if not steps or x._gradient_edge not in self._inner_edges:
+                return lambda tensors: self._view(tensors[owners[0]], steps, is_cut, tensors)
+            twin = self._add_output(x)  # other results are computed from the view, so their gradients must pass it
+            return lambda tensors: _in_place_of(tensors[twin], self._view(tensors[owners[0]], steps, is_cut, tensors))
         if x not in self._places:
             self._places[x] = self._add_output(x)
         place = self._places[x]
@@ -110,26 +143,35 @@ class CompiledCall:
         for source, tensor in zip(self._traced.arguments, tensors, strict=True):
             source.tensor = tensor
 
+    def _captured_now(self, successors: Successors) -> list[Tensor]:
+        if not successors:
+            return self._captured
+        for original in successors.keys() & self._traced.trace.captures.keys():
+            self._traced.trace.captures[original].tensor = successors[original]
+        return [successors.get(x, x) for x in self._captured]
+
     @property
     def program(self) -> Program:
         return self._traced.program(self._returned)
 
     def holds(self, arguments: Sequence[Tensor]) -> bool:
         """Whether tracing again would give the same program."""
-        if not self._traced.is_settled:
+        if not self._traced.is_settled or (successors := self._traced.variables.successors()) is None:
             return False
+        self._captured_now(successors)
         if self._reads_gradients:
             self._point_arguments_at(arguments)
         for owner, name, value in self._traced.watched:
             if getattr(owner, name) != value:
                 return False
-        for x, type, role in self._roles:
+        for original, type, role in self._roles:
+            x = successors.get(original, original)
             if x.type is not type or gradient_role(x) != role:
                 return False
         return not any(x._root.is_lent for x in self._folded) and self._traced.python_state.holds()
 
     def run(self, arguments: list[Tensor]) -> Any:
-        tensors = arguments + self._captured
+        tensors = arguments + self._captured_now(self._traced.variables.successors() or {})
         if self._writes:
             self._check_no_aliases(tensors)
         if self._reads_gradients:
@@ -140,16 +182,32 @@ class CompiledCall:
             arguments[number].stop_gradient = is_stopped
         for number, hook in self._hooks:
             add_hook(tensors[number], hook)
+        leaves = {holder.place: Leaf() for holder in self._holders if holder.leaf}
+        sources = tensors + [link(leaf, 0) for leaf in leaves.values()]
         if self._is_spent:
-            self._piece.connect(SpentNode, tensors, outputs := self._piece.run(tensors))
+            self._piece.connect(SpentNode, sources, outputs := self._piece.run(sources))
         else:
-            outputs = self._piece.run_on_tape(tensors)
+            outputs = self._piece.run_on_tape(sources)
         tensors += outputs
+        self._equip_holders(tensors, leaves)
         self._deliver_gradients(tensors)
         for number, place, is_recorded in self._writes:
             with GradMode(is_recorded):
                 replace(tensors[number], tensors[place])
+        if self._assigned:
+            self._traced.assignments.repeat([recipe(tensors) for recipe in self._assigned])
         return rebuild(self._traced.result_outline, [recipe(tensors) for recipe in self._recipes])
+
+    def _equip_holders(self, tensors: Sequence[Tensor], leaves: dict[int, Leaf]) -> None:
+        for place, grad, original in self._holders:
+            x = tensors[place]
+            if original is None:
+                retain_grads(x)
+            elif x._edge is not None:
+                x._leaf, x._edge = leaves[place], (leaves[place], 0)
+                leaves[place].hooks = original.hooks and {0: dict(original.hooks[0])}
+            if grad is not None:
+                leaf_of(x).assign(tensors[grad], False)
 
     def _check_no_aliases(self, tensors: Sequence[Tensor]) -> None:
         roots = [x._root for x in tensors]

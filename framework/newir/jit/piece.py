@@ -1,8 +1,8 @@
 """A part of a trace as a function of eager tensors. Its gradient is another such part, and so on to any order."""
 
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from newir._eager import TensorPlan
@@ -13,24 +13,41 @@ from newir_cinn.prim import PRIMITIVES, Kind
 from newir_core.dispatch import tape
 from newir_core.dispatch.launch import Launch, Runner
 from newir_core.dispatch.layout import Layout
-from newir_core.dispatch.tape import Leaf, Node
-from newir_core.dispatch.tensor import Tensor, beside, copy_of, traced
+from newir_core.dispatch.tape import JointNode, Leaf, Node
+from newir_core.dispatch.tensor import Tensor, beside, copy_of, scalar, traced
 from newir_core.dispatch.trace import Trace
 from newir_core.dispatch.tracer import is_grad_enabled
-from newir_core.ir import PARAMETER, Builder, Operation, Scope, Value
+from newir_core.ir import PARAMETER, Builder, Operation, Scope, TensorType, Value
 from newir_core.ir.clone import copy_part, ops_needed_for, readable_type
+from newir_core.ir.types import float32
 from newir_core.runtime.cuda.device import Device
 from newir_core.utils import flags
 from newir_core.utils.errors import GradientError
 
 _is_costly_by_name: dict[str, bool] = {}
+_LINK = scalar(0, float32, is_placeless=True)
 
 
 class Source(NamedTuple):
-    """A value that a piece is given, and the leaf where the trace's tape leaves its gradient."""
+    """A value that a piece is given, and the edge where the trace's tape leaves its gradient."""
 
     value: Value
-    end: Leaf | None
+    end: tuple[Node, int] | None
+
+
+def _new_value(trace: Trace, type: TensorType) -> Value:
+    return trace.builder.create(DATA, (), {"name": "grad"}, [type]).result()
+
+
+def link_source(trace: Trace, x: Tensor) -> Source:
+    """A source that only takes x's gradient out of the piece. A `link` stands in its place, and says where to."""
+    return Source(_new_value(trace, _LINK.type), x._gradient_edge)
+
+
+def link(node: Node, port: int) -> Tensor:
+    x = copy_of(_LINK)
+    x._edge = node, port
+    return x
 
 
 def _is_costly(op: Operation) -> bool:
@@ -42,21 +59,49 @@ def _is_costly(op: Operation) -> bool:
     return bool(op.regions) or _is_costly_by_name[op.name]
 
 
+def edges_behind(tensors: Iterable[Tensor]) -> set[tuple[Node, int]]:
+    """All that their gradients come to, after the first step."""
+    nodes = {edge[0] for x in tensors if (edge := x._gradient_edge)}
+    pending, edges = list(nodes), set()
+    while pending:
+        for edge in filter(None, pending.pop().edges):
+            edges.add(edge)
+            if edge[0] not in nodes:
+                nodes.add(edge[0])
+                pending.append(edge[0])
+    return edges
+
+
+class Request(NamedTuple):
+    """The gradients of the sources that a pass `needs`, or of the output at `port`, from those that are `given`.
+
+    Nothing flows into the outputs that are `cut`. One that `is_recorded` takes no kept values, which are on no tape.
+    """
+
+    given: tuple[bool, ...]
+    needs: tuple[bool, ...]
+    port: int | None
+    cut: tuple[int, ...]
+    is_recorded: bool
+
+
 class Piece:
     """Computes `outputs` from `sources`. The parameters among those that are `folded` become part of the plan.
 
     If it `keeps_products`, it also gives the results of its matrix products and convolutions, for its gradient.
+    That is traced inside `guard`, since it may run users' code.
     """
 
     def __init__(
         self,
         trace: Trace,
+        guard: Callable[[], AbstractContextManager[None]],
         sources: Sequence[Source],
         outputs: Sequence[Tensor],
         folded: Collection[Value] = (),
         keeps_products: bool = False,
     ) -> None:
-        self.trace, self.sources, self.outputs = trace, sources, outputs
+        self.trace, self._guard, self.sources, self.outputs = trace, guard, sources, outputs
         results = [x._value for x in outputs]
         given = [source.value for source in sources if source.value not in folded]
         self._ops = ops_needed_for(trace.program, results, given)
@@ -108,68 +153,77 @@ class Piece:
                 if output._gradient_edge is None:
                     result._edge = None
 
-    def gradient(
-        self, given: tuple[bool, ...], needs: tuple[bool, ...], is_recorded: bool
-    ) -> "tuple[Piece, list[bool]]":
-        """The piece that goes from the sources, the kept values and the `given` gradients to the sources' gradients,
-        and which sources get one. One that `is_recorded` takes no kept values, since those are on no tape.
-        """
-        key = given, needs, is_recorded
-        if key not in self._gradients:
-            self._gradients[key] = self._trace_gradient(*key)
-        return self._gradients[key]
+    @cached_property
+    def inner_ports(self) -> list[int]:
+        """The outputs that others are computed from, newest first."""
+        behind = edges_behind(self.outputs)
+        edges = {port: edge for port, x in enumerate(self.outputs) if (edge := x._gradient_edge) and edge in behind}
+        return sorted(edges, key=lambda port: -edges[port][0].sequence)
 
-    def _trace_gradient(
-        self, given: tuple[bool, ...], needs: tuple[bool, ...], is_recorded: bool
-    ) -> "tuple[Piece, list[bool]]":
+    def gradient(self, request: Request) -> "tuple[Piece, list[bool]]":
+        """The piece that takes the sources, the kept values and the given gradients, and which gradients it finds."""
+        if request not in self._gradients:
+            self._gradients[request] = self._trace_gradient(request)
+        return self._gradients[request]
+
+    def _trace_gradient(self, request: Request) -> "tuple[Piece, list[bool]]":
+        given, needs, port, cut, is_recorded = request
         trace, outputs = self.trace, [x for x, is_given in zip(self.outputs, given, strict=True) if is_given]
         sources = [*self.sources, *(Source(value, None) for value in self.kept if not is_recorded)]
-        seeds = []
-        for output in outputs:
-            sources.append(
-                Source(trace.builder.create(DATA, (), {"name": "grad"}, [output.type]).result(), end := Leaf())
-            )
-            seeds.append(traced(trace, sources[-1].value))
-            seeds[-1]._edge = end, 0
+        # A second derivative goes back through the inner outputs on the eager tape.
+        for inner in self.inner_ports if is_recorded else ():
+            sources.append(link_source(trace, self.outputs[inner]))
+        seeds = [traced(trace, _new_value(trace, output.type)) for output in outputs]
+        for seed in seeds:
+            seed._edge = Leaf(), 0
+            sources.append(Source(seed._value, seed._edge))
         ends = [source.end for source in self.sources]
-        wanted = [(end, 0) if need and end else None for end, need in zip(ends, needs, strict=True)]
-        with Scope(trace.builder), _without_hooks(ends):
-            found = tape.backward([x._gradient_edge for x in outputs], seeds, wanted, True, is_recorded)
+        wanted: list[tuple[Node, int] | None]
+        if port is None:
+            wanted = [end if need else None for end, need in zip(ends, needs, strict=True)]
+        else:
+            wanted = [self.outputs[port]._gradient_edge]
+        edges, cut_edges = [x._gradient_edge for x in outputs], [self.outputs[n]._gradient_edge for n in cut]
+        with Scope(trace.builder), self._guard():
+            found = tape.backward(edges, seeds, wanted, True, is_recorded, cut=[*ends, *cut_edges])
         grads = [grad for grad in found if grad is not None]
         for grad in () if is_recorded else grads:
             grad._edge = None
-        return Piece(trace, sources, grads), [grad is not None for grad in found]
+        return Piece(trace, self._guard, sources, grads), [grad is not None for grad in found]
 
 
-@contextmanager
-def _without_hooks(ends: Sequence[Leaf | None]) -> Iterator[None]:
-    """The eager tape will call them, when the gradients reach the real leaves."""
-    hooks = {end: end.hooks for end in ends if end}
-    for end in hooks:
-        end.hooks = None
-    try:
-        yield
-    finally:
-        for end, own in hooks.items():
-            end.hooks = own
-
-
-class _Backward(Node):
+class _Backward(JointNode):
     """A copy costs nothing until its original is written, so this keeps every source as it was."""
 
     def __init__(self, piece: Piece, tensors: Sequence[Tensor], kept: list[Tensor]) -> None:
         self._piece, self._kept = piece, kept
         self._tensors: list[Tensor] | None = list(map(copy_of, tensors))
 
-    def gradients(self, grads: list[Tensor | None], needs: tuple[bool, ...]) -> list[Tensor | None]:
+    def inner_ports(self) -> list[int]:
+        return self._piece.inner_ports
+
+    def gradient_at(self, port: int, grads: list[Tensor | None], cut: tuple[int, ...]) -> Tensor | None:
+        return self._run(grads, (), port, cut)[0]
+
+    def gradients_past(
+        self, grads: list[Tensor | None], needs: tuple[bool, ...], cut: tuple[int, ...]
+    ) -> list[Tensor | None]:
+        return self._run(grads, needs, None, cut)
+
+    def _run(
+        self, grads: list[Tensor | None], needs: tuple[bool, ...], port: int | None, cut: tuple[int, ...]
+    ) -> list[Tensor | None]:
         if self._tensors is None:
             raise GradientError(
                 "backward has already passed through a compiled function and freed what it saved; "
                 "pass retain_graph=True the first time"
             )
-        is_recorded = is_grad_enabled()
-        piece, is_reached = self._piece.gradient(tuple(grad is not None for grad in grads), needs, is_recorded)
-        tensors = [*self._tensors, *(() if is_recorded else self._kept), *(x for x in grads if x is not None)]
+        given, is_recorded = tuple(grad is not None for grad in grads), is_grad_enabled()
+        piece, is_reached = self._piece.gradient(Request(given, needs, port, cut, is_recorded))
+        if not any(is_reached):
+            return [None] * len(is_reached)
+        further = [link(self, inner) for inner in self.inner_ports()] if is_recorded else self._kept
+        tensors = [*self._tensors, *further, *(x for x in grads if x is not None)]
         found = iter(piece.run_on_tape(tensors))
         return [next(found) if reached else None for reached in is_reached]
 

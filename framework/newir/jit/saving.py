@@ -91,6 +91,9 @@ def saved_program(layer: Callable[..., Any], input_spec: Sequence[Any] | None, c
         traced = _trace_for_saving(layer, input_spec, caller)
         is_pure = not any(source.is_written for source in traced.arguments)
         enforce(is_pure, UnsupportedError, "a saved function cannot change an argument in place; change a clone()")
+        for old, new in traced.carried().items():
+            advice = "a saved function cannot replace its {} with a {}; pass that state in, and return it"
+            enforce(old.type is new.type, UnsupportedError, advice, old.type, new.type)
         outputs: list[Tensor] = []
         results = _described(traced.result_outline, iter(traced.results), outputs)
         return SavedProgram(traced.program(outputs), results)

@@ -11,7 +11,8 @@ import numpy as np
 from newir._nest import Outline, flatten, rebuild
 from newir._public import default_dtype
 from newir.jit.compiled_call import CompiledCall
-from newir.jit.tracing import TracedCall, gradient_role, warn
+from newir.jit.effects import warn
+from newir.jit.tracing import TracedCall, gradient_role
 from newir.nn.layer.layers import Layer
 from newir.ops.io import declared_type
 from newir.static.input_spec import InputSpec

@@ -1,34 +1,29 @@
 """Runs a function of users' once, on traced tensors, and notes all that the trace depends on."""
 
 import random
-import warnings
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterable, Iterator, MutableSequence, MutableSet, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from enum import Enum
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from newir._generator import get_rng_state
 from newir._nest import Outline, flatten, rebuild
-from newir.jit.python_state import PythonState, is_traced, random_state
+from newir._public import default_dtype
+from newir.jit.effects import warn, watching_effects
+from newir.jit.python_state import PythonState, holds_tensors, is_same, is_traced, random_state
+from newir.jit.slots import MISSING, Slot, was_assigned
+from newir.jit.variables import Assignments, Variables
 from newir.nn.layer.layers import Layer
 from newir.ops.io import DATA, FETCH
-from newir_core.dispatch.state import eagerly, handle, replace
-from newir_core.dispatch.tensor import Tensor, copy_of
+from newir_core.dispatch.state import eagerly
+from newir_core.dispatch.tensor import Tensor
 from newir_core.dispatch.trace import Input, Trace
 from newir_core.dispatch.tracer import is_grad_enabled
 from newir_core.ir import PARAMETER, STORE, Builder, Program, Scope, TensorType
 from newir_core.ir.clone import Cloner, ops_needed_for
-from newir_core.ir.origin import caller_origin
-
-
-class TraceWarning(UserWarning):
-    """A compiled function may not do what the eager one does."""
-
-
-def warn(message: str) -> None:
-    origin = caller_origin()
-    warnings.warn_explicit(message, TraceWarning, origin.file, origin.line)
 
 
 def gradient_role(x: Tensor) -> Hashable:
@@ -39,17 +34,51 @@ def gradient_role(x: Tensor) -> Hashable:
     return tuple(edge[0].hooks[0]) if edge[0].hooks else ()
 
 
-def _random_states() -> tuple[Any, ...]:
+def _settings() -> dict[str, object]:
     with eagerly():  # initializers draw from newir's own stream at once
-        return random_state(random), random_state(np.random), get_rng_state()
+        draws = random_state(random), random_state(np.random), get_rng_state()
+    return {"the random numbers of Python, NumPy or an initializer": draws, "the default dtype": default_dtype()}
+
+
+def _changed_settings(before: dict[str, object]) -> list[str]:
+    return [name for name, setting in _settings().items() if setting != before[name]]
+
+
+def _listed(names: Iterable[object]) -> str:
+    return ", ".join(dict.fromkeys(map(str, names)))
+
+
+def _changes(before: PythonState, after: PythonState) -> list[str]:
+    return [*before.changes(), *(slot.name for slot in after.changed_since(before))]
 
 
 @contextmanager
 def _guarding_region(roots: Sequence[object]) -> Iterator[None]:
     before = PythonState(roots)
     yield
-    if changed := ", ".join(dict.fromkeys(map(str, before.changes()))):
+    # A layer's attribute that is given a tensor becomes a result of the region.
+    carried = {
+        slot.name for slot, _ in before.changed_slots() if isinstance(slot.owner, Layer) and is_traced(slot.read())
+    }
+    if changed := _listed(name for name in before.changes() if name not in carried):
         warn(f"a branch or a loop changes {changed}, but its Python code runs once, whatever the condition")
+
+
+@contextmanager
+def _guarding_backward(trace: Trace, roots: Sequence[object]) -> Iterator[None]:
+    """Hooks and a PyLayer's backward pass are traced when a gradient first comes back to the function."""
+    before, settings = PythonState(roots), _settings()
+    with watching_effects(trace):
+        yield
+    changed = [name for name in _changes(before, PythonState(roots)) if name not in before.iterators]
+    if changed := changed + _changed_settings(settings):
+        advice = "return the tensor from the compiled function, and hook it there"
+        warn(f"a hook or a PyLayer changes {_listed(changed)}, but it runs only when it is traced; {advice}")
+
+
+def _is_mutable(x: object) -> bool:
+    is_steady = isinstance(x, Tensor | Enum | ModuleType) or callable(x) or type(x).__module__.startswith("newir")
+    return not is_steady and (isinstance(x, MutableSet | MutableSequence) or hasattr(x, "__dict__"))
 
 
 class TracedCall:
@@ -75,56 +104,94 @@ class TracedCall:
             value.name, sources[leaves[position]] = name, Input(trace, leaves[position], value)
         self.arguments = list(sources.values())
         shadows = [sources[x].shadow if isinstance(x, Tensor) and x in sources else x for x in leaves]
-        roots = [function, *(x for x in leaves if not isinstance(x, Tensor))]
-        before, draws, (args, kwargs) = PythonState(roots), _random_states(), rebuild(outline, shadows)
+        self._roots = roots = [function, *(x for x in leaves if not (isinstance(x, Tensor) and x in sources))]
+        before, settings, (args, kwargs) = PythonState(roots), _settings(), rebuild(outline, shadows)
         with Scope(trace.builder):
             try:
-                self.results, self.result_outline = flatten(function(*args, **kwargs))
+                with watching_effects(trace):
+                    self.results, self.result_outline = flatten(function(*args, **kwargs))
             finally:
-                rebound = [(old, put_back()) for old, put_back in trace.rebound.values()]
+                changed = self._take_assignments(before)
             if trace.refusals:  # the function has caught it, and gone on in a way that it would not have eagerly
                 raise trace.refusals[-1]
-            self._carry_over([*rebound, *self._put_back_variables(before)])
             for x in self.results:
                 if isinstance(x, Tensor) and x._storage.trace not in (None, trace):
                     trace.handle(x)  # raises, since it has leaked from another trace
-        changed = before.changes()
-        changed += ["the random numbers of Python, NumPy or an initializer"] * (draws != _random_states())
-        now, now_outline = flatten((args, kwargs))
-        changed += ["a list or a dict among its arguments"] * (list(map(id, now)) != list(map(id, shadows)))
-        if changed or now_outline != outline:
-            name, what = getattr(function, "__name__", "the function"), ", ".join(dict.fromkeys(map(str, changed)))
-            warn(f"{name} changes {what or 'an argument'}, but its Python code runs only when it is traced")
-        self.python_state = PythonState(roots)
+            self._find_dependencies()
         # The next call may read a tensor that this one has stored away. Tracing once more finds that out, and raises.
         self.is_settled = self.python_state.leaks <= before.leaks
-        for owner, _ in list(trace.watched.values()) if is_grad_enabled() else ():
-            if isinstance(owner, Layer):  # its mode decides whether its weights are folded
-                trace.watch(owner, "_training")
+        self.new_arrays = {id(x) for x in self.results if isinstance(x, np.ndarray) and not before.reaches(x)}
+
+        now, now_outline = flatten((args, kwargs))
+        are_same = now_outline == outline and list(map(id, now)) == list(map(id, shadows))
+        leaves_hooks = trace.has_run_backward and any(source.new_hooks for source in trace.inputs.values())
+        changed += [*_changed_settings(settings), *["a list or a dict among its arguments"] * (not are_same)]
+        changed += ["the hooks of a tensor from outside"] * leaves_hooks
+        self._point_out(getattr(function, "__name__", "the function"), changed, before)
+
+    def _take_assignments(self, before: PythonState) -> list[str]:
+        """Undo the assignments of tensors, which each run makes instead. Returns the names of what else has changed."""
+        earlier = PythonState(self._roots).changed_since(before)
+        for layer, name, old in self.trace.rebound.values():
+            earlier.setdefault(Slot(layer, vars(layer), name), old[0] if old else MISSING)
+        values = {
+            slot: value
+            for slot, old in earlier.items()
+            if holds_tensors(old if (value := slot.read()) is None else value, self.trace)
+        }
+        self.assignments = Assignments(values)
+        for slot in values:
+            slot.write(earlier[slot])
+        return [*before.changes(), *(slot.name for slot, old in earlier.items() if not is_same(old, slot.read()))]
+
+    def _find_dependencies(self) -> None:
+        trace = self.trace
+        layers = [owner for owner, _ in trace.watched.values() if isinstance(owner, Layer)]
+        for layer in layers if is_grad_enabled() else ():
+            trace.watch(layer, "_training")  # it decides whether the weights are folded
+        # A library's code may name these.
+        held = [Slot(x, vars(x), name) for x in layers for name, value in vars(x).items() if was_assigned(value)]
+        self.python_state = PythonState(self._roots, {*self.assignments.values, *held})
+        reads = [(owner, name) for (_, name), (owner, _) in trace.watched.items() if isinstance(owner, Tensor)]
+        measured, read = ([x for x, name in reads if name == wanted] for wanted in ("type", "_stamp"))
+        self.variables = Variables(self.python_state, measured, read)
+        for x in (*self.results, *self.assignments.leaves):
+            if isinstance(x, Tensor) and x in self.variables.tensors:
+                trace.handle(x)  # it is passed on, so it must be an input
         # A layer that has set one of its own attributes has not made this trace stale.
         self.watched = [
             (owner, name, getattr(owner, name) if name == "_revision" else value)
             for (_, name), (owner, value) in trace.watched.items()
+            if not isinstance(owner, Tensor)
+            or not (owner in self.variables.tensors or (name == "type" and owner in trace.captures))
         ]
 
-    def _put_back_variables(self, before: PythonState) -> Iterator[tuple[Tensor, Tensor]]:
-        """Each tensor whose variable now holds a traced one, with that one."""
-        for slot, old in before.changed_slots():
-            if is_traced(new := slot.read()) and isinstance(old, Tensor) and old in self.trace.captures:
-                slot.write(old)
-                yield old, new
+    def _point_out(self, name: str, changed: Sequence[str], before: PythonState) -> None:
+        if changed:
+            warn(f"{name} changes {_listed(changed)}, but its Python code runs only when it is traced")
+        if made := _listed(type(x).__name__ for x in self.results if _is_mutable(x) and not before.reaches(x)):
+            warn(f"{name} makes its {made} only when it is traced; return lists, tuples, dicts or dataclasses")
+        if large := _listed(before.too_large):
+            advice = "make it a tensor, a tuple or a read-only array"
+            warn(f"{name} can read {large}, which is too large to watch, so a change to it has no effect; {advice}")
 
-    def _carry_over(self, rebound: Sequence[tuple[Tensor, Any]]) -> None:
-        """`self.mean = 0.9 * self.mean + ...` becomes a write in place, after all that reads the old one."""
-        olds = {old for old, _ in rebound}
-        self.results = [x.clone() if isinstance(x, Tensor) and x in olds else x for x in self.results]
-        for old, new in [(old, copy_of(handle(new))) for old, new in rebound if new is not old]:
-            replace(old, new)
+    def guarding_backward(self) -> AbstractContextManager[None]:
+        return _guarding_backward(self.trace, self._roots)
+
+    def carried(self) -> dict[Tensor, Tensor]:
+        """Each captured tensor whose variable gets another, with that one."""
+        pairs: dict[Tensor, Tensor] = {}
+        for slot, value in self.assignments.values.items():
+            olds, news = flatten(slot.read())[0], flatten(value)[0]
+            pairs |= {x: y for x, y in zip(olds, news, strict=False) if isinstance(x, Tensor) and isinstance(y, Tensor)}
+        return {old: new for old, new in pairs.items() if old in self.trace.captures}
 
     def program(self, outputs: Sequence[Tensor]) -> Program:
-        """A program of its own, which stores what the function writes into captured tensors."""
+        """A program of its own, which stores what the function writes into captured tensors, or assigns."""
         trace, program = self.trace, Program()
+        carried = {trace.handle(old): trace.handle(new) for old, new in self.carried().items() if old.type is new.type}
         stores = {x.shadow._name: x.shadow._value for x in trace.captures.values() if x.is_written}
+        stores |= {old._name: new._value for old, new in carried.items()}
         results = [trace.handle(x)._value for x in outputs]
         cloner, inputs = Cloner(program.body), [source.value for source in self.arguments]
         for op in ops_needed_for(trace.program, [*inputs, *results, *stores.values()]):

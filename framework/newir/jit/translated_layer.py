@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from newir._generator import STATE, STATE_NAME
 from newir._public import Operand
 from newir.autograd.tensor_state import as_list
 from newir.formats.program_file import SavedProgram
@@ -71,7 +72,8 @@ class TranslatedLayer(Layer):
         super().__init__()
         self._results = results
         for name, parameter in parameter_tensors(program).items():
-            self._parameters[name] = parameter
+            if parameter is not STATE:
+                self._parameters[name] = parameter
         self._take(program)
         self.eval()
 
@@ -105,7 +107,7 @@ class TranslatedLayer(Layer):
         """The saved program. Its parameters are this layer's."""
         enforce(method_name == "forward", ArgumentError, "only forward is saved, not {!r}", method_name)
         for name, parameter in parameter_tensors(self._program).items():
-            if self._parameters[name] is not parameter:  # it has been replaced
+            if self._tensor_named(name) is not parameter:  # it has been replaced
                 self._program.parameters.follow(name, self._parameters[name])
         return self._program
 
@@ -127,6 +129,9 @@ class TranslatedLayer(Layer):
         else:
             feeds = list(find_feeds(program, as_list(inputs)))
         return TranslatedLayer(pruned(program, feeds, fetches), self._results if outputs is None else None)
+
+    def _tensor_named(self, name: str) -> Tensor:
+        return self._parameters.get(name, STATE) if name == STATE_NAME else self._parameters[name]
 
     def _has_hooks(self) -> bool:
         return bool(self._forward_pre_hooks or self._forward_post_hooks)
@@ -160,14 +165,14 @@ class TranslatedLayer(Layer):
         outputs = [present(tensors[value]) for value in self._outputs]
         with GradMode(False):
             for name, value in stores.items():
-                update(self._parameters[name], tensors[value])
+                update(self._tensor_named(name), tensors[value])
         if self._results is None:
             return outputs[0] if len(outputs) == 1 else outputs
         return _nested(self._results, outputs)
 
     def _apply(self, op: Operation, operands: list[Tensor], sizes: dict[Expr, Dim]) -> list[Tensor]:
         if op.name == PARAMETER:
-            return [handle(self._parameters[op.attr("name")])]
+            return [handle(self._tensor_named(op.attr("name")))]
         if op.name in REGION_COUNTS:
             return _replay_regions(op, operands, sizes)
         record = record_of(op.name)

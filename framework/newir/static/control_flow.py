@@ -73,7 +73,8 @@ def _is_rewired(region: RegionTrace, x: Tensor) -> bool:
 
 
 def _traced_cond(trace: Trace, pred: Operand, functions: Sequence[Branch]) -> Any:
-    condition, regions = handle(_condition(pred)), [RegionTrace(trace), RegionTrace(trace)]
+    carriers: dict[tuple[int, str], Tensor] = {}
+    condition, regions = handle(_condition(pred)), [RegionTrace(trace, carriers) for _ in functions]
     (first, outline), (second, other) = (x.call(function) for x, function in zip(regions, functions, strict=True))
     enforce(outline == other, ArgumentError, "the branches return different structures of tensors")
     is_shared = [
@@ -152,14 +153,14 @@ class _Turn:
 
     def __init__(
         self,
-        trace: Trace,
+        region: RegionTrace,
         functions: Sequence[Callable[..., Any]],
         initial: Sequence[Tensor],
         outline: Any,
         types: Sequence[TensorType],
     ) -> None:
         condition, body = functions
-        self.region = region = RegionTrace(trace)
+        self.region = region
         variables = [region.add_argument(x, type) for x, type in zip(initial, types, strict=True)]
         for source in region.arguments:
             # What the first turn gets without a gradient, a later one may get with one.
@@ -182,15 +183,17 @@ def _traced_loop(trace: Trace, functions: Sequence[Callable[..., Any]], variable
     initial = [handle(x if isinstance(x, Operand) else to_tensor(x)) for x in leaves]
     condition = handle(_condition(functions[0](*rebuild(outline, map(present, initial)))))
     types = [x.type for x in initial]
-    while True:  # until every size that a turn changes is an unknown one
-        turn = _Turn(trace, functions, initial, outline, types)
+    carriers: dict[tuple[int, str], Tensor] = {}
+    while True:  # until every size that a turn changes is an unknown one, and every attribute has its carrier
+        count = len(carriers)
+        turn = _Turn(RegionTrace(trace, carriers), functions, initial, outline, types)
         own = set().union(*(type.symbols - x.type.symbols for type, x in zip(types, initial, strict=True)))
         wider = [_covering(a, b.type, "a turn changes a variable") for a, b in zip(types, turn.values, strict=True)]
         wider = [
             a.with_dims(x if symbols_of(x) & own else y for x, y in zip(a.dims, b.dims, strict=True))
             for a, b in zip(types, wider, strict=True)
         ]
-        if wider == types:
+        if wider == types and count == len(carriers):
             break
         types = wider
     region, written = turn.region, turn.region.written

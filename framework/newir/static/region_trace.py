@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from newir._nest import flatten
+from newir._public import Operand
 from newir.autograd.operation_node import results_on_tape
 from newir.ops.io import DATA
 from newir.ops.regions import create_with_regions
-from newir_core.dispatch.tensor import Tensor
+from newir_core.dispatch.state import handle, update
+from newir_core.dispatch.tensor import Tensor, copy_of
 from newir_core.dispatch.trace import Input, Trace
 from newir_core.ir import YIELD, Block, Builder, Program, Scope, TensorType, Value
 from newir_core.ir.clone import Cloner, ops_needed_for
@@ -15,10 +17,14 @@ from newir_core.utils.errors import UnsupportedError, enforce
 
 
 class RegionTrace:
-    """`arguments` stand for tensors that the region is handed. It captures the others that it uses."""
+    """`arguments` stand for tensors that the region is handed. It captures the others that it uses.
 
-    def __init__(self, outer: Trace) -> None:
+    What is assigned to a layer's attribute is written into one of the `carriers`, which all of one op's regions share.
+    """
+
+    def __init__(self, outer: Trace, carriers: dict[tuple[int, str], Tensor]) -> None:
         self.trace = Trace(Program(), outer.gives_values, outer)
+        self.trace.carriers = carriers
         self.arguments: list[Input] = []
 
     def add_argument(self, initial: Tensor, type: TensorType) -> Any:
@@ -29,10 +35,24 @@ class RegionTrace:
     def call(self, function: Callable[..., Any], *args: Any) -> tuple[list[Any], Any]:
         """The leaves and the outline of what the function returns."""
         with self.trace.region_guard([function, *args]), Scope(self.trace.builder):
-            returned = function(*args)
+            try:
+                leaves, outline = flatten(function(*args))
+            finally:
+                assigned = self._put_back_carriers()
+            leaves = [x.clone() if isinstance(x, Operand) and x in assigned else x for x in leaves]
+            for carrier, new in [(carrier, copy_of(handle(new))) for carrier, new in assigned.items()]:
+                update(carrier, new)
         is_lost = any(source.end.grad is not None for source in self.trace.inputs.values())
         enforce(not is_lost, UnsupportedError, "backward() cannot reach out of cond or while_loop; call it outside")
-        return flatten(returned)
+        return leaves, outline
+
+    def _put_back_carriers(self) -> dict[Operand, Operand]:
+        assigned: dict[Operand, Operand] = {}
+        while self.trace.rebound:
+            key, (layer, name, _) = self.trace.rebound.popitem()
+            assigned[self.trace.carriers[key]] = getattr(layer, name)
+            layer._swap(name, self.trace.carriers[key])
+        return assigned
 
     @property
     def written(self) -> list[Tensor]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from newir import _generator
+from newir._generator import STATE, STATE_NAME
 from newir.formats.legacy import LegacyProgram
 from newir.ops.creation import assign
 from newir.ops.io import DATA, FETCH
@@ -22,8 +22,6 @@ from newir_core.ir.origin import LegacyOrigin
 from newir_core.ir.types import int64
 from newir_core.utils.errors import DTypeError, enforce
 from newir_core.utils.profiler import span
-
-_RANDOM_STATE = "random_state"
 
 
 class Translation(NamedTuple):
@@ -58,8 +56,8 @@ def translate(
         return list(array.ravel().tolist())
 
     def random_state() -> Value:
-        program.parameters.follow(_RANDOM_STATE, _generator._default._state)
-        return current_builder().create(PARAMETER, (), {"name": _RANDOM_STATE}, [tensor_type((), int64)]).result()
+        program.parameters.follow(STATE_NAME, STATE)
+        return current_builder().create(PARAMETER, (), {"name": STATE_NAME}, [tensor_type((), int64)]).result()
 
     translator = BlockTranslator(legacy, importer, numbers_in, random_state)
     with remembering_types(), remembering_lods():
@@ -91,7 +89,7 @@ def _add_stores(translator: BlockTranslator) -> None:
     read = {op.attr("name"): op.result() for op in program.ops if op.name == PARAMETER}
     runs_alone = any(op.name == FETCH for op in program.ops)
     stored = {name: value for name, value in translator.final.items() if importer.variable(name).is_weight}
-    for name, value in (stored | {_RANDOM_STATE: translator.key}).items():
+    for name, value in (stored | {STATE_NAME: translator.key}).items():
         if value is None or value.defining_op is None or _original(value) is read.get(name):
             continue
         if not runs_alone or (name in read and read[name].use_count):

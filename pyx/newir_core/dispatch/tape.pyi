@@ -16,6 +16,13 @@ class Node:
     def gradients(self, grads: list[Tensor | None], needs: tuple[bool, ...]) -> list[Tensor | None]: ...
     def release(self) -> None: ...
 
+class JointNode(Node):
+    def inner_ports(self) -> Sequence[int]: ...
+    def gradient_at(self, port: int, grads: list[Tensor | None], cut: tuple[int, ...]) -> Tensor | None: ...
+    def gradients_past(
+        self, grads: list[Tensor | None], needs: tuple[bool, ...], cut: tuple[int, ...]
+    ) -> list[Tensor | None]: ...
+
 class Leaf(Node):
     grad: Tensor | None
     is_zero: bool
@@ -35,4 +42,5 @@ def backward(
     retain_graph: bool = False,
     create_graph: bool = False,
     barriers: Iterable[tuple[Node, int] | None] = (),
+    cut: Iterable[tuple[Node, int] | None] = (),
 ) -> list[Tensor | None]: ...

@@ -55,6 +55,28 @@ cdef class Node:
         """Free what only `gradients` needs."""
 
 
+cdef class JointNode(Node):
+    """Stands for many ops, so that one of its results may be computed from another.
+
+    It is one step of the walk, unless such a result's gradient is looked at. That port is then `cut`: its gradient is
+    complete, and nothing more flows into it.
+    """
+
+    def inner_ports(self):
+        """Those that other results are computed from, newest first."""
+        raise NotImplementedError
+
+    def gradient_at(self, port, grads, cut):
+        """All that reaches one of the inner ports, or None."""
+        raise NotImplementedError
+
+    def gradients_past(self, grads, needs, cut):
+        raise NotImplementedError
+
+    cpdef list gradients(self, list grads, tuple needs):
+        return self.gradients_past(grads, needs, ())
+
+
 @cython.final
 cdef class Leaf(Node):
     """Where a tensor's gradient ends up. One that was cleared `is_zero`, and takes no memory until it is read."""
@@ -192,6 +214,9 @@ cdef set nodes_leading_to(set targets, edges):
         if edge is not None and edge[0] not in seen:
             seen.add(edge[0])
             pending += (<Node>edge[0]).edges
+    for edge in targets:
+        if edge is not None and isinstance(edge[0], JointNode) and edge[1] in edge[0].inner_ports():
+            useful.add(edge[0])
     for node in sorted(seen, key=attrgetter("sequence")):
         for edge in node.edges:
             if edge is not None and (edge in targets or edge[0] in useful):
@@ -205,7 +230,7 @@ cdef class Walk:
 
     cdef dict arrived, found
     cdef list queue
-    cdef set useful, barriers
+    cdef set useful, barriers, cut
 
     cdef bint wants(self, tuple edge) except -1:
         if edge is None or (self.barriers and edge in self.barriers):
@@ -221,17 +246,41 @@ cdef class Walk:
         port = edge[1]
         grads[port] = grad if grads[port] is None else add(grads[port], grad)
 
+    cdef call_hooks(self, Node node, list grads, port):
+        if grads[port] is not None and (node, port) not in self.cut:
+            for hook in list(node.hooks[port].values()):
+                replacement = hook(grads[port])
+                grads[port] = grads[port] if replacement is None else as_tensor(replacement)
+
+    cdef tuple complete_inner_ports(self, node, list grads):
+        """Those whose gradient is wanted, hooked or barred. Returns these ports."""
+        cdef tuple cut = ()
+        for port in node.inner_ports():
+            edge, is_hooked = (node, port), bool(node.hooks and node.hooks.get(port))
+            if edge in self.barriers:
+                cut += (port,)
+            elif is_hooked or (self.found is not None and edge in self.found):
+                grads[port] = node.gradient_at(port, grads, cut)
+                cut += (port,)
+                if is_hooked:
+                    self.call_hooks(node, grads, port)
+        return cut
+
     cdef visit(self, Node node, bint retain_graph):
         cdef list grads = self.arrived.pop(node)
+        cdef tuple cut = self.complete_inner_ports(node, grads) if isinstance(node, JointNode) else ()
         if node.hooks:
-            for port, hooks in node.hooks.items():
-                for hook in list(hooks.values()) if grads[port] is not None else ():
-                    replacement = hook(grads[port])
-                    grads[port] = grads[port] if replacement is None else as_tensor(replacement)
+            for port in node.hooks:
+                if port not in cut:
+                    self.call_hooks(node, grads, port)
         if self.found is not None:
             for port, grad in enumerate(grads):
                 if grad is not None and (node, port) in self.found:
                     self.found[node, port] = grad
+                    if (node, port) in self.cut:
+                        grads[port] = None
+            if self.cut and all([grad is None for grad in grads]):
+                return
         if isinstance(node, Leaf):
             if self.found is None:
                 (<Leaf>node).accumulate(grads[0])
@@ -239,23 +288,29 @@ cdef class Walk:
         cdef tuple needs = tuple([self.wants(edge) for edge in node.edges])
         if True not in needs:
             return
-        for edge, need, grad in zip(node.edges, needs, node.gradients(grads, needs)):
+        found = node.gradients_past(grads, needs, cut) if cut else node.gradients(grads, needs)
+        for edge, need, grad in zip(node.edges, needs, found):
             if need and grad is not None:
                 self.send(edge, grad)
         if not retain_graph:
             node.release()
 
 
-def backward(edges, seeds, wanted=None, bint retain_graph=False, bint create_graph=False, barriers=()):
-    """Send each seed back along its edge. The gradients add up in the leaves, or those of `wanted` are returned."""
+def backward(edges, seeds, wanted=None, bint retain_graph=False, bint create_graph=False, barriers=(), cut=()):
+    """Send each seed back along its edge. The gradients add up in the leaves, or those of `wanted` are returned.
+
+    Nothing passes `barriers`. At an edge that is `cut`, another walk calls the hooks and does the other half: if the
+    edge is wanted its gradient ends there, and otherwise it takes only its seed.
+    """
     cdef Walk walk = Walk.__new__(Walk)
-    walk.arrived, walk.queue, walk.barriers = {}, [], set(barriers)
+    walk.arrived, walk.queue, walk.barriers, walk.cut = {}, [], set(barriers), set(cut)
     if wanted is not None:
         walk.found, walk.useful = dict.fromkeys(wanted), nodes_leading_to(set(wanted), edges)
     with GradMode(create_graph):
         for edge, seed in zip(edges, seeds):
             if walk.wants(edge):
                 walk.send(edge, seed)
+        walk.barriers |= walk.cut.difference(wanted or ())
         while walk.queue:
             walk.visit(heappop(walk.queue)[1], retain_graph)
         found = [walk.found[edge] for edge in wanted or ()]

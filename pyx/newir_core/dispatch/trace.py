@@ -72,14 +72,17 @@ class Trace:
         self.preludes: list[Callable[[], object]] = []
         self.volatile: set[Tensor] = set()  # captures that are new for each run
         self.watched: dict[tuple[int, str], tuple[object, object]] = {}
-        # Layers' attributes that hold a traced tensor for now: the tensor that was there, and what swaps the two back.
-        self.rebound: dict[tuple[int, str], tuple[Tensor, Callable[[], Any]]] = {}
+        # Layers' attributes that were assigned in this trace: the layer, the name, and what it held if anything.
+        self.rebound: dict[tuple[int, str], tuple[Any, str, tuple[Any, ...]]] = {}
+        self.carriers: dict[tuple[int, str], Tensor] = {}  # in a region, the outer tensors that those go into
         self.region_guard: Callable[[Any], AbstractContextManager[Any]] = outer.region_guard if outer else nullcontext
         self.refusals: list[Exception] = outer.refusals if outer else []
         self.copies: dict[Value, Value] = {}  # in a clone, by their originals
         self._handles: dict[Value, Tensor] = {}
         self._shown: dict[Tensor, Value] = {}
         self._stores: dict[Storage, tuple[str, Operation | None]] = {}
+        self._by_storage: dict[Storage, Input] = {}
+        self._stand_ins: dict[Tensor, Tensor] = {}
         self._differentiable: set[Value] = set()
         if len(program.body):
             HOOKS["follow_existing_ops"](self)
@@ -99,7 +102,15 @@ class Trace:
         if owner is self:
             return x
         x = x if self.outer is None else self.outer.handle(x)
-        return (self.captures.get(x) or self._capture(x)).shadow
+        if x in self._stand_ins:
+            return self._stand_ins[x]
+        return (self.captures.get(x) or self._capture_of_twin(x) or self._capture(x)).shadow
+
+    def _capture_of_twin(self, x: Tensor) -> Input | None:
+        """In a static program, tensors with the same elements are one parameter, unless their gradients differ."""
+        source = self._by_storage.get(x._storage)
+        is_twin = source and source.tensor._gradient_edge == x._gradient_edge and not x._derivation[1]
+        return source if is_twin else None
 
     def _is_inside(self, other: "Trace") -> bool:
         return self is other or (self.outer is not None and self.outer._is_inside(other))
@@ -118,7 +129,20 @@ class Trace:
         capture.shadow._name = name
         if self.gives_values and self.outer is None:
             self._stores[capture.shadow._storage] = name, None
+            if not x._derivation[1]:
+                self._by_storage.setdefault(x._storage, capture)
         return capture
+
+    def succeed(self, old: Tensor) -> Tensor:
+        """A twin of a captured tensor takes over its parameter. To the ops that follow, the old one stays as it is."""
+        shadow, twin = self.handle(old), old._detached()
+        twin._name, twin._is_persistable = old._name, old._is_persistable
+        twin._edge, twin._leaf = old._gradient_edge, old._leaf
+        source, successor = self.inputs[shadow], copy_of(shadow)
+        source.shadow, successor._name, self.inputs[successor] = successor, shadow._name, source
+        self._stores[successor._storage] = self._stores.pop(shadow._storage)
+        self._stand_ins |= {old: shadow, twin: successor}
+        return twin
 
     def constant(self, x: Tensor) -> Tensor:
         """A tensor that starts each run with the elements that x has now."""

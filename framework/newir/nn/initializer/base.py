@@ -1,5 +1,6 @@
 """What initializers share."""
 
+from contextlib import nullcontext
 from math import sqrt
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from newir.autograd import no_grad
 from newir_core.dispatch.state import eagerly
 from newir_core.dispatch.tensor import Tensor
+from newir_core.dispatch.tracer import current_trace
 from newir_core.utils.errors import ArgumentError, DTypeError, enforce
 
 Shape = tuple[int, ...]
@@ -17,13 +19,16 @@ class Initializer:
     """Calling one fills a tensor in place. The values come from NumPy, so building a network compiles nothing."""
 
     def __call__(self, param: Tensor, block: object = None) -> None:
-        with eagerly(), no_grad():
+        trace = current_trace()
+        with nullcontext() if trace and not trace.gives_values else eagerly(), no_grad():
             self.forward(param, block)
 
     def forward(self, param: Tensor, block: object = None) -> None:
-        """Fill the tensor. `block` is where Paddle would put the ops; here they run at once in every mode."""
-        shape = tuple(param.shape)
-        param.set_value(np.broadcast_to(self._values(shape), shape).astype(param.dtype.dtype, order="C"))
+        """Fill the tensor. `block` is where Paddle would put the ops; here they run at once, even in static mode."""
+        shape = tuple(map(int, param.shape))
+        with eagerly():
+            values = self._values(shape)
+        param.set_value(np.broadcast_to(values, shape).astype(param.dtype.dtype, order="C"))
 
     def _values(self, shape: Shape) -> ArrayLike:
         raise NotImplementedError(f"{type(self).__name__} must define forward()")

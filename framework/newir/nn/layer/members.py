@@ -2,15 +2,16 @@
 
 from collections import UserDict
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 from weakref import ref
 
+from newir._nest import flatten
 from newir.nn.layer.spelling import spelled
-from newir_core.dispatch.state import update
-from newir_core.dispatch.tensor import Parameter, Tensor
+from newir_core.dispatch.state import handle, present, update
+from newir_core.dispatch.tensor import Parameter, Tensor, copy_of
+from newir_core.dispatch.trace import Trace
 from newir_core.dispatch.tracer import current_trace
-from newir_core.ir import Value
+from newir_core.ir import Scope, Value
 from newir_core.utils.errors import ArgumentError, DTypeError, enforce
 
 _TABLES = {"_parameters": "Parameter", "_buffers": "Tensor", "_sub_layers": "Layer"}
@@ -91,9 +92,11 @@ class Members:
         held, old = self._table_of(name), vars(self).get(name, _ABSENT)
         if value is old:
             return None
-        if _is_traced(value) and held in (None, "_buffers"):
-            if isinstance(old, Tensor) and old.type is value.type and self._rebind(name, old, value):
+        if (trace := current_trace()) and held in (None, "_buffers") and not isinstance(value, Parameter):
+            is_state = isinstance(value, Tensor | Value) or (held is None and any(map(_is_traced, flatten(value)[0])))
+            if is_state and self._rebind(name, value, trace):
                 return None
+        if _is_traced(value) and held in (None, "_buffers"):
             self._buffers.data.pop(name, None)
             return object.__setattr__(self, name, value)
         if isinstance(value, Parameter):
@@ -111,26 +114,32 @@ class Members:
         self._changed()
         return object.__setattr__(self, name, value)
 
-    def _rebind(self, name: str, old: Tensor, new: Any) -> bool:
-        """A program can only write into the tensor that is there. A compiled function does that when it ends."""
-        trace = outermost = current_trace()
-        while outermost and outermost.outer:
-            outermost = outermost.outer
-        key = id(self), name
-        if _is_traced(old) and not (outermost and key in outermost.rebound):
+    def _rebind(self, name: str, value: Any, trace: Trace) -> bool:
+        """Assign under a trace, if that needs more than Python does. Other names for the old tensor keep its value."""
+        old, key = vars(self).get(name), (id(self), name)
+        fits = isinstance(old, Tensor | Value) and isinstance(value, Tensor | Value) and old.type is value.type
+        if trace.outer is None and trace.gives_values:
+            if not (fits and _is_traced(value) and isinstance(old, Tensor) and not _is_traced(old)):
+                return False
+            self._swap(name, twin := trace.succeed(old))
+            update(twin, value)
+            return True
+        if trace.outer is not None and not fits:
             return False
-        if trace is None or trace.gives_values or trace.outer:
-            update(old, new)
-        else:
-            trace.rebound.setdefault(key, (old, partial(self._swap, name, old)))
-            self._swap(name, new.clone())  # a branch may write into it
+        if trace.outer is not None and key not in trace.carriers:
+            with Scope(trace.outer.builder):
+                carrier = present(copy_of(handle(vars(self)[name])))
+                if not self._rebind(name, carrier, trace.outer):
+                    self._swap(name, carrier)
+            trace.carriers[key] = vars(self)[name]
+        trace.rebound.setdefault(key, (self, name, (old,) if name in vars(self) else ()))
+        self._swap(name, value)
         return True
 
-    def _swap(self, name: str, new: Tensor) -> Any:
-        old, vars(self)[name] = vars(self).get(name), new
+    def _swap(self, name: str, new: Any) -> None:
+        vars(self)[name] = new
         if name in self._buffers:
             self._buffers.data[name] = new
-        return old
 
     def __delattr__(self, name: str) -> None:
         if (table := self._table_of(name)) is None:

@@ -14,6 +14,7 @@ from newir.nn.parameter import ParamAttr
 from newir.tensor import randn
 from newir_core.dispatch.state import eagerly, update
 from newir_core.dispatch.tensor import Parameter, Tensor
+from newir_core.dispatch.tracer import current_trace
 from newir_core.ir.shapes import normalize_axis
 from newir_core.utils.errors import ArgumentError, enforce
 
@@ -31,7 +32,11 @@ class _ComputedWeight:
 
     def __call__(self, layer: Layer, inputs: Any) -> None:
         # Not a buffer, which a program would write into, and not a change that calls for another trace.
-        vars(layer)[self.name] = self.compute(layer)
+        weight, trace = self.compute(layer), current_trace()
+        if trace is None or trace.gives_values or trace.outer:
+            vars(layer)[self.name] = weight
+        else:
+            setattr(layer, self.name, weight)
 
     def install(self, layer: Layer) -> None:
         delattr(layer, self.name)

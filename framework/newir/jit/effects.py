@@ -1,0 +1,114 @@
+"""Sees what traced Python code does outside of Python's variables: it prints, say, or reads a clock."""
+
+import builtins
+import datetime
+import gc
+import io
+import logging
+import os
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+from typing import Any
+
+from newir.jit.python_state import is_library
+from newir_core.dispatch.trace import Trace
+from newir_core.ir.origin import OUR_PACKAGES, caller_origin
+
+_CLOCKS = [f"{name}{unit}" for name in ("time", "monotonic", "perf_counter", "process_time") for unit in ("", "_ns")]
+_BUILTINS: dict[object, str] = {
+    **{getattr(time, name): "reads a clock" for name in (*_CLOCKS, "localtime", "gmtime", "strftime", "ctime")},
+    builtins.print: "prints",
+    builtins.input: "reads input",
+    builtins.open: "opens a file",
+    os.listdir: "reads a folder",
+    os.scandir: "reads a folder",
+    os.stat: "looks for a file",
+    os.urandom: "draws random bytes",
+    time.sleep: "sleeps",
+}
+_METHODS = {
+    **dict.fromkeys(["now", "utcnow", "today"], "reads a clock"),
+    **dict.fromkeys(["write", "writelines"], "writes to a file"),
+    **dict.fromkeys(["read", "readline", "readlines"], "reads a file"),
+}
+_LOG = logging.Logger._log.__code__
+_GET_VARIABLE = type(os.environ).__getitem__.__code__
+# Our modules that call users' functions, which may be a library's.
+_CALLERS = ("newir.jit.", "newir.nn.layer.layers", "newir.nn.layer.hooks", "newir.static.", "newir.autograd.")
+
+
+class TraceWarning(UserWarning):
+    """A compiled function may not do what the eager one does."""
+
+
+def warn(message: str, place: tuple[str, int] | None = None) -> None:
+    warnings.warn_explicit(message, TraceWarning, *(place or caller_origin()[:2]))
+
+
+class _EnvironmentVariable:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    @property
+    def value(self) -> str | None:
+        return os.environ.get(self._name)
+
+
+def _responsible_line(frame: FrameType | None) -> tuple[str, int] | None:
+    """The user's line that has led to this frame. None if it is newir's own doing, or an import's."""
+    outermost = None
+    while frame is not None and not frame.f_code.co_filename.startswith("<frozen importlib"):
+        module = frame.f_globals.get("__name__", "")
+        if module.partition(".")[0] in OUR_PACKAGES:
+            return outermost if module.startswith(_CALLERS) else None
+        if not is_library(frame.f_code.co_filename):
+            return frame.f_code.co_filename, frame.f_lineno
+        if module.partition(".")[0] not in sys.stdlib_module_names:
+            outermost = frame.f_code.co_filename, frame.f_lineno
+        frame = frame.f_back
+    return None
+
+
+def _effect_of(builtin: Any) -> str | None:
+    owner = builtin.__self__
+    if isinstance(owner, io.IOBase) or (isinstance(owner, type) and issubclass(owner, datetime.date)):
+        return _METHODS.get(builtin.__name__)
+    return _BUILTINS.get(builtin)
+
+
+@contextmanager
+def watching_effects(trace: Trace) -> Iterator[None]:
+    """Warns of each. A variable of the environment becomes a condition of the trace instead."""
+    if sys.getprofile() is not None:  # an outer trace's, or a profiler's, which could not be put back
+        yield
+        return
+    effects: dict[tuple[str, int], str] = {}
+    names = {*_METHODS, *(getattr(builtin, "__name__", "") for builtin in _BUILTINS)}
+
+    def see(frame: FrameType, event: str, builtin: Any) -> None:
+        if event == "c_call" and builtin.__name__ in names:
+            effect = _effect_of(builtin)
+        elif event == "call" and frame.f_code is _LOG:
+            effect = "logs"
+        else:
+            if event == "call" and frame.f_code is _GET_VARIABLE and _responsible_line(frame):
+                trace.watch(_EnvironmentVariable(frame.f_locals["key"]), "value")
+            return
+        if effect and (line := _responsible_line(frame)):
+            effects.setdefault(line, effect)
+
+    was_collecting = gc.isenabled()
+    gc.disable()  # what a collection calls would seem to be the doing of the line that it interrupts
+    sys.setprofile(see)
+    try:
+        yield
+    finally:
+        sys.setprofile(None)
+        if was_collecting:
+            gc.enable()
+    for line, effect in effects.items():
+        warn(f"this line {effect}, but it runs only when it is traced; move it out of the compiled function", line)
