@@ -89,3 +89,37 @@ def test_a_long_chain_becomes_several_nests():
 
     program, x = cinn.trace(chain, [3, 3]), np.eye(3, k=1, dtype=np.float32)
     np.testing.assert_allclose(cinn.compile(cinn.Schedule(program))(x), cinn.interpret(program, x), rtol=1e-5)
+
+
+GEOMETRY = "strides = [2, 1], dilations = [1, 1], low = [1, 1], high = [0, 1]"
+
+
+@pytest.mark.parametrize(
+    ("op", "second"),
+    [
+        (f"prim.depthwise_conv(%x, %y) {{{GEOMETRY}}}", (2, 3, 6)),
+        (f"prim.conv_filter(%x, %y) {{window = [2, 3], groups = 2, {GEOMETRY}}}", (2, 3, 5, 10)),
+    ],
+)
+def test_the_sums_that_only_text_can_name(op, second):
+    program = cinn.parse(f"""program {{
+        %x = prim.input() {{name = "x"}} : tensor<?x6x5x6xf32>
+        %y = prim.input() {{name = "y"}} : tensor<{"x".join(map(str, second))}xf32>
+        %z = {op}
+        prim.output(%z)
+    }}""")
+    (nest,) = (schedule := cinn.Schedule(program)).nests
+    nest.reorder(*nest.loops[::-1])
+    nest.vectorize(nest.split(nest.loops[-1], 4)[1])
+    arrays = [np.random.default_rng(0).standard_normal(shape, np.float32) for shape in [(2, 6, 5, 6), second]]
+    np.testing.assert_allclose(cinn.compile(schedule)(*arrays), cinn.interpret(program, *arrays), atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 1), (0, 2), (2, 0)])
+def test_sizes_that_leave_no_loop_or_no_step(shape):
+    def function(x):
+        return x, x @ P.transpose(x, [1, 0]) + 1, P.reshape(P.reduce(x, "multiply", [0, 1]), []) * 2, P.full([2], 3)
+
+    program, x = cinn.trace(function, shape), np.full(shape, 2, np.float32)
+    for got, want in zip(cinn.compile(cinn.Schedule(program))(x), cinn.interpret(program, x), strict=True):
+        np.testing.assert_array_equal(got, want, strict=True)
