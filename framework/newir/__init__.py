@@ -8,6 +8,7 @@ from newir import (
     autograd,
     callbacks,
     device,
+    distributed,
     explain,
     inference,
     io,
@@ -43,6 +44,7 @@ from newir.amp.casting import (
 from newir.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from newir.device import CPUPlace, CUDAPlace, get_device, is_compiled_with_cuda, set_device
 from newir.device.absent import *
+from newir.distributed import DataParallel
 from newir.formats.checkpoint import load, save
 from newir.hapi import Model, flops, summary
 from newir.inference.model import load_model

@@ -15,6 +15,10 @@ def _shell() -> Any:
     return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
 
 
+def in_notebook() -> bool:
+    return hasattr(_shell(), "kernel")
+
+
 def _widgets() -> Any:
     import newir_widgets
 
@@ -50,6 +54,10 @@ def show(
 def show_mode() -> Any:
     """A live badge that says whether ops compute or build a program, and can switch."""
     return _widgets().ModeBadge()
+
+
+def loss_plot() -> Any:
+    return _widgets().LossCurve()
 
 
 def display(subject: Any) -> None:

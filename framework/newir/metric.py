@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from newir._checks import choice, count
 from newir._public import Operand
-from newir_core.utils.errors import ShapeError, enforce
+from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
-__all__ = ["Accuracy", "Metric", "Precision", "Recall", "accuracy"]
+__all__ = ["Accuracy", "Auc", "Metric", "Precision", "Recall", "accuracy"]
 
 
 class Metric(ABC):
@@ -115,3 +116,31 @@ class Recall(_Binary):
 
     def accumulate(self) -> float:
         return self.tp / max(self.tp + self.fn, 1)
+
+
+class Auc(Metric):
+    """The area under the ROC curve, with the probabilities rounded down to multiples of 1 / `num_thresholds`."""
+
+    def __init__(self, curve: str = "ROC", num_thresholds: int = 4095, name: str = "auc") -> None:
+        choice("curve", curve, "ROC")
+        self._steps, self._name = count("num_thresholds", num_thresholds), name
+        self.reset()
+
+    def update(self, *args: Any) -> None:
+        """Take in rows of the two classes' probabilities, and the labels."""
+        scores, is_positive = np.asarray(args[0]), np.ravel(np.asarray(args[1])) != 0
+        fits = scores.shape == (len(is_positive), 2)
+        enforce(fits, ShapeError, "{} labels need as many rows of two, not {}", len(is_positive), list(scores.shape))
+        enforce(((scores >= 0) & (scores <= 1)).all(), ArgumentError, "it needs probabilities; apply softmax first")
+        np.add.at(self._counts, (is_positive.astype(int), (scores[:, 1] * self._steps).astype(int)), 1)
+
+    def accumulate(self) -> float:
+        negatives, positives = self._counts
+        pairs = negatives.sum() * positives.sum()
+        return float(positives @ (np.cumsum(negatives) - negatives / 2) / pairs) if pairs else 0.0
+
+    def reset(self) -> None:
+        self._counts = np.zeros((2, self._steps + 1))
+
+    def name(self) -> str:
+        return self._name

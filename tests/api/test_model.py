@@ -89,3 +89,51 @@ def test_summary_and_flops_leave_the_network_as_it_was(capsys):
     assert paddle.flops(net, [1, 1, 4, 4], {nn.Flatten: count_elements}) == 80 + 16 + 8 + 24
     assert [layer.training for layer in net] == [True, False, True, True]
     assert not any(layer._forward_post_hooks for layer in net)
+
+
+def test_auc_agrees_with_scikit_learn():
+    from sklearn.metrics import roc_auc_score
+
+    chances, labels = np.arange(32) % 9 / 8, LABELS[:, 0]
+    auc = metric.Auc(num_thresholds=8)
+    assert auc.accumulate() == 0
+    for rows in np.split(np.arange(32), [5]):
+        auc.update(np.stack([1 - chances, chances], 1)[rows], LABELS[rows])
+    assert auc.accumulate() == pytest.approx(roc_auc_score(labels, chances))
+    with pytest.raises(paddle.ArgumentError, match="softmax"):
+        auc.update(np.array([[3.0, -1]]), np.array([1]))
+
+
+def test_the_rate_falls_on_a_plateau():
+    class Rates(callbacks.Callback):
+        def on_epoch_begin(self, epoch, logs=None):
+            rates.append(self.model._optimizer.get_lr())
+
+    rates, reducer = [], callbacks.ReduceLROnPlateau(factor=0.5, patience=2, min_delta=1e9, cooldown=2, min_lr=0.2)
+    prepared().fit(DATA, DATA, 32, epochs=11, callbacks=[Rates(), reducer], verbose=0)
+    assert rates == [1, 1, 1, 0.5, 0.5, 0.5, 0.25, 0.25, 0.25, 0.2, 0.2]
+    with pytest.raises(paddle.ArgumentError, match="no scheduler"):
+        prepared(paddle.optimizer.lr.StepDecay(1.0, 1)).fit(DATA, DATA, callbacks=reducer)
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_a_terminal_gets_a_bar_and_a_log_only_lines(is_terminal, capsys, monkeypatch):
+    monkeypatch.setattr("sys.stdout.isatty", lambda: is_terminal)
+    prepared().fit(DATA, DATA, batch_size=8, verbose=1)
+    shown = capsys.readouterr().out
+    assert ("| 0/4 [" in shown) == ("\r" in shown) == is_terminal
+    assert [line.rpartition("\r")[2][:17] for line in shown.split("\n")] == ["epoch 1/1, step 4", "evaluated in 4 st", ""]
+
+
+def test_without_a_launcher_a_job_has_one_rank():
+    from newir import distributed
+
+    x, net = paddle.to_tensor([1.0, 2.0]), paddle.DataParallel(nn.Linear(2, 1))
+    distributed.all_reduce(x, distributed.ReduceOp.AVG)
+    distributed.all_gather(everyones := [], x)
+    net(x).backward()
+    assert [y.tolist() for y in everyones] == [[1, 2]] == net.state_dict()["weight"].grad.T.tolist()
+    with pytest.raises(paddle.ArgumentError, match="1 is not among them"):
+        distributed.broadcast(x, 1)
+    with pytest.raises(paddle.ModeError, match="init_parallel_env"):
+        paddle._C_ops.all_gather(paddle.to_tensor(0), x, [0, 1])

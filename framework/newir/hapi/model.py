@@ -9,12 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from newir import jit
+from newir import distributed, jit
 from newir._checks import count
 from newir._mode import in_dynamic_mode
+from newir._notebook import in_notebook
 from newir.autograd import no_grad
-from newir.callbacks import Callback, EarlyStopping, LRScheduler, ModelCheckpoint, ProgBarLogger
+from newir.callbacks import (
+    Callback,
+    EarlyStopping,
+    LossPlot,
+    LRScheduler,
+    ModelCheckpoint,
+    ProgBarLogger,
+    ReduceLROnPlateau,
+)
 from newir.formats.checkpoint import load, save_together
+from newir.hapi import ranks
 from newir.hapi.overview import summary
 from newir.hapi.precision import mixed_precision
 from newir.io import DataLoader, Dataset
@@ -51,13 +61,15 @@ def _length(batches: Any) -> int | None:
 class Model:
     """`inputs` are the network's InputSpecs. They say how many of a batch's fields are inputs; the rest are labels.
 
-    Without them, the inputs are as many as `forward` has parameters without a default.
+    Without them, the inputs are as many as `forward` has parameters without a default. In a job of several ranks,
+    training is data-parallel, and only rank 0 prints and saves.
     """
 
     def __init__(self, network: Layer, inputs: Any = None, labels: Any = None) -> None:
         enforce(in_dynamic_mode(), ModeError, "a Model runs eagerly; to compile it, give it a to_static network")
         self.network, self.stop_training, self._inputs, self._labels = network, False, _flat(inputs), _flat(labels)
         self._last_inputs: list[Any] = []
+        self._shared: Layer | None = None
         self.prepare()
 
     def prepare(
@@ -85,26 +97,38 @@ class Model:
         self.network.train(training)
         self._last_inputs = _tensors(inputs)
         with self._auto_cast():
-            return _flat(self.network(*self._last_inputs))
+            return _flat((self._trained() if training else self.network)(*self._last_inputs))
+
+    def _trained(self) -> Layer:
+        if distributed.get_world_size() == 1:
+            return self.network
+        if self._shared is None:
+            self._shared = ranks.shared(self.network)
+        return self._shared
 
     def _judge(self, inputs: Any, labels: Any, training: bool) -> tuple[list[Any], list[Any]]:
         both = self._forward(inputs, training) + _tensors(labels)
         with self._auto_cast():
             losses = [] if self._loss is None else _flat(self._loss(*both))
         with no_grad():
-            return losses, [metric.update(*_arrays(metric.compute(*both))) for metric in self._metrics]
+            computed = [_arrays(metric.compute(*both)) for metric in self._metrics]
+        if training and distributed.get_world_size() > 1:
+            computed = ranks.joined(computed)
+        return losses, [metric.update(*arrays) for metric, arrays in zip(self._metrics, computed, strict=True)]
 
     def train_batch(self, inputs: Any, labels: Any = None, update: bool = True) -> Any:
         """One step, or without `update` only its gradients. It returns the losses, paired with any metrics."""
         is_ready = self._optimizer is not None and self._loss is not None
         enforce(is_ready, ArgumentError, "training needs an optimizer and a loss; call prepare first")
-        losses, measures = self._judge(inputs, labels, training=True)
+        with ranks.syncing(self._trained(), update):
+            losses, measures = self._judge(inputs, labels, training=True)
         total = sum(losses[1:], losses[0])
         (total if self._scaler is None else self._scaler.scale(total)).backward()
         if update:
             self._step()
             self.network.clear_gradients()
-        return (_arrays(losses), measures) if measures else _arrays(losses)
+        losses = ranks.mean_losses(_arrays(losses))
+        return (losses, measures) if measures else losses
 
     def _step(self) -> None:
         if self._scaler is None:
@@ -190,18 +214,20 @@ class Model:
         """Train on a Dataset or on batches, for `epochs` or else for `num_iters` steps. Two batch sizes may differ."""
         enforce(train_data is not None, ArgumentError, "fit needs train_data")
         train_size, eval_size = (batch_size, batch_size) if isinstance(batch_size, int) else batch_size
-        batches = _batches(
-            train_data, batch_size=train_size, shuffle=shuffle, drop_last=drop_last, num_workers=num_workers
+        batches = ranks.own_batches(
+            train_data, num_workers, batch_size=train_size, shuffle=shuffle, drop_last=drop_last
         )
         held_out, steps = _batches(eval_data, batch_size=eval_size, num_workers=num_workers), _length(batches)
         group, eval_freq = count("accumulate_grad_batches", accumulate_grad_batches), count("eval_freq", eval_freq)
         if num_iters is not None:
             epochs = -(-count("num_iters", num_iters) // (steps or 1))
         for callback in _flat(callbacks):
+            if isinstance(callback, EarlyStopping | ReduceLROnPlateau):
+                enforce(held_out is not None, ArgumentError, "{} needs eval_data", type(callback).__name__)
             if isinstance(callback, EarlyStopping):
-                enforce(held_out is not None, ArgumentError, "EarlyStopping needs eval_data")
                 callback.save_dir = save_dir
-        defaults = ProgBarLogger(log_freq, verbose), ModelCheckpoint(save_freq, save_dir), LRScheduler()
+        defaults = [ProgBarLogger(log_freq, verbose), ModelCheckpoint(save_freq, save_dir), LRScheduler()]
+        defaults += [LossPlot()] if verbose and in_notebook() else []
         notify = self._notifier(callbacks, defaults, batch_size=train_size, epochs=epochs, steps=steps, verbose=verbose)
 
         def train(step: int, inputs: Any, labels: Any) -> Any:
@@ -213,6 +239,7 @@ class Model:
         for epoch in range(epochs):
             notify("epoch_begin", epoch, {})
             logs = self._run("train", islice(batches, num_iters), notify, train)
+            ranks.agree_on_statistics(self.network)
             notify("epoch_end", epoch, logs)
             if held_out is not None and epoch % eval_freq == 0:
                 self._evaluate(held_out, notify)
@@ -220,6 +247,7 @@ class Model:
             if self.stop_training or num_iters == 0:
                 break
         notify("train_end", logs)
+        ranks.wait_for_all()  # for rank 0's files
 
     def evaluate(
         self,
@@ -254,6 +282,8 @@ class Model:
 
     def save(self, path: str | Path, training: bool = True) -> None:
         """Write `path`.pdparams and `path`.pdopt, or without `training` a model for inference, as `jit.save` does."""
+        if distributed.get_rank() > 0:
+            return None
         if not training:
             specs = self._inputs or self._last_inputs
             enforce(specs, ArgumentError, "to save for inference, give the Model its inputs or run a batch first")

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from newir._checks import count
+from newir.distributed import get_rank, get_world_size
 from newir.io.datasets import NoLengthError, seeded_order
 from newir_core.utils.errors import ArgumentError, enforce
 
@@ -161,9 +162,9 @@ class DistributedBatchSampler(BatchSampler):
         self.dataset, self.shuffle, self.drop_last, self.epoch = dataset, shuffle, drop_last, 0
         self.batch_size = count("batch_size", batch_size)
         if num_replicas is None:
-            num_replicas = int(os.environ.get("PADDLE_TRAINERS_NUM", 1))
+            num_replicas = int(os.environ.get("PADDLE_TRAINERS_NUM") or get_world_size())
         if rank is None:
-            rank = int(os.environ.get("PADDLE_TRAINER_ID", 0))
+            rank = int(os.environ.get("PADDLE_TRAINER_ID") or get_rank())
         self.nranks, self.local_rank = count("num_replicas", num_replicas), count("rank", rank, least=0)
         enforce(rank < num_replicas, ArgumentError, "there is no rank {} among {} replicas", rank, num_replicas)
         self.num_samples = -(-len(dataset) // self.nranks)

@@ -51,11 +51,13 @@ def link(node: Node, port: int) -> Tensor:
 
 
 def _is_costly(op: Operation) -> bool:
-    """Whether a gradient had better keep the op's results than compute them again."""
+    """Whether a gradient had better keep the op's results than compute them, or get them from other ranks, again."""
     if op.name not in _is_costly_by_name:
         record = record_of(op.name)
         steps = record.sketch([x.type for x in op.operands], op.attrs)[0].ops if record else []
-        _is_costly_by_name[op.name] = any(PRIMITIVES[step.name].kind is Kind.CONTRACTION for step in steps)
+        _is_costly_by_name[op.name] = any(
+            PRIMITIVES[step.name].kind is Kind.CONTRACTION or "ranks" in step.attrs for step in steps
+        )
     return bool(op.regions) or _is_costly_by_name[op.name]
 
 

@@ -296,6 +296,11 @@ cdef class Walk:
             node.release()
 
 
+def visit_last(Leaf leaf not None):
+    """Let every backward pass come to this leaf after all other nodes, so that its hooks see the finished gradients."""
+    leaf.sequence = -abs(leaf.sequence)
+
+
 def backward(edges, seeds, wanted=None, bint retain_graph=False, bint create_graph=False, barriers=(), cut=()):
     """Send each seed back along its edge. The gradients add up in the leaves, or those of `wanted` are returned.
 

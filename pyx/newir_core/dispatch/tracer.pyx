@@ -35,6 +35,11 @@ GRAD_ENABLED = grad_enabled
 CASTING = ContextVar("newir_casting", default=None)
 
 
+def forget_thread_count():
+    """The next eager op reads the number of threads again."""
+    (<Tracer>EAGER_TRACER).thread_setting = 0
+
+
 cdef Scope active_scope():
     cdef Scope scope = current_scope()
     if scope is not None:

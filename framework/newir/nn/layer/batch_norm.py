@@ -61,6 +61,9 @@ class _BatchNormBase(Layer):
         if input.ndim not in self._ranks:
             ranks = " or ".join(map(str, self._ranks))
             raise ShapeError(f"{type(self).__name__} needs {ranks} dimensions, not a {input.type}")
+        return self._normalize(input)
+
+    def _normalize(self, input: Operand) -> Operand:
         settings = self.training, self._momentum, self._epsilon, self._data_format, self._use_global_stats
         return F.batch_norm(input, self._mean, self._variance, self.weight, self.bias, *settings)
 
@@ -88,7 +91,7 @@ class BatchNorm3D(_BatchNormBase):
 
 
 class SyncBatchNorm(_BatchNormBase):
-    """A batch norm over all of a job's processes, of which there is one."""
+    """A batch norm over all of a job's processes, each of which must call it when the others do."""
 
     _ranks = 2, 3, 4, 5
 
@@ -105,6 +108,15 @@ class SyncBatchNorm(_BatchNormBase):
         # Paddle's state dict has a weight and a bias even if they are turned off.
         weight, bias = (ParamAttr(trainable=False) if attr is False else attr for attr in (weight_attr, bias_attr))
         super().__init__(num_features, momentum, epsilon, weight, bias, data_format, None, name)
+
+    def _normalize(self, input: Operand) -> Operand:
+        from newir.distributed import batch_norm, get_world_size  # it builds on layers
+
+        learns = self.training if self._use_global_stats is None else not self._use_global_stats
+        if not learns or get_world_size() == 1:
+            return super()._normalize(input)
+        state = self._mean, self._variance, self.weight, self.bias
+        return batch_norm.batch_norm_over_ranks(input, *state, self._momentum, self._epsilon, self._data_format)
 
     @classmethod
     def convert_sync_batchnorm(cls, layer: Layer) -> Any:

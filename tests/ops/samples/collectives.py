@@ -1,0 +1,17 @@
+"""With one rank. tests/ecosystem/test_mpi.py runs them between several."""
+
+import numpy as np
+
+from op_samples import sample
+from support import random
+
+TURN, NEXT, X = np.array(4), np.array(5), random(1, 3)
+
+SAMPLES = {
+    "all_reduce": [sample(TURN, [X, X[0]], [0], "avg", want=[NEXT, X, X[0]])],
+    "broadcast_from": [sample(TURN, X, [0], 0, want=[NEXT, X], constant=[1])],
+    "transfer": [sample(TURN, X, 0, 0, want=[NEXT, X], constant=[1])],
+    "all_gather": [sample(TURN, X, [0], want=[NEXT, X[None]], constant=[1])],
+    "all_to_all": [sample(TURN, X, [0], want=[NEXT, X], constant=[1])],
+    "reduce_scatter": [sample(TURN, X, [0], "max", want=[NEXT, X[0]], constant=[1])],
+}
