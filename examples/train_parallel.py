@@ -6,7 +6,7 @@ import newir as paddle
 import newir.distributed as dist
 from newir import nn
 
-EPOCHS, JOINED_BATCH_SIZE = 5, 64
+EPOCHS, JOINED_BATCH_SIZE = 3, 128
 
 dist.init_parallel_env()
 paddle.seed(0)
@@ -20,7 +20,7 @@ loader = paddle.io.DataLoader(dataset, batch_sampler=sampler)
 
 features = nn.Conv2D(1, 16, 3, padding=1, bias_attr=False), nn.SyncBatchNorm(16), nn.Silu(), nn.AvgPool2D(2)
 net = paddle.DataParallel(nn.Sequential(*features, nn.Flatten(), nn.Linear(16 * 4 * 4, 10)))
-optimizer = paddle.optimizer.Momentum(0.05, parameters=net.parameters())
+optimizer = paddle.optimizer.Momentum(0.1, parameters=net.parameters())
 
 
 @paddle.jit.to_static

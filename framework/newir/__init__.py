@@ -26,6 +26,7 @@ from newir import (
     translator,
     utils,
     version,
+    vision,
 )
 from newir._alias import alias_paddle
 from newir._generator import Generator, get_cuda_rng_state, get_rng_state, seed, set_cuda_rng_state, set_rng_state

@@ -122,7 +122,11 @@ def test_a_terminal_gets_a_bar_and_a_log_only_lines(is_terminal, capsys, monkeyp
     prepared().fit(DATA, DATA, batch_size=8, verbose=1)
     shown = capsys.readouterr().out
     assert ("| 0/4 [" in shown) == ("\r" in shown) == is_terminal
-    assert [line.rpartition("\r")[2][:17] for line in shown.split("\n")] == ["epoch 1/1, step 4", "evaluated in 4 st", ""]
+    assert [line.rpartition("\r")[2][:17] for line in shown.split("\n")] == [
+        "epoch 1/1, step 4",
+        "evaluated in 4 st",
+        "",
+    ]
 
 
 def test_without_a_launcher_a_job_has_one_rank():
