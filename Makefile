@@ -29,7 +29,7 @@ packages = $$($(1) -c "import sysconfig; print(sysconfig.get_path('purelib'))")
 PREINSTALLED ?= numpy scipy scikit_learn llvmlite cuda_bindings nvidia_*
 
 .PHONY: demo lab test test-cinn test-trust soak api test-deployed test-ecosystem test-lab test-cuda bench bench-compile bench-lab bench-cuda cuda-wheels lint docs screenshots clean
-.PHONY: test-fuzz fuzz fuzz-cuda test-asan
+.PHONY: test-install test-fuzz fuzz fuzz-cuda test-asan
 
 demo: $(VENV)/built
 	$(BIN)/python examples/demo.py --page build/demo.html $${MODEL:+--} $${MODEL:+"$$MODEL"}
@@ -77,6 +77,9 @@ fuzz-cuda: $(CUDA_READY)
 test-asan: $(VENV)/built $(VENV)/extra-test
 	tests/fuzz/sanitize $(abspath $(BIN))/python -m pytest --capture=sys tests/core \
 		$(patsubst %,tests/framework/test_%.py,tensor autograd executor)
+
+test-install: $(VENV)/built $(VENV)/extra-test-install
+	$(BIN)/python -m pytest tests/install
 
 test-lab: $(LAB_READY)
 	$(BIN)/python -m pytest tests/lab

@@ -24,7 +24,7 @@ from newir_core.utils.errors import enforce
 Ranks: TypeAlias = tuple[int, ...]
 
 _DATA, _GOODBYE = 0, 1
-_SPIN_SECONDS, _NAP_SECONDS = 0.02, 0.0005
+_SPIN_SECONDS, _NAP_SECONDS = 0.002, 0.0001
 _COMBINES = {"sum": MPI.SUM, "avg": MPI.SUM, "prod": MPI.PROD, "max": MPI.MAX, "min": MPI.MIN}
 # MPI has no arithmetic on these.
 _WIDER: dict[Any, Any] = {float16.dtype: np.float32, bfloat16.dtype: np.float32, np.dtype(bool): np.int32}
@@ -150,10 +150,8 @@ class Transport:
                 gone is None, DistributedError, "rank {} has exited, while {} waits in {:.200}", gone, self.rank, call
             )
             self._hear_goodbyes()
-            if time.monotonic() - start < _SPIN_SECONDS:
-                os.sched_yield()
-            else:
-                time.sleep(_NAP_SECONDS)
+            if (waited := time.monotonic() - start) > _SPIN_SECONDS:
+                time.sleep(_NAP_SECONDS if waited < 1 else 50 * _NAP_SECONDS)
 
     def _hear_goodbyes(self) -> None:
         while self._world.iprobe(MPI.ANY_SOURCE, _GOODBYE):
