@@ -43,7 +43,7 @@ step(paddle.to_tensor(images), paddle.to_tensor([0, 1, 1]))
 assert newir.static.Executor().run(p, {"x": np.ones((2, 784), "float32")}, [y])[0].tolist() == [784, 784]
 """
     monkeypatch.chdir(tmp_path)
-    shell = "import sys, IPython\nfor cell in sys.argv[1:]: IPython.InteractiveShell.instance().run_cell(cell).raise_error()"
+    shell = "import sys, IPython\nfor x in sys.argv[1:]: IPython.InteractiveShell.instance().run_cell(x).raise_error()"
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     result = python("-c", shell, given, *samples_of(ROOT / "README.md"), use)
     assert result.returncode == 0, result.stdout
