@@ -46,7 +46,7 @@ def like(image: Image, array: NDArray[Any]) -> Image:
         array = array.round().clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
     array = np.ascontiguousarray(array, dtype)
     if isinstance(image, Operand):
-        return to_tensor(array.transpose(2, 0, 1), place=image.place)  # type: ignore[attr-defined]
+        return to_tensor(array.transpose(2, 0, 1), place=image.place)
     if not is_pillows(image):
         return array[..., 0] if image.ndim == 2 and array.shape[2] == 1 else array
     from PIL.Image import fromarray, frombytes

@@ -4,8 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from newir import nn
-from newir.nn.functional import hardsigmoid, relu
+from newir.nn.functional import adaptive_avg_pool2d, hardsigmoid, relu
+from newir.nn.layer.activation import Hardswish, ReLU, ReLU6
+from newir.nn.layer.batch_norm import BatchNorm2D
+from newir.nn.layer.common import Linear
+from newir.nn.layer.container import Sequential
+from newir.nn.layer.conv import Conv2D
+from newir.nn.layer.dropping import Dropout
+from newir.nn.layer.layers import Layer
 from newir.vision.models.weights import Pretrained, with_weights
 
 __all__ = [
@@ -29,29 +35,29 @@ _V1 = [
 _V2 = [(1, 16, 1, 1), (6, 24, 2, 2), (6, 32, 3, 2), (6, 64, 4, 2), (6, 96, 3, 1), (6, 160, 3, 2), (6, 320, 1, 1)]
 # A block's window, its expanded channels, its outputs, whether it squeezes and excites, its activation and its stride.
 _V3_SMALL = [
-    (3, 16, 16, True, nn.ReLU, 2),
-    (3, 72, 24, False, nn.ReLU, 2),
-    (3, 88, 24, False, nn.ReLU, 1),
-    (5, 96, 40, True, nn.Hardswish, 2),
-    *[(5, 240, 40, True, nn.Hardswish, 1)] * 2,
-    (5, 120, 48, True, nn.Hardswish, 1),
-    (5, 144, 48, True, nn.Hardswish, 1),
-    (5, 288, 96, True, nn.Hardswish, 2),
-    *[(5, 576, 96, True, nn.Hardswish, 1)] * 2,
+    (3, 16, 16, True, ReLU, 2),
+    (3, 72, 24, False, ReLU, 2),
+    (3, 88, 24, False, ReLU, 1),
+    (5, 96, 40, True, Hardswish, 2),
+    *[(5, 240, 40, True, Hardswish, 1)] * 2,
+    (5, 120, 48, True, Hardswish, 1),
+    (5, 144, 48, True, Hardswish, 1),
+    (5, 288, 96, True, Hardswish, 2),
+    *[(5, 576, 96, True, Hardswish, 1)] * 2,
 ]
 _V3_LARGE = [
-    (3, 16, 16, False, nn.ReLU, 1),
-    (3, 64, 24, False, nn.ReLU, 2),
-    (3, 72, 24, False, nn.ReLU, 1),
-    (5, 72, 40, True, nn.ReLU, 2),
-    *[(5, 120, 40, True, nn.ReLU, 1)] * 2,
-    (3, 240, 80, False, nn.Hardswish, 2),
-    (3, 200, 80, False, nn.Hardswish, 1),
-    *[(3, 184, 80, False, nn.Hardswish, 1)] * 2,
-    (3, 480, 112, True, nn.Hardswish, 1),
-    (3, 672, 112, True, nn.Hardswish, 1),
-    (5, 672, 160, True, nn.Hardswish, 2),
-    *[(5, 960, 160, True, nn.Hardswish, 1)] * 2,
+    (3, 16, 16, False, ReLU, 1),
+    (3, 64, 24, False, ReLU, 2),
+    (3, 72, 24, False, ReLU, 1),
+    (5, 72, 40, True, ReLU, 2),
+    *[(5, 120, 40, True, ReLU, 1)] * 2,
+    (3, 240, 80, False, Hardswish, 2),
+    (3, 200, 80, False, Hardswish, 1),
+    *[(3, 184, 80, False, Hardswish, 1)] * 2,
+    (3, 480, 112, True, Hardswish, 1),
+    (3, 672, 112, True, Hardswish, 1),
+    (5, 672, 160, True, Hardswish, 2),
+    *[(5, 960, 160, True, Hardswish, 1)] * 2,
 ]
 
 
@@ -63,15 +69,15 @@ def _in_eights(channels: float) -> int:
 
 def _unit(
     inputs: int, outputs: int, activation: Any, size: int = 1, stride: int = 1, groups: int = 1, **norm: Any
-) -> nn.Sequential:
-    conv = nn.Conv2D(inputs, outputs, size, stride, size // 2, groups=groups, bias_attr=False)
-    return nn.Sequential(conv, nn.BatchNorm2D(outputs, **norm), *([activation()] if activation else []))
+) -> Sequential:
+    conv = Conv2D(inputs, outputs, size, stride, size // 2, groups=groups, bias_attr=False)
+    return Sequential(conv, BatchNorm2D(outputs, **norm), *([activation()] if activation else []))
 
 
 _v3_unit = partial(_unit, momentum=0.99, epsilon=1e-3)
 
 
-class _Network(nn.Layer):
+class _Network(Layer):
     """Its sublayers run in the order of their making."""
 
     def _end_with(self, name: str, head: Any, num_classes: int, with_pool: bool) -> None:
@@ -83,7 +89,7 @@ class _Network(nn.Layer):
     def forward(self, x: Any) -> Any:
         for name in self._body:
             x = getattr(self, name)(x)
-        x = nn.functional.adaptive_avg_pool2d(x, 1) if self.with_pool else x
+        x = adaptive_avg_pool2d(x, 1) if self.with_pool else x
         return getattr(self, self._head)(x.flatten(1)) if self.num_classes > 0 else x
 
 
@@ -92,18 +98,18 @@ class MobileNetV1(_Network):
 
     def __init__(self, scale: float = 1.0, num_classes: int = 1000, with_pool: bool = True) -> None:
         super().__init__()
-        self.conv1 = _unit(3, channels := int(32 * scale), nn.ReLU, 3, 2)
+        self.conv1 = _unit(3, channels := int(32 * scale), ReLU, 3, 2)
         for name, outputs, stride in _V1:
-            depthwise = _unit(channels, channels, nn.ReLU, 3, stride, channels)
-            pointwise = _unit(channels, channels := int(outputs * scale), nn.ReLU)
-            setattr(self, f"conv{name}", nn.Sequential(("_depthwise_conv", depthwise), ("_pointwise_conv", pointwise)))
-        self._end_with("fc", lambda: nn.Linear(channels, num_classes), num_classes, with_pool)
+            depthwise = _unit(channels, channels, ReLU, 3, stride, channels)
+            pointwise = _unit(channels, channels := int(outputs * scale), ReLU)
+            setattr(self, f"conv{name}", Sequential(("_depthwise_conv", depthwise), ("_pointwise_conv", pointwise)))
+        self._end_with("fc", lambda: Linear(channels, num_classes), num_classes, with_pool)
 
 
-class _InvertedResidual(nn.Layer):
+class _InvertedResidual(Layer):
     """Its parts in their order, beside a shortcut if that fits."""
 
-    def __init__(self, has_shortcut: bool, **parts: nn.Layer | None) -> None:
+    def __init__(self, has_shortcut: bool, **parts: Layer | None) -> None:
         super().__init__()
         self._has_shortcut = has_shortcut
         for name, part in parts.items():
@@ -116,10 +122,10 @@ class _InvertedResidual(nn.Layer):
         return x + result if self._has_shortcut else result
 
 
-def _v2_block(inputs: int, outputs: int, expansion: int, stride: int) -> nn.Layer:
+def _v2_block(inputs: int, outputs: int, expansion: int, stride: int) -> Layer:
     wide = inputs * expansion
-    expanding = [_unit(inputs, wide, nn.ReLU6)] if expansion > 1 else []
-    conv = nn.Sequential(*expanding, _unit(wide, wide, nn.ReLU6, 3, stride, wide), *_unit(wide, outputs, None))
+    expanding = [_unit(inputs, wide, ReLU6)] if expansion > 1 else []
+    conv = Sequential(*expanding, _unit(wide, wide, ReLU6, 3, stride, wide), *_unit(wide, outputs, None))
     return _InvertedResidual(stride == 1 and inputs == outputs, conv=conv)
 
 
@@ -128,31 +134,31 @@ class MobileNetV2(_Network):
 
     def __init__(self, scale: float = 1.0, num_classes: int = 1000, with_pool: bool = True) -> None:
         super().__init__()
-        layers: list[nn.Layer] = [_unit(3, channels := _in_eights(32 * scale), nn.ReLU6, 3, 2)]
+        layers: list[Layer] = [_unit(3, channels := _in_eights(32 * scale), ReLU6, 3, 2)]
         for expansion, outputs, count, first_stride in _V2:
             for stride in [first_stride] + [1] * (count - 1):
                 layers.append(_v2_block(channels, channels := _in_eights(outputs * scale), expansion, stride))
         self.last_channel = last = _in_eights(1280 * max(scale, 1))
-        self.features = nn.Sequential(*layers, _unit(channels, last, nn.ReLU6))
+        self.features = Sequential(*layers, _unit(channels, last, ReLU6))
         self._end_with(
-            "classifier", lambda: nn.Sequential(nn.Dropout(0.2), nn.Linear(last, num_classes)), num_classes, with_pool
+            "classifier", lambda: Sequential(Dropout(0.2), Linear(last, num_classes)), num_classes, with_pool
         )
 
 
-class _SqueezeAndExcite(nn.Layer):
+class _SqueezeAndExcite(Layer):
     def __init__(self, channels: int) -> None:
         super().__init__()
         squeezed = _in_eights(channels // 4)
-        self.fc1, self.fc2 = nn.Conv2D(channels, squeezed, 1), nn.Conv2D(squeezed, channels, 1)
+        self.fc1, self.fc2 = Conv2D(channels, squeezed, 1), Conv2D(squeezed, channels, 1)
 
     def forward(self, x: Any) -> Any:
-        return x * hardsigmoid(self.fc2(relu(self.fc1(nn.functional.adaptive_avg_pool2d(x, 1)))))
+        return x * hardsigmoid(self.fc2(relu(self.fc1(adaptive_avg_pool2d(x, 1)))))
 
 
 class _MobileNetV3(_Network):
     def __init__(self, rows: Sequence[Any], hidden: int, scale: float, num_classes: int, with_pool: bool) -> None:
         super().__init__()
-        self.conv, blocks = _v3_unit(3, channels := _in_eights(16 * scale), nn.Hardswish, 3, 2), []
+        self.conv, blocks = _v3_unit(3, channels := _in_eights(16 * scale), Hardswish, 3, 2), []
         for size, expanded, outputs, excites, activation, stride in rows:
             inputs, wide, channels = channels, _in_eights(expanded * scale), _in_eights(outputs * scale)
             block = _InvertedResidual(
@@ -163,12 +169,12 @@ class _MobileNetV3(_Network):
                 linear_conv=_v3_unit(wide, channels, None),
             )
             blocks.append(block)
-        self.blocks, self.lastconv = nn.Sequential(*blocks), _v3_unit(channels, 6 * channels, nn.Hardswish)
+        self.blocks, self.lastconv = Sequential(*blocks), _v3_unit(channels, 6 * channels, Hardswish)
         self.last_channel = last = _in_eights(hidden * scale)
 
-        def head() -> nn.Layer:
-            first = nn.Linear(6 * channels, last)
-            return nn.Sequential(first, nn.Hardswish(), nn.Dropout(0.2), nn.Linear(last, num_classes))
+        def head() -> Layer:
+            first = Linear(6 * channels, last)
+            return Sequential(first, Hardswish(), Dropout(0.2), Linear(last, num_classes))
 
         self._end_with("classifier", head, num_classes, with_pool)
 

@@ -3,8 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from newir import nn
 from newir.nn.functional import relu
+from newir.nn.layer.activation import ReLU
+from newir.nn.layer.adaptive_pooling import AdaptiveAvgPool2D
+from newir.nn.layer.batch_norm import BatchNorm2D
+from newir.nn.layer.common import Linear
+from newir.nn.layer.container import Sequential
+from newir.nn.layer.conv import Conv2D
+from newir.nn.layer.layers import Layer
+from newir.nn.layer.pooling import MaxPool2D
 from newir.vision.models.weights import Pretrained, with_weights
 from newir_core.utils.errors import ArgumentError, enforce
 
@@ -29,10 +36,10 @@ _BLOCKS_BY_DEPTH = {18: (2, 2, 2, 2), 34: (3, 4, 6, 3), 50: (3, 4, 6, 3), 101: (
 
 
 def _conv_and_norm(inputs: int, outputs: int, size: int, stride: int = 1, groups: int = 1) -> tuple[Any, Any]:
-    return nn.Conv2D(inputs, outputs, size, stride, size // 2, groups=groups, bias_attr=False), nn.BatchNorm2D(outputs)
+    return Conv2D(inputs, outputs, size, stride, size // 2, groups=groups, bias_attr=False), BatchNorm2D(outputs)
 
 
-class BasicBlock(nn.Layer):
+class BasicBlock(Layer):
     """Two 3 by 3 convolutions beside a shortcut."""
 
     expansion = 1
@@ -51,7 +58,7 @@ class BasicBlock(nn.Layer):
         return relu(change + (x if self.downsample is None else self.downsample(x)))
 
 
-class BottleneckBlock(nn.Layer):
+class BottleneckBlock(Layer):
     """A 3 by 3 convolution between one that narrows and one that widens, beside a shortcut."""
 
     expansion = 4
@@ -71,7 +78,7 @@ class BottleneckBlock(nn.Layer):
         return relu(self.bn3(self.conv3(narrow)) + (x if self.downsample is None else self.downsample(x)))
 
 
-class ResNet(nn.Layer):
+class ResNet(Layer):
     """With no classes it gives the pooled features, and also without `with_pool` the feature maps."""
 
     def __init__(
@@ -87,18 +94,18 @@ class ResNet(nn.Layer):
         enforce(depth in _BLOCKS_BY_DEPTH, ArgumentError, "the depths are {}, not {}", list(_BLOCKS_BY_DEPTH), depth)
         self.num_classes, self.with_pool, channels = num_classes, with_pool, 64
         self.conv1, self.bn1 = _conv_and_norm(3, channels, 7, 2)
-        self.relu, self.maxpool = nn.ReLU(), nn.MaxPool2D(3, 2, 1)
+        self.relu, self.maxpool = ReLU(), MaxPool2D(3, 2, 1)
         for stage, count in enumerate(_BLOCKS_BY_DEPTH[depth]):
             planes, stride = 64 << stage, 2 if stage else 1
             inputs, channels = channels, planes * block.expansion
-            shortcut = nn.Sequential(*_conv_and_norm(inputs, channels, 1, stride)) if inputs != channels else None
+            shortcut = Sequential(*_conv_and_norm(inputs, channels, 1, stride)) if inputs != channels else None
             first = block(inputs, planes, stride, shortcut, groups, width)
             others = (block(channels, planes, 1, None, groups, width) for _ in range(count - 1))
-            setattr(self, f"layer{stage + 1}", nn.Sequential(first, *others))
+            setattr(self, f"layer{stage + 1}", Sequential(first, *others))
         if with_pool:
-            self.avgpool = nn.AdaptiveAvgPool2D(1)
+            self.avgpool = AdaptiveAvgPool2D(1)
         if num_classes > 0:
-            self.fc = nn.Linear(channels, num_classes)
+            self.fc = Linear(channels, num_classes)
 
     def forward(self, x: Any) -> Any:
         x = self.maxpool(self.relu(self.bn1(self.conv1(x))))
@@ -107,7 +114,7 @@ class ResNet(nn.Layer):
         return self.fc(x.flatten(1)) if self.num_classes > 0 else x
 
 
-def _maker(name: str, depth: int, **settings: int) -> Callable[..., ResNet]:
+def _maker(name: str, depth: int, **settings: Any) -> Callable[..., ResNet]:
     def make(pretrained: Pretrained = False, **kwargs: Any) -> ResNet:
         block = BasicBlock if depth < 50 else BottleneckBlock
         return with_weights(ResNet(block, depth, **settings | kwargs), pretrained)

@@ -4,7 +4,7 @@ import os
 from typing import TypeAlias, TypeVar
 
 from newir.formats.checkpoint import load
-from newir.nn import Layer
+from newir.nn.layer.layers import Layer
 from newir_core.utils.errors import UnsupportedError, enforce
 
 Pretrained: TypeAlias = bool | str | os.PathLike[str]

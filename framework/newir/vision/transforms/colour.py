@@ -25,7 +25,7 @@ def normalize(img: Image, mean: ArrayLike, std: ArrayLike, data_format: str = "C
     """(img - mean) / std for each channel, as a tensor if it is one and else as an array. `to_rgb` first turns BGR."""
     is_first, is_tensor = choice("data_format", data_format, "CHW", "HWC") == "CHW", isinstance(img, Operand)
     size_of(img)
-    x = img if is_tensor else np.asarray(img, np.float32)
+    x: Any = img if is_tensor else np.asarray(img, np.float32)
     x, axis = x if x.ndim > 2 else x[None] if is_first else x[..., None], -3 if is_first else -1
     means, stds = (np.asarray(y, np.float32).reshape([-1, 1, 1] if is_first else [-1]) for y in (mean, std))
     message = "{} means and {} stds do not fit the shape {} as {}; is data_format right?"

@@ -165,7 +165,8 @@ class RandomErasing(_Random):
         value = (
             value.transpose(2, 0, 1) if isinstance(image, Operand) else value if np.ndim(image) == 3 else value[..., 0]
         )
-        return F.erase(image, *self.params, value, self.inplace)
+        top, left, height, width = self.params
+        return F.erase(image, top, left, height, width, value, self.inplace)
 
 
 @dataclass(eq=False)
@@ -226,7 +227,10 @@ class RandomPerspective(_Random):
         return (corners, corners + pulls * (corners.mean(0) - corners)) if _happens(self.prob) else None
 
     def _apply_image(self, image: Image) -> Image:
-        return F.perspective(image, *self.params, self.interpolation, self.fill) if self.params else image
+        if self.params is None:
+            return image
+        corners, pulled = self.params
+        return F.perspective(image, corners, pulled, self.interpolation, self.fill)
 
 
 def _adjustment(adjust: Callable[[Image, float], Image], span: Span) -> float | None:
