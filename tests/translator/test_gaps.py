@@ -70,3 +70,16 @@ def test_no_op_type_is_registered_by_two_families():
 
 def test_the_coverage_page_is_current():
     assert PAGE.read_text() == page(), "run make docs"
+
+
+def test_an_op_without_its_input_is_a_gap():
+    with pytest.raises(newir.UnsupportedError, match="tensor_array_to_tensor"):
+        run_op("tensor_array_to_tensor", {})
+
+
+def test_a_damaged_program_is_refused_at_the_op_where_the_damage_starts():
+    writer = LegacyWriter()
+    writer.op("tanh", {"X": writer.op("relu", {"X": "x"}, "y")}, "z")
+    data, last = writer.program_bytes(), writer.message.blocks[0].ops[1].ByteSize() + 2
+    with pytest.raises(newir.FormatError, match=rf"at byte {len(data) - last}\)"):
+        newir.static.deserialize_program(data[:-3])

@@ -10,6 +10,7 @@ import unfused
 from json_writer import JsonWriter, tensor
 from legacy_programs import declare, run_op, translated
 from legacy_writer import LegacyWriter
+from newir.translator.registry import TRANSCRIBERS
 from support import assert_close, random
 
 X, SCALE, BIAS = random(2, 3, 8), random(8, seed=1), random(8, seed=2)
@@ -136,3 +137,24 @@ def test_prompts_of_different_lengths():
     assert_close(run_decoder(token, caches)[0], want[[0, 1], lengths, None])
     with pytest.raises(newir.OutOfRangeError):
         run_decoder(token | {"SeqLengths": lengths + 1}, caches)
+
+
+def test_a_decoder_in_json_writes_its_caches_in_place(tmp_path):
+    writer, weights = JsonWriter(), decoder_weights()
+
+    def together(values):
+        return writer.op("0.combine", *values)
+
+    given = {
+        slot: together(writer.parameter(f"{slot}{n}", x) for n, x in enumerate(xs)) for slot, xs in weights.items()
+    }
+    given["CacheKV"] = together(writer.data(name, 2, -1, 2, -1, 8) for name in ("cache0", "cache1"))
+    results, attrs = [{"#": "0.t_vec", "D": [tensor()] * 2}, tensor()], {"is_test": True, "dropout_rate": 0.5}
+    prompt = {"X": writer.data("prompt", -1, -1, 16), "SrcMask": writer.data("mask", -1, 1, -1, -1)}
+    token = {"X": writer.data("token", -1, 1, 16), "TimeStep": writer.data("step", 1, dtype="i32")}
+    slots = TRANSCRIBERS["pd_op.fused_multi_transformer"].inputs.split()
+    for inputs in given | prompt, given | token:
+        _, y = writer.op("fused_multi_transformer_", *(inputs.get(slot, 0) for slot in slots), results=results, **attrs)
+    empty = np.zeros((2, 2, 2, 6, 8), "float32")
+    (got,) = writer.load(tmp_path, y)(empty, empty, PROMPT[:, :3], CAUSAL[..., :3, :3], PROMPT[:, 3:], [3])
+    assert_close(got, unfused.run(newir, "decoder", PROMPT, weights, ANGLES)[:, 3:])

@@ -16,6 +16,7 @@ from trust.caps import TooSlow, capped
 TESTS = Path(__file__).parents[1]
 PROTOBUF, JSON = TESTS / "recorded/flow-2.6.2.pdmodel", TESTS / "recorded/flow-3.3.1.json"
 SAVED = TESTS / "framework/frozen/version_1.newir"
+PLACE = re.compile(r"\b(byte|line|op|position) \d+|(weight|variable) ['\"]")
 NUMBERS = [0, 1, -1, 2, 3, 7, -5, 64, 65, 10**6, 2**31 - 1, -(2**31)]
 WIDE = [*NUMBERS, 2**40, 2**63 - 1, -(2**63)]
 ANYTHING = [*WIDE, 10**400, 0.5, float("nan"), float("inf"), None, True, "", "x", [], {}, [[]], [-1, -1], [2**40] * 3]
@@ -103,7 +104,11 @@ def newir_text(data):
 
 
 def open_model(path):
-    str(newir.load_model(path).program)
+    try:
+        str(newir.load_model(path).program)
+    except newir.FormatError as error:
+        assert PLACE.search(str(error)), f"it names no place: {error}"
+        raise
 
 
 def parse_text(path):

@@ -33,14 +33,15 @@ def read_pir_json(data: bytes) -> LegacyProgram:
         document = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise FormatError(explain_bad_file(data[:512], f"it is cut off, or is not JSON: {error}")) from None
+    reader = _Reader()
     try:
         (block,) = document["program"]["regions"][0]["blocks"]
-        reader = _Reader()
         ops = reader.block(block).ops
     except Error:
         raise
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
-        raise FormatError(f"it is JSON, but no Paddle program ({type(error).__name__}: {error})") from None
+        cause = f"{type(error).__name__}: {error}, at op {reader.count}"
+        raise FormatError(f"it is JSON, but no Paddle program ({cause})") from None
     return LegacyProgram(reader.variables, ops)
 
 
@@ -66,6 +67,7 @@ class _Reader:
         self._names: dict[int, list[str]] = {0: []}  # a value is a list of variables; 0 is an absent operand
         self._local: set[str] = set()
         self._depth = 0
+        self.count = 0  # of the ops that have been begun, in all blocks
 
     def block(self, block: Any, targets: Sequence[str] = ()) -> BlockDesc:
         """What it yields is assigned to the `targets`."""
@@ -123,6 +125,7 @@ class _Reader:
         return [OpDesc("fill_constant", {}, {"Out": [name]}, attrs)]
 
     def _ops(self, node: Any, targets: Sequence[str]) -> list[OpDesc]:
+        self.count += 1
         if node["#"] == "p":
             return self._parameter(node)
         dialect, _, name = node["#"].partition(".")

@@ -12,6 +12,7 @@ from newir.formats.schema import (
     TENSOR_ARRAY,
     VOCABULARY,
     decode,
+    first_bad_byte,
 )
 from newir_core.utils.errors import DTypeError, FormatError, enforce
 from newir_core.utils.limits import MAX_NESTING, MAX_OPS, MAX_PROGRAM_BYTES, TOO_LARGE, TOO_MANY_OPS
@@ -26,23 +27,33 @@ def deserialize_program(data: bytes) -> LegacyProgram:
     message = decode("ProgramDesc", bytes(data))
     enforce(message is None or sum(len(block.ops) for block in message.blocks) <= MAX_OPS, FormatError, TOO_MANY_OPS)
     if message is None or not message.blocks or not all(op.type for block in message.blocks for op in block.ops):
-        raise FormatError(explain_bad_file(bytes(data[:512]), "it is cut off, or is no Paddle program"))
+        place = f"at byte {first_bad_byte('ProgramDesc', bytes(data))}" if message is None else _untyped_op(message)
+        raise FormatError(explain_bad_file(bytes(data[:512]), f"it is cut off, or is no Paddle program ({place})"))
     unclaimed = dict(enumerate(message.blocks))
 
-    def claim(number: object, depth: int) -> BlockDesc:
+    def claim(number: object, depth: int, owner: str) -> BlockDesc:
         is_free = isinstance(number, int) and number in unclaimed
-        enforce(is_free, FormatError, "an op names the block {}, which is missing or is another op's", number)
+        enforce(is_free, FormatError, "{} names the block {}, which is missing or is another op's", owner, number)
         enforce(depth <= MAX_NESTING, FormatError, "its blocks are nested more than {} deep", MAX_NESTING)
         assert isinstance(number, int)
         block = unclaimed.pop(number)
-        ops = [_op(op) for op in block.ops]
-        for op in ops:
+        ops = [_op(op, _place(number, at)) for at, op in enumerate(block.ops)]
+        for at, op in enumerate(ops):
             if "sub_block" in op.attrs:
-                op.blocks.append(claim(op.attrs.pop("sub_block"), depth + 1))
+                op.blocks.append(claim(op.attrs.pop("sub_block"), depth + 1, _place(number, at)))
         return BlockDesc(ops, frozenset(_text(variable.name) for variable in block.vars))
 
     variables = [_variable(variable) for block in reversed(message.blocks) for variable in block.vars]
-    return LegacyProgram({variable.name: variable for variable in variables}, claim(0, 0).ops)
+    return LegacyProgram({variable.name: variable for variable in variables}, claim(0, 0, "the program").ops)
+
+
+def _place(block: int, op: int) -> str:
+    return f"op {op} of block {block}"
+
+
+def _untyped_op(program: Any) -> str:
+    places = ((number, at) for number, x in enumerate(program.blocks) for at, op in enumerate(x.ops) if not op.type)
+    return next((f"{_place(*place)} has no type" for place in places), "block 0 is missing")
 
 
 def _text(raw: bytes) -> str:
@@ -87,12 +98,12 @@ def _plain(value: Any) -> Any:
     return [_plain(item) for item in value]
 
 
-def _op(message: Any) -> OpDesc:
+def _op(message: Any, place: str) -> OpDesc:
     op = OpDesc(_text(message.type), _slots(message.inputs), _slots(message.outputs), {})
     for attribute in message.attrs:
         name = _text(attribute.name)
         known = attribute.type in range(len(ATTRIBUTE_FIELDS))
-        enforce(known, FormatError, "the attribute {!r} of {} has the unknown type {}", name, op.type, attribute.type)
+        enforce(known, FormatError, "the attribute {!r} of {} has the unknown type {}", name, place, attribute.type)
         field = ATTRIBUTE_FIELDS[attribute.type]
         value = _plain(getattr(attribute, field))
         if field in ("var_name", "vars_name"):

@@ -3,6 +3,7 @@
 Text is declared as bytes: files saved on Windows hold call stacks in the local code page.
 """
 
+import re
 from functools import cache
 from typing import Any
 
@@ -28,6 +29,8 @@ ATTRIBUTE_FIELDS = (
     *("float64s", "var_name", "vars_name", "float64", "scalar", "scalars"),
 )
 DENSE_TENSOR, SELECTED_ROWS, TENSOR_ARRAY, STRINGS, VOCABULARY = 7, 8, 13, 26, 27
+# A tag of one byte, and a number or a length. Only attributes have other fields.
+_FIELD_HEADER = re.compile(rb"([\x08-\x7f])([\x80-\xff]{0,9}[\x00-\x7f])")
 
 
 @cache
@@ -48,6 +51,20 @@ def message_classes() -> dict[str, Any]:
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
     return {name: message_factory.GetMessageClass(pool.FindMessageTypeByName(name)) for name in _MESSAGES}
+
+
+def first_bad_byte(name: str, data: bytes, depth: int = 2) -> int:
+    """Where the damage starts in bytes that are no such message, as closely as `depth` levels of fields tell."""
+    fields, at = message_classes()[name].DESCRIPTOR.fields_by_number, 0
+    while header := _FIELD_HEADER.match(data, at):
+        number = sum((byte & 127) << 7 * place for place, byte in enumerate(header[2]))
+        field, has_body = fields.get(header[1][0] >> 3), header[1][0] & 7 == 2
+        body = data[header.end() : header.end() + number] if has_body else b""
+        if decode(name, data[at : header.end() + len(body)]) is None:
+            inner = depth > 1 and has_body and field and field.message_type
+            return header.end() + first_bad_byte(inner.name, body, depth - 1) if inner else at
+        at = header.end() + len(body)
+    return at
 
 
 def decode(name: str, data: bytes) -> Any:

@@ -39,8 +39,9 @@ def parse_weights(file: BinaryIO, variables: Sequence[VarDesc], path: Path) -> d
         weights = {x.name: reader.tensor(x) for x in tracked(variables, "read weights", len(variables))}
         enforce(not reader.left, FormatError, "{} bytes follow the last weight; {}", reader.left, _OTHER_MODEL)
     except Error as error:
+        cause = f"{error} (at byte {file.tell()})"
         file.seek(0)
-        raise FormatError(f"cannot read {path}: {explain_bad_file(file.read(512), str(error))}") from None
+        raise FormatError(f"cannot read {path}: {explain_bad_file(file.read(512), cause)}") from None
     return weights
 
 

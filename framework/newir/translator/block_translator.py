@@ -21,6 +21,8 @@ from newir_core.ir.rewrite import is_dead
 from newir_core.utils.errors import Error, UnsupportedError, enforce
 
 _NO_TRANSCRIBER = "there is no transcriber for it"
+# What an op with slots or settings that Paddle never saves makes a transcriber raise.
+_TRANSCRIBER_ERRORS = Error, TypeError, ValueError, LookupError, ArithmeticError, AttributeError, StopIteration
 
 
 class NestedGapsError(UnsupportedError):
@@ -64,7 +66,7 @@ class BlockTranslator:
             rewriter.note = Transcription(described)
             try:
                 results = self._transcribe(op, described, rewriter)
-            except (Error, TypeError, ValueError, LookupError, ArithmeticError) as error:
+            except _TRANSCRIBER_ERRORS as error:
                 reason = str(error).split("\n")[0] if isinstance(error, Error) else f"its transcriber raised {error!r}"
                 self.key = key
                 self.gaps += error.gaps if isinstance(error, NestedGapsError) else _gaps_of(described, reason)

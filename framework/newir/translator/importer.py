@@ -51,6 +51,11 @@ class Importer:
         self._imported: dict[OpDesc, OpDesc] = {}
         self._indices: dict[tuple[str, ...], Value] = {}
 
+    @property
+    def origin(self) -> object:
+        """That of the op that is being imported."""
+        return self._builder.origin
+
     def run(self, ops: Sequence[OpDesc]) -> None:
         def order(op: OpDesc) -> tuple[int, int]:
             """Feeds come first and fetches last, each by column."""

@@ -20,7 +20,7 @@ from newir.translator.report import Gap, Report
 from newir_core.ir import PARAMETER, STORE, Builder, Operation, Program, Value, current_builder, tensor_type
 from newir_core.ir.origin import LegacyOrigin
 from newir_core.ir.types import int64
-from newir_core.utils.errors import DTypeError, enforce
+from newir_core.utils.errors import DTypeError, Error, enforce
 from newir_core.utils.profiler import span
 
 
@@ -43,7 +43,11 @@ def translate(
     importer = Importer(legacy, weights or {})
     program, built_in = importer.program, dict[str, NDArray[Any]]()
     with span("load", "import"):
-        importer.run(legacy.ops)
+        try:
+            importer.run(legacy.ops)
+        except Error as error:
+            error.origin = error.origin or importer.origin
+            raise
 
     def numbers_in(op: Operation) -> list[Any] | None:
         name = op.attr("name") if op.name in (DATA, PARAMETER) else None
