@@ -113,12 +113,14 @@ lint: $(VENV)/built $(VENV)/extra-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	MYPYPATH=pyx:framework $(BIN)/mypy --config-file= --cache-dir=build/mypy --strict --follow-imports=silent tests/typed_script.py
 	PATH="$(BIN):$$PATH" cython-lint pyx  # it runs pycodestyle by name
 	$(BIN)/lint-imports
 
 docs: $(VENV)/built $(VENV)/extra-test
 	PYTHONPATH=tests $(BIN)/python -m op_reference
 	PYTHONPATH=tests $(BIN)/python -m translator_coverage
+	PYTHONPATH=tests $(BIN)/python -m stubs
 
 clean:
 	rm -rf $(VENV) build *.egg-info

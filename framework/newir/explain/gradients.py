@@ -8,6 +8,7 @@ from newir.static.backward import gradients
 from newir.static.program import INPUTS_WANT_GRADIENTS, program_guard
 from newir_core.dispatch.state import captured_parameters
 from newir_core.ir import Value
+from newir_core.ir.operand import Operand
 from newir_core.ir.origin import name_scope
 from newir_core.utils.errors import DTypeError, GradientError, enforce
 
@@ -27,7 +28,7 @@ def add_gradients(target: Value) -> list[Value]:
     enforce(isinstance(target, Value), DTypeError, "gradients are of a static value, not {}", type(target).__name__)
     assert target.program is not None
     with program_guard(target.program), name_scope("gradients"):
-        sources = {op.attr("name"): op.result() for op in target.program.ops if op.name == DATA}
+        sources: dict[str, Operand] = {op.attr("name"): op.result() for op in target.program.ops if op.name == DATA}
         sources = {name: x for name, x in sources.items() if not x.stop_gradient}
         sources |= {x.name: x for x in captured_parameters() if not x.stop_gradient}
         found = gradients(target, list(sources.values())) if sources and not target.stop_gradient else []

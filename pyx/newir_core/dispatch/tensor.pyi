@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from newir_core.dispatch.bound import BoundOp
 from newir_core.dispatch.layout import Layout
+from newir_core.dispatch.methods import Methods
 from newir_core.dispatch.storage import Storage
 from newir_core.dispatch.tape import Leaf, Node
 from newir_core.dispatch.trace import Trace
@@ -15,7 +16,7 @@ from newir_core.ir.types import DType
 from newir_core.runtime.cuda.array import DeviceArray
 from newir_core.runtime.cuda.device import Device
 
-class Tensor(Operand):
+class Tensor(Methods, Operand):
     _storage: Storage
     _root: Storage
     _layout: Layout
