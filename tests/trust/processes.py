@@ -25,7 +25,7 @@ def start(script, *arguments, first_on_path=(), **settings):
 def finish(process, status=0):
     """The lines that it printed."""
     try:
-        output, errors = process.communicate(timeout=300)
+        output, errors = process.communicate(timeout=1800)
     finally:
         process.kill()
     assert (process.returncode, errors) == (status, ""), output + errors

@@ -166,6 +166,17 @@ def test_a_long_chain_of_slices_of_an_unknown_size_saves(tmp_path):
         assert model(x)[0].tolist() == shortened(x).tolist()
 
 
+def test_a_formula_that_explodes_gives_way_to_the_real_sizes():
+    @newir.jit.to_static(input_spec=[newir.static.InputSpec([None])])
+    def rotated(x):
+        for _ in range(21):
+            x = newir.concat([x[1:], x[:1]])
+        return x
+
+    with capped(seconds=5):
+        assert rotated(newir.to_tensor([1.0, 2.0])).tolist() == [2, 1]
+
+
 def test_slices_of_slices_have_numpys_sizes():
     bounds = [None, -4, -1, 0, 2, 5]
     slices = [slice(*x) for x in itertools.product(bounds, bounds, [1, 3])]

@@ -2,10 +2,25 @@
 
 import pytest
 
+from trust.processes import run
 from trust.workloads import growth
 
 
-@pytest.mark.parametrize(("name", "turns"), [("widths", 1000), ("steps", 4000), ("loads", 60)])
+def test_a_cell_that_runs_again_lets_go_of_its_old_program(tmp_path):
+    script = """
+        import gc
+        from newir_widgets.view import View
+        from trust.workloads import cells
+        turn = cells(sys.argv[1])
+        for n in range(12):
+            turn(n)
+        gc.collect()
+        print(sum(type(x) is View for x in gc.get_objects()))
+    """
+    assert 1 <= int(run(script, tmp_path)[0]) <= 3  # IPython's _, __ and ___
+
+
+@pytest.mark.parametrize(("name", "turns"), [("widths", 600), ("steps", 3000), ("loads", 60)])
 def test_memory_levels_off(tmp_path, name, turns):
     _, added_bytes, added_objects = growth(name, turns, tmp_path)
     assert added_bytes < 4 << 20

@@ -5,12 +5,13 @@ import linecache
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from traceback import walk_tb
 from types import TracebackType
 from typing import Any
 
 from IPython.core.error import UsageError
-from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
+from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
 from IPython.core.magic import no_var_expand
 
 import newir
@@ -33,6 +34,19 @@ def _before_cell(info: ExecutionInfo) -> None:
     CELLS.before_cell()
 
 
+def _forget_replaced_view(shell: InteractiveShell, counts: dict[str, int], result: ExecutionResult | None) -> None:
+    """IPython keeps a thousand results. A view holds a program's weights, so it goes when its cell runs again."""
+    if result is None or result.info is None or not (cell_id := result.info.cell_id):
+        return
+    if (count := counts.pop(cell_id, None)) is not None:
+        view = shell.user_ns.get("_oh", {}).pop(count, None)
+        for names in (shell.user_ns, shell.user_ns_hidden):
+            if view is not None and names.get(f"_{count}") is view:
+                del names[f"_{count}"]
+    if isinstance(result.result, View) and result.execution_count is not None:
+        counts[cell_id] = result.execution_count
+
+
 def _allow_bare_help(lines: list[str]) -> list[str]:
     """IPython refuses a cell magic that has no body."""
     is_bare = "".join(lines).split() in (["%%newir", "--help"], ["%%newir", "-h"])
@@ -44,6 +58,7 @@ def follow_cells(shell: InteractiveShell) -> None:
     if _before_cell not in shell.events.callbacks["pre_run_cell"]:
         shell.events.register("pre_run_cell", _before_cell)
         shell.events.register("post_run_cell", CELLS.refresh)
+        shell.events.register("post_run_cell", partial(_forget_replaced_view, shell, {}))
         shell.Completer.custom_matchers.append(options.complete)
         shell.input_transformers_cleanup.append(_allow_bare_help)
         set_tracker(track_in_cell)
