@@ -120,8 +120,9 @@ def test_every_kind_of_damage_is_mended(folder):
 
 
 def test_different_cpus_share_it_but_not_its_code():
+    baseline = "sse2" if "sse2" in TARGETS else "neon"
     other_cpu = "import llvmlite.binding as llvm\nllvm.get_host_cpu_name = lambda: 'generic'\n"
-    assert [run(WORK), run(other_cpu + WORK), run(WORK, NEWIR_CPU_TARGET=TARGETS[-1])] == [COLD] * 3
+    assert [run(WORK), run(other_cpu + WORK), run(WORK, NEWIR_CPU_TARGET=baseline)] == [COLD] * 3
     assert run(WORK) == WARM
 
 

@@ -20,8 +20,11 @@ def test_a_cell_that_runs_again_lets_go_of_its_old_program(tmp_path):
     assert 1 <= int(run(script, tmp_path)[0]) <= 3  # IPython's _, __ and ___
 
 
-@pytest.mark.parametrize(("name", "turns"), [("widths", 600), ("steps", 3000), ("loads", 60)])
-def test_memory_levels_off(tmp_path, name, turns):
+@pytest.mark.parametrize(
+    ("name", "turns", "most_objects"), [("widths", 2000, 500), ("steps", 3000, 500), ("loads", 60, 1500)]
+)
+def test_memory_levels_off(tmp_path, name, turns, most_objects):
+    """Bounded caches take hundreds of widths or loads to fill. Thirty models that stayed would be far more objects."""
     _, added_bytes, added_objects = growth(name, turns, tmp_path)
     assert added_bytes < 4 << 20
-    assert added_objects < 500
+    assert added_objects < most_objects
