@@ -27,6 +27,12 @@ def public_modules():
     return ["newir", "newir._C_ops", *(name if name.startswith("newir_") else f"newir.{name}" for name in names)]
 
 
+def is_only_handed_out(name, member):
+    """The constructors of such classes may change."""
+    is_explains = name.startswith("newir.explain.") and isinstance(member, type)
+    return name in RESULT_CLASSES or (is_explains and member not in (newir.explain.Case, newir.explain.Compilation))
+
+
 class Verbatim(str):
     __repr__ = str.__str__
 
@@ -73,7 +79,7 @@ def current_lines():
         members |= {f"{module.__name__}.{name}": getattr(module, name) for name in names}
     members |= {name: resolve_name(name) for name in RESULT_CLASSES}
     classes = {member: name for name, member in sorted(members.items(), reverse=True) if isinstance(member, type)}
-    lines = {name + ("" if name in RESULT_CLASSES else signature_of(member)) for name, member in members.items()}
+    lines = {name + ("" if is_only_handed_out(name, x) else signature_of(x)) for name, x in members.items()}
     return sorted(lines.union(*(class_lines(name, cls, classes) for cls, name in classes.items())))
 
 
