@@ -92,10 +92,13 @@ def fetch(name: str, prefix: Path, wheels: Path, batch: int | None) -> Feed:
 def export(name: str, folder: Path, wheels: Path, batch: int | None = None) -> None:
     (prefix := folder / "model/inference").parent.mkdir(parents=True, exist_ok=True)
     feed = build(name, prefix, batch or 1) if name in BUILT else fetch(name, prefix, wheels, batch)
-    paddle2onnx.export(f"{prefix}.pdmodel", f"{prefix}.pdiparams", str(folder / "model.onnx"), opset_version=17)
     paddle.enable_static()
     executor = paddle.static.Executor()
     program, _, fetches = paddle.static.load_inference_model(str(prefix), executor)
+    for key, array in feed.items():
+        if (fixed := program.global_block().var(key).shape[0]) not in (-1, len(array)):
+            sys.exit(f"it was saved for a batch of {fixed} only")
+    paddle2onnx.export(f"{prefix}.pdmodel", f"{prefix}.pdiparams", str(folder / "model.onnx"), opset_version=17)
     np.save(folder / "answer.npy", executor.run(program, feed=feed, fetch_list=fetches)[0])
     np.savez(folder / "feed.npz", **feed)  # last, since it marks the folder as complete
 
