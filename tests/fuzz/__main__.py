@@ -24,7 +24,7 @@ def main():
         counts = ", ".join(f"{name} {count}" for name, count in campaign.counts.items())
         print(f"seeds {options.first} to {end}: {counts}", flush=True)
 
-    with Worker() as worker:
+    with Worker("cuda" in (options.engines or ())) as worker:
         campaign, end = Campaign(worker, options.engines, options.mistakes, options.matching), options.first
         try:
             for seed in range(options.first, options.end):

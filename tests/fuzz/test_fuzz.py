@@ -20,7 +20,7 @@ ON_GPU = ["cuda"] if standin.is_active() else None
 
 @pytest.fixture(scope="module")
 def worker():
-    with Worker() as worker:
+    with Worker(bool(ON_GPU)) as worker:
         yield worker
 
 

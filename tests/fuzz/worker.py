@@ -15,8 +15,9 @@ class Crash(Exception):
     pass
 
 
-def _limited(function, *arguments):
-    resource.setrlimit(resource.RLIMIT_AS, (MAX_BYTES, MAX_BYTES))
+def _limited(on_gpu, function, *arguments):
+    if not on_gpu:  # its driver reserves far more addresses than that
+        resource.setrlimit(resource.RLIMIT_AS, (MAX_BYTES, MAX_BYTES))
     signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
     return function(*arguments)
 
@@ -24,8 +25,8 @@ def _limited(function, *arguments):
 class Worker:
     """It is a fork, so it sees what its parent has patched."""
 
-    def __init__(self):
-        self._pool, self._calls = None, 0
+    def __init__(self, on_gpu=False):
+        self._on_gpu, self._pool, self._calls = on_gpu, None, 0
 
     def __enter__(self):
         return self
@@ -41,7 +42,7 @@ class Worker:
         self._pool = self._pool or ProcessPoolExecutor(1, multiprocessing.get_context("fork"))
         self._calls += 1
         try:
-            return self._pool.submit(_limited, function, *arguments).result()
+            return self._pool.submit(_limited, self._on_gpu, function, *arguments).result()
         except BrokenProcessPool:
             self.__exit__()
             raise Crash(f"the process died, or ran for {CPU_SECONDS} s") from None
