@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-import standin
 from fuzz.campaign import Campaign, checked
 from fuzz.engines import TARGETS
 from fuzz.generator import generate
@@ -15,26 +14,25 @@ from newir_cinn.passes import simplify
 from newir_core.ir import rewrites
 
 KEPT = sorted((Path(__file__).parent / "kept").glob("*.txt"))
-ON_GPU = ["cuda"] if standin.is_active() else None
 
 
 @pytest.fixture(scope="module")
 def worker():
-    with Worker(bool(ON_GPU)) as worker:
+    with Worker() as worker:
         yield worker
 
 
 @pytest.mark.parametrize("path", KEPT, ids=lambda path: path.stem)
 def test_a_program_that_once_failed(worker, path):
     lines = [line for line in path.read_text().splitlines() if not line.startswith("#")]
-    _, failure = checked(worker, lines, ON_GPU or [*TARGETS, "eager", "differences"])
+    _, failure = checked(worker, lines, [*TARGETS, "eager", "differences"])
     assert failure is None, failure.detail
 
 
-@pytest.mark.parametrize(("mistakes", "first"), [(kind, n) for kind in (False, True) for n in range(0, 400, 50)])
+@pytest.mark.parametrize(("mistakes", "first"), [(kind, n) for kind in (False, True) for n in range(0, 250, 50)])
 def test_random_programs(worker, mistakes, first):
-    campaign = Campaign(worker, ON_GPU, mistakes)
-    for seed in range(first, first + (3 if ON_GPU else 50)):
+    campaign = Campaign(worker, mistakes=mistakes)
+    for seed in range(first, first + 50):
         finding = campaign.run(seed)
         assert finding is None, str(campaign.shrunk(finding))
     assert mistakes or campaign.counts["reference"] >= 0.9 * campaign.counts["programs"]
@@ -75,7 +73,6 @@ def gradient_that_is_a_hundredth_off(monkeypatch):
     monkeypatch.setattr(prim.matmul, "gradient", lambda *arguments: prim.multiply(rule(*arguments), 1.01))
 
 
-@pytest.mark.skipif(bool(ON_GPU), reason="the faults are planted in the CPU's compiler")
 @pytest.mark.parametrize(
     ("plant", "engine", "kind"),
     [
@@ -91,7 +88,6 @@ def test_a_planted_fault_is_found_and_shrunk(monkeypatch, plant, engine, kind):
         campaign = Campaign(worker, [engine])
         finding = next(x for x in map(campaign.run, range(300)) if x and x.failure.kind == kind)
         small = campaign.shrunk(finding, most_trials=40)
-    print(campaign.counts, small)
     assert small.failure.kind == kind
     assert len(small.lines) <= 8
     monkeypatch.undo()

@@ -1,11 +1,12 @@
 """An index, a label or an offset that is out of range raises, on the CPU between guard pages or on a GPU."""
 
+import os
+
 import numpy as np
 import pytest
 
 import newir
 import newir.nn.functional as F
-import standin
 from guard_pages import guarding
 from newir import _C_ops as ops
 
@@ -33,7 +34,7 @@ USES = {
 
 @pytest.mark.parametrize("name", USES)
 def test_an_index_out_of_range_raises(name):
-    place, program = "gpu" if standin.is_active() else "cpu", newir.static.Program()
+    place, program = os.environ.get("NEWIR_TEST_DEVICE", "cpu"), newir.static.Program()
     with newir.static.program_guard(program):
         result = USES[name](newir.static.data("x", [SIZE, SIZE]), newir.static.data("i", [SIZE], "int64"))
     executor, x = newir.static.Executor(place), np.ones((SIZE, SIZE), "float32")

@@ -57,6 +57,7 @@ def drop_factor_of_one(op: Operation, rewriter: Rewriter) -> Outcome:
     x, factor = op.operands
     constant = producer(factor, prim.full)
     is_idle = constant and constant.attr("value") == 1 and x.type is op.result().type
+    is_idle = is_idle and x.dtype.kind != "c"  # where an infinite part meets the factor's 0
     return rewriter.replace(x) if is_idle else rewriter.decline()
 
 
