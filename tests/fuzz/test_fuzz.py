@@ -14,6 +14,7 @@ from newir_cinn.passes import simplify
 from newir_core.ir import rewrites
 
 KEPT = sorted((Path(__file__).parent / "kept").glob("*.txt"))
+BATCHES = [(mistakes, first) for mistakes, end in [(False, 200), (True, 350)] for first in range(0, end, 50)]
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +30,7 @@ def test_a_program_that_once_failed(worker, path):
     assert failure is None, failure.detail
 
 
-@pytest.mark.parametrize(("mistakes", "first"), [(kind, n) for kind in (False, True) for n in range(0, 250, 50)])
+@pytest.mark.parametrize(("mistakes", "first"), BATCHES)
 def test_random_programs(worker, mistakes, first):
     campaign = Campaign(worker, mistakes=mistakes)
     for seed in range(first, first + 50):

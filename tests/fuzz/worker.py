@@ -1,5 +1,6 @@
 """A process that runs the checks, so that a crash or a hang is one more failure."""
 
+import faulthandler
 import multiprocessing
 import resource
 import signal
@@ -18,6 +19,7 @@ class Crash(Exception):
 def _limited(on_gpu, function, *arguments):
     if not on_gpu:  # its driver reserves far more addresses than that
         resource.setrlimit(resource.RLIMIT_AS, (MAX_BYTES, MAX_BYTES))
+    faulthandler.disable()  # a crash is reported as a program
     signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
     return function(*arguments)
 
