@@ -51,7 +51,10 @@ def installed(clone, tmp_path_factory):
 
     def install(way, python, requirement, **environment):
         run(python, "-m", "venv", way, cwd=home)
-        run(home / way / "bin/python", "-m", "pip", "install", "--no-compile", requirement, cwd=home, **environment)
+        pip_install = home / way / "bin/python", "-m", "pip", "install", "--no-compile"
+        if way == "git":
+            run(*pip_install, "pip>=24.1", cwd=home)  # earlier ones refuse a git URL without a host
+        run(*pip_install, requirement, cwd=home, **environment)
         return home / way
 
     def by_wheel():
