@@ -158,3 +158,14 @@ def test_a_decoder_in_json_writes_its_caches_in_place(tmp_path):
     empty = np.zeros((2, 2, 2, 6, 8), "float32")
     (got,) = writer.load(tmp_path, y)(empty, empty, PROMPT[:, :3], CAUSAL[..., :3, :3], PROMPT[:, 3:], [3])
     assert_close(got, unfused.run(newir, "decoder", PROMPT, weights, ANGLES)[:, 3:])
+
+
+def test_a_prefix_stands_for_the_tokens_that_made_it():
+    weights, empty = decoder_weights(), [np.zeros((2, 2, 2, 4, 8), "float32")] * 2
+    _, *caches = run_decoder(weights | {"X": PROMPT[:, :1]}, empty)
+    keys = [x[0].reshape(2, 2, 2, 4, 4)[:, :, :, 0].reshape(2, 2, 1, 8) for x in caches]
+    given = weights | {"PreCaches": [np.stack([key, x[1, :, :, :1]]) for key, x in zip(keys, caches, strict=True)]}
+    want = unfused.run(newir, "decoder", PROMPT, weights, ANGLES)
+    middle, *caches = run_decoder(given | {"X": PROMPT[:, 1:3], "SrcMask": CAUSAL[..., 1:3, :3]}, empty)
+    last, *_ = run_decoder(given | {"X": PROMPT[:, 3:], "TimeStep": np.int32([3])}, caches)
+    assert_close(np.concatenate([middle, last], 1), want[:, 1:])

@@ -135,6 +135,7 @@ class _Stack:
 @transcribes("fused_multi_transformer")
 def decoder_stack(op: LegacyOp) -> Outputs:
     op.ignore("dropout_rate", "dropout_implementation")  # its kernel drops nothing
+    op.ignore("PreCaches")  # after the prompt, the caches hold them
     enforce(op.attr("ring_id", -1) == -1, UnsupportedError, "its weights are shared among several processes")
     stack = _Stack(op)
     return {"Out": stack.run(op.input("X")), "CacheKVOut": stack.caches}
