@@ -49,7 +49,7 @@ def test_a_selection_goes_from_a_legacy_mul_to_its_kernel_and_back(model):
 @pytest.mark.parametrize(("language", "word"), [("loops", "for"), ("LLVM", "define"), ("assembly", "ret")])
 def test_a_kernel_has_highlighted_code(model, language, word):
     (code,) = find(act(newir.show(model, "kernels"), "kernels", "language", 1, language)["kernels.code"], "code")
-    assert any(word in span.text for span in code.iter("span"))
+    assert any(word in span.text for span in code.iter("span") if span.get("class").startswith("t-"))
 
 
 def test_cuda_c_can_be_read_on_any_machine():

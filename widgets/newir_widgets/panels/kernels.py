@@ -5,7 +5,7 @@ from textwrap import wrap
 
 from newir.explain import Kernel, tracked
 from newir.pir import Operation, Value
-from newir_widgets.code import highlighted
+from newir_widgets.code import highlighted, in_chunks
 from newir_widgets.graph.diagram import Diagram
 from newir_widgets.graph.folding import Box
 from newir_widgets.graph.nodes import Node
@@ -150,7 +150,7 @@ class KernelsPanel(Panel):
         elif language is None:
             code = empty("This step runs on its NumPy reference, so it has no generated code.")
         else:
-            code = tag("pre.code.scrolls", highlighted(kernel.code(language), language), tabindex=0)
+            code = tag("pre.code.scrolls", in_chunks(highlighted(kernel.code(language), language)), tabindex=0)
         heading = tag("div.bar", tag("span.subject", _title(kernel), title=kernel.label), tag("span.spacer"), tabs)
         return join(heading, tag("div.reasons", reasons), code)
 

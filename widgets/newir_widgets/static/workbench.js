@@ -70,6 +70,7 @@ class Workbench {
     const focused = this.root.contains(document.activeElement) && document.activeElement;
     const focusedSlot = focused && focused.closest("[data-slot]");
     if (patch.frame) this.restart(patch.frame, serial);
+    if (patch.status && !this.root.firstChild) this.root.innerHTML = patch.status; // the view itself has failed
     if (patch.still) this.hideStills(patch.still);
     if (patch.filled) this.root.querySelector(`[data-panel=${patch.filled}]`)?.classList.add("filled");
     this.fillSlots(patch, serial);
