@@ -140,6 +140,8 @@ endif
 
 $(VENV)/built: $(VENV)/tools setup.py setup.cfg $(CORE)
 	$(PIP) install --quiet --no-build-isolation --editable .
+# An editable install leaves this to the first import, which may not be allowed to write.
+	$(BIN)/python -m compileall -q pyx framework widgets
 	touch $@
 
 # Reads an extra's requirements from setup.cfg, since installing the extra itself would build the core again.

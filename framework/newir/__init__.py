@@ -1,33 +1,6 @@
 """A small deep-learning framework with PaddlePaddle's API, which shows its own workings in a notebook."""
 
-from newir import (
-    _C_ops,
-    _ir_ops,
-    _wiring,
-    amp,
-    autograd,
-    callbacks,
-    device,
-    distributed,
-    explain,
-    inference,
-    io,
-    jit,
-    linalg,
-    metric,
-    nn,
-    onnx,
-    optimizer,
-    pir,
-    profiler,
-    regularizer,
-    static,
-    tensor,
-    translator,
-    utils,
-    version,
-    vision,
-)
+from newir import _C_ops, _ir_ops, _lazy, _wiring, autograd, device, static, tensor, translator, version
 from newir._alias import alias_paddle
 from newir._generator import Generator, get_cuda_rng_state, get_rng_state, seed, set_cuda_rng_state, set_rng_state
 from newir._mode import disable_static, enable_static, in_dynamic_mode, in_dynamic_or_new_ir_mode, in_new_ir_mode
@@ -35,22 +8,10 @@ from newir._notebook import load_ipython_extension, show, show_mode
 from newir._process import disable_signal_handler
 from newir._public import get_default_dtype, set_default_dtype
 from newir._reader import batch
-from newir.amp.casting import (
-    autocast,
-    get_autocast_cpu_dtype,
-    get_autocast_dtype,
-    get_autocast_gpu_dtype,
-    is_autocast_enabled,
-)
 from newir.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from newir.device import CPUPlace, CUDAPlace, get_device, is_compiled_with_cuda, set_device
 from newir.device.absent import *
-from newir.distributed import DataParallel
-from newir.formats.checkpoint import load, save
-from newir.hapi import Model, flops, summary
 from newir.inference.model import load_model
-from newir.nn.functional import adaptive_avg_pool1d, conv1d, conv2d, conv3d, group_norm, layer_norm
-from newir.nn.parameter import LazyGuard, ParamAttr, create_parameter
 from newir.static.lod import LoDTensor
 from newir.tensor import *
 from newir_core.dispatch.tensor import Tensor
@@ -99,4 +60,22 @@ manual_seed = seed
 half, float, double, cfloat, cdouble = float16, float32, float64, complex64, complex128
 short, int, long = int16, int32, int64
 
-__all__ = [name for name, member in globals().items() if not (name.startswith("_") or isinstance(member, type(nn)))]
+# A script that only runs a model does not wait for these.
+_later = _lazy.Members(
+    globals(),
+    modules="amp callbacks distributed explain hapi io jit linalg metric nn onnx optimizer pir profiler regularizer "
+    "utils vision",
+    names={
+        "newir.amp.casting": "autocast get_autocast_cpu_dtype get_autocast_dtype get_autocast_gpu_dtype "
+        "is_autocast_enabled",
+        "newir.distributed": "DataParallel",
+        "newir.formats.checkpoint": "load save",
+        "newir.hapi": "Model flops summary",
+        "newir.nn.functional": "adaptive_avg_pool1d conv1d conv2d conv3d group_norm layer_norm",
+        "newir.nn.parameter": "LazyGuard ParamAttr create_parameter",
+    },
+)
+__getattr__, __dir__ = _later.get, _later.all
+
+__all__ = [name for name, member in globals().items() if not (name.startswith("_") or isinstance(member, type(static)))]
+__all__ += _later.homes

@@ -24,6 +24,7 @@ from newir_core.runtime.cuda.array import on_host
 from newir_core.runtime.cuda.device import Device
 from newir_core.runtime.cuda.plan import DevicePlan
 from newir_core.runtime.plan import Plan
+from newir_core.utils.collector import collector_paused
 from newir_core.utils.errors import Error, OutOfMemoryError, ShapeError
 from newir_core.utils.lru import LruCache
 
@@ -169,6 +170,7 @@ class Executable:
         variant = self._variants.get(key, lambda: self._compile(fixed(), arrays))
         return use(variant) if variant else None
 
+    @collector_paused()
     def _compile(self, fixed: dict[Expr, Dim], arrays: list[Array]) -> _Variant | None:
         types, exact = self._types_with(fixed), self._types_with(self._sizes_of(arrays))
         if fixed:

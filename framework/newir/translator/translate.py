@@ -20,6 +20,7 @@ from newir.translator.report import Gap, Report
 from newir_core.ir import PARAMETER, STORE, Builder, Operation, Program, Value, current_builder, tensor_type
 from newir_core.ir.origin import LegacyOrigin
 from newir_core.ir.types import int64
+from newir_core.utils.collector import collector_paused
 from newir_core.utils.errors import DTypeError, Error, enforce
 from newir_core.utils.profiler import span
 
@@ -32,6 +33,7 @@ class Translation(NamedTuple):
     built_in: dict[str, NDArray[Any]]
 
 
+@collector_paused()
 def translate(
     legacy: LegacyProgram, weights: Mapping[str, NDArray[Any]] | None = None, given: Mapping[str, Any] | None = None
 ) -> Translation:
