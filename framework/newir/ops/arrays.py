@@ -30,7 +30,7 @@ def table_put(table: TensorType, index: TensorType, row: TensorType) -> TensorTy
 
 @table_put.define_reference
 def _table_put(table: Array, index: Array, row: Array) -> Array:
-    enforce(index >= 0, OutOfRangeError, "a tensor array has no element {}", index)
+    enforce(0 <= index < 1 << 31, OutOfRangeError, "a tensor array has no element {}", index)
     longer = np.full((max(len(table), int(index) + 1), len(row)), -1)
     longer[: len(table)] = table
     longer[index] = row

@@ -81,7 +81,8 @@ def packed_matmul(x: TensorType, panels: TensorType, *, columns: int, pairs: boo
 
 
 def _unpack(panels: Array, columns: int) -> Array:
-    return np.concatenate(list(panels), -1)[..., :columns]
+    count, *rows, width = panels.shape
+    return np.moveaxis(panels, 0, -2).reshape(*rows, count * width)[..., :columns]
 
 
 matmul.define_reference(np.matmul)
