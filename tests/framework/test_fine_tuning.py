@@ -1,4 +1,5 @@
 import copy
+import pickle
 
 import numpy as np
 import pytest
@@ -72,9 +73,11 @@ def test_a_model_of_sequences_is_trained_and_keeps_its_names(tmp_path):
         layer(x)
 
 
-def test_a_deep_copy_and_a_replaced_parameter_hold_in_calls_cuts_and_files(loaded, tmp_path):
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_copy_and_a_replaced_parameter_hold_in_calls_cuts_and_files(loaded, tmp_path, duplicate):
     before = loaded(IMAGES).numpy()
-    twin = copy.deepcopy(loaded)
+    twin = duplicate(loaded)
+    assert list(twin.variables()) == list(loaded.variables())
     assert_close(twin(IMAGES), before)
     twin.state_dict()["fc.w"].set_value(newir.zeros_like(twin.state_dict()["fc.w"]))
     setattr(twin, "fc.b", newir.nn.Parameter(newir.zeros_like(twin.state_dict()["fc.b"])))

@@ -27,7 +27,7 @@ from newir_core.dispatch.bound import BoundOp
 from newir_core.dispatch.state import handle, present, update, watch
 from newir_core.dispatch.tensor import Tensor
 from newir_core.dispatch.tracer import GradMode, current_trace
-from newir_core.ir import PARAMETER, STORE, Block, Dim, Expr, Operation, Program, Value, symbol
+from newir_core.ir import PARAMETER, STORE, Block, Dim, Expr, Operation, Program, Value, parse, symbol
 from newir_core.ir.attributes import substitute_in
 from newir_core.ir.clone import Cloner, ops_needed_for
 from newir_core.ir.shapes import assume_same_dims
@@ -88,9 +88,23 @@ class TranslatedLayer(Layer):
             self._replay, [self._specs, [InputSpec([None], "int64")] * len(self._offsets.fed)]
         )
 
+    def _own_state(self) -> dict[str, Any]:
+        return {name: x for name, x in super().__getstate__().items() if name not in _OF_THE_PROGRAM}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self._own_state() | {"_program": str(self._saved().program)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        program = parse(state["_program"])
+        for name in (op.attr("name") for op in program.ops if op.name in (PARAMETER, STORE)):
+            program.parameters.follow(name, self._tensor_named(name))
+        self._take(program)
+
     def __deepcopy__(self, memo: dict[int, Any]) -> "TranslatedLayer":
+        """Unlike a pickle, which holds the program as text, this keeps the origins of its ops."""
         twin = memo[id(self)] = object.__new__(type(self))
-        twin.__setstate__(deepcopy({k: x for k, x in self.__getstate__().items() if k not in _OF_THE_PROGRAM}, memo))
+        Layer.__setstate__(twin, deepcopy(self._own_state(), memo))
         twin._take(self._saved().program)
         return twin
 
