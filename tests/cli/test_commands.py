@@ -172,6 +172,8 @@ def test_a_missing_extra_is_named(command, monkeypatch):
         ("bench digits image.npy --shape 1,1,28,28", 1, "files were given"),
         ("translate digits --stage baked", 1, "'decompose'"),
         ("translate digits --stage legacy -o m.newir", 2, "do not go together"),
+        ("translate digits --device gpu", 2, "add --stage"),
+        ("translate digits --stages --device tpu", 1, "tpu"),
         ("translate gap -o m.newir", 1, "homemade"),
         ("run digits", 1, "lacks the input 'image'"),
         ("run digits nothing.npy", 1, "nothing.npy: No such file"),

@@ -64,6 +64,8 @@ def translate(path: str, stage: str | None, lists_stages: bool, output: Path | N
         raise click.UsageError("--stage, --stages and -o do not go together")
     if output:
         check_suffix(output, SUFFIX)
+    if device != "cpu" and (output or _slug(stage or _TRANSLATED) in (_LEGACY, _TRANSLATED)) and not lists_stages:
+        raise click.UsageError("--device matters only to the compiler's stages, so add --stage or --stages")
     model = load_model(path)
     if output:
         model._check_complete()
