@@ -24,3 +24,9 @@ def number(name: str, value: Any, low: float = 0.0, high: float = math.inf, ends
 def choice(name: str, value: str, *choices: str) -> str:
     enforce(value in choices, ArgumentError, "{} must be {}, not {!r}", name, " or ".join(map(repr, choices)), value)
     return value
+
+
+def instance(what: str, value: Any) -> None:
+    """A class can be called too, so a forgotten pair of brackets would show only later."""
+    if isinstance(value, type):
+        raise DTypeError(f"{what} is the class {value.__name__}; make one, as in {value.__name__}()")

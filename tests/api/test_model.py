@@ -67,6 +67,25 @@ def test_saving_and_loading(tmp_path):
     assert_close(other.network.bias, trained.network.bias)
 
 
+def test_a_model_without_specs_is_saved_for_any_batch(tmp_path):
+    model = prepared()
+    model.fit(DATA, batch_size=5, verbose=0)
+    model.save(tmp_path / "served", training=False)
+    assert_close(paddle.load_model(tmp_path / "served").run({"x0": X})[0], model.predict_batch(X)[0])
+    assert model.summary()["total_params"] == 10
+
+
+def test_ordinary_mistakes_are_named():
+    with pytest.raises(paddle.DTypeError, match=r"as in LeNet\(\)"):
+        paddle.Model(paddle.vision.LeNet)
+    with pytest.raises(paddle.DTypeError, match=r"as in MSELoss\(\)"):
+        prepared().prepare(loss=nn.MSELoss)
+    for run in (prepared().fit, prepared().evaluate, prepared().predict):
+        with pytest.warns(UserWarning, match="list is taken for a whole batch") as caught:
+            run([(X, LABELS)], batch_size=8, verbose=0)
+        assert [warning.filename for warning in caught] == [__file__]
+
+
 def test_metrics():
     scores, labels = paddle.to_tensor([[3.0, 2, 1], [1, 2, 3]]), paddle.to_tensor([1, 2])
     top = metric.Accuracy(topk=(1, 2))

@@ -120,6 +120,7 @@ def test_a_tuples_items_share_what_is_drawn():
         (lambda: T.resize("cat.png", 3), "not a str"),
         (lambda: T.resize(BYTES, 0), "at least 1"),
         (lambda: T.adjust_brightness(BYTES * 1.0, 2), "floats from 0 to 1"),
+        (lambda: T.Compose([T.ToTensor]), "as in ToTensor"),
     ],
 )
 def test_mistakes_are_named(call, message):

@@ -1,6 +1,7 @@
 """A network with loops that train it, evaluate it and predict with it."""
 
 import inspect
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from newir import distributed, jit
-from newir._checks import count
+from newir._checks import count, instance
 from newir._mode import in_dynamic_mode
 from newir._notebook import in_notebook
 from newir.autograd import no_grad
@@ -30,6 +31,7 @@ from newir.hapi.precision import mixed_precision
 from newir.io import DataLoader, Dataset
 from newir.metric import Metric
 from newir.nn.layer.layers import Layer
+from newir.static.input_spec import InputSpec
 from newir.tensor.conversion import is_tensor, to_tensor
 from newir_core.utils.errors import ArgumentError, DTypeError, ModeError, enforce
 
@@ -48,8 +50,19 @@ def _arrays(items: Any) -> list[Any]:
     return [np.array(x) for x in _flat(items)]
 
 
-def _batches(data: Any, **options: Any) -> Any:
-    return DataLoader(data, **options) if isinstance(data, Dataset) else data
+def _batches(data: Any, batch_size: int, **options: Any) -> Any:
+    if isinstance(data, Dataset):
+        return DataLoader(data, batch_size=batch_size, **options)
+    _warn_of_samples(data, batch_size, stacklevel=4)
+    return data
+
+
+def _warn_of_samples(data: Any, batch_size: int, stacklevel: int) -> None:
+    """Whatever is no Dataset is taken for batches, as in Paddle."""
+    is_array = isinstance(data, np.ndarray) or is_tensor(data)
+    if is_array or (batch_size != 1 and not isinstance(data, Dataset | DataLoader | None)):
+        problem = f"each item of this {type(data).__name__} is taken for a whole batch, whatever the batch_size"
+        warnings.warn(f"{problem}; samples go in a Dataset, such as io.TensorDataset([x, y])", stacklevel=stacklevel)
 
 
 def _length(batches: Any) -> int | None:
@@ -67,6 +80,7 @@ class Model:
 
     def __init__(self, network: Layer, inputs: Any = None, labels: Any = None) -> None:
         enforce(in_dynamic_mode(), ModeError, "a Model runs eagerly; to compile it, give it a to_static network")
+        instance("the network", network)
         self.network, self.stop_training, self._inputs, self._labels = network, False, _flat(inputs), _flat(labels)
         self._last_inputs: list[Any] = []
         self._shared: Layer | None = None
@@ -81,6 +95,7 @@ class Model:
     ) -> None:
         """Choose the optimizer, the loss and the metrics. The last two get the outputs and then the labels."""
         enforce(loss is None or callable(loss), DTypeError, "the loss must be a Layer or a function, not {!r}", loss)
+        instance("the loss", loss)
         enforce(all(isinstance(x, Metric) for x in _flat(metrics)), DTypeError, "{!r} are not all Metrics", metrics)
         self._auto_cast, self._scaler = mixed_precision(amp_configs, self.network, optimizer)
         self._optimizer, self._loss, self._metrics = optimizer, loss, _flat(metrics)
@@ -91,7 +106,11 @@ class Model:
 
     def summary(self, input_size: Any = None, dtype: Any = None) -> dict[str, int]:
         """`newir.summary` of the network."""
-        return summary(self.network, input_size or self._inputs or None, dtype)
+        return summary(self.network, input_size or self._specs() or None, dtype)
+
+    def _specs(self) -> list[Any]:
+        """As given, or else like the last batch's inputs, for a batch of any size."""
+        return self._inputs or [InputSpec([None, *x.shape[1:]][: x.ndim], x.dtype) for x in self._last_inputs]
 
     def _forward(self, inputs: Any, training: bool) -> list[Any]:
         self.network.train(training)
@@ -214,6 +233,7 @@ class Model:
         """Train on a Dataset or on batches, for `epochs` or else for `num_iters` steps. Two batch sizes may differ."""
         enforce(train_data is not None, ArgumentError, "fit needs train_data")
         train_size, eval_size = (batch_size, batch_size) if isinstance(batch_size, int) else batch_size
+        _warn_of_samples(train_data, train_size, stacklevel=3)
         batches = ranks.own_batches(
             train_data, num_workers, batch_size=train_size, shuffle=shuffle, drop_last=drop_last
         )
@@ -285,7 +305,7 @@ class Model:
         if distributed.get_rank() > 0:
             return None
         if not training:
-            specs = self._inputs or self._last_inputs
+            specs = self._specs()
             enforce(specs, ArgumentError, "to save for inference, give the Model its inputs or run a batch first")
             self.network.eval()
             return jit.save(self.network, path, specs)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+from newir._checks import instance
 from newir.vision.images import Image
 from newir_core.utils.errors import UnsupportedError, enforce
 
@@ -47,6 +48,8 @@ class Compose:
     """Applies transforms, or any functions, one after the other."""
 
     def __init__(self, transforms: Sequence[Callable[[Any], Any]]) -> None:
+        for transform in transforms:
+            instance("a transform", transform)
         self.transforms = transforms
 
     def __call__(self, data: Any) -> Any:
