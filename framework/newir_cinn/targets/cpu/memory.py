@@ -11,6 +11,7 @@ from newir_core.ir import Dim, Dims, Expr
 from newir_core.ir.dims import lower_bound, require_known, stride_of, upper_bound
 
 _MAX_ZEROS = 1 << 16
+_AVX2_BYTES = 32
 
 
 class Lanes(NamedTuple):
@@ -84,6 +85,8 @@ class Memory:
             valid = self._all([condition for condition in conditions if condition.lanes == 1])
             pointer = self._guarded_address(buffer, first, valid, width) if valid else self.address(buffer, first)
             if some := self._all([condition for condition in conditions if condition.lanes > 1]):
+                if some.depth == 0 and width <= 64 and width * buffer.dtype.dtype.itemsize > _AVX2_BYTES:
+                    some = self._opaque(some)
                 text = out.intrinsic(type, f"masked.load.{mangle(element, width)}.p0", pointer, alignment, some, zeros)
             else:
                 text = f"load {type}, {pointer}, align {alignment.text}"
@@ -94,6 +97,17 @@ class Memory:
         else:
             loaded = out.pinned(text, element, width)
         return out.binary("icmp ne", loaded, constant(0, "i8")) if buffer.dtype.kind == "b" else loaded
+
+    def _opaque(self, mask: Operand) -> Operand:
+        """LLVM can abort when it splits a load that is wider than a register and has a constant mask."""
+        pure, word = self._out.pure, f"i{mask.lanes}"
+        bits = pure(f"bitcast {mask} to {word}", word, 1)
+        if mask.lanes < 64:
+            bits = pure(f"zext {bits} to i64", "i64", 1)
+        bits = pure(f'call i64 asm "", "=r,0"({bits})', "i64", 1)
+        if mask.lanes < 64:
+            bits = pure(f"trunc {bits} to {word}", word, 1)
+        return pure(f"bitcast {bits} to {mask.type}", "i1", mask.lanes)
 
     def store(self, buffer: Buffer, index: Dim, value: Operand, lanes: Lanes | None) -> None:
         out, alignment = self._out, Operand(str(buffer.dtype.dtype.itemsize), "i32")
