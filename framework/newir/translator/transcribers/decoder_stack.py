@@ -14,14 +14,14 @@ from newir_core.utils.errors import UnsupportedError, enforce
 _SWAP_HEADS, _KEY_BYTES = [0, 2, 1, 3], 16
 
 
-class _Cache(NamedTuple):
+class Cache(NamedTuple):
     """Keys and values, each [batch, heads, places, width]. Paddle stores keys in strips of 16 bytes of features."""
 
     keys: Value
     values: Value
 
     @classmethod
-    def of(cls, stored: Value) -> "_Cache":
+    def of(cls, stored: Value) -> "Cache":
         (_, batch, heads, places, width), strip = stored.dims, _KEY_BYTES // stored.dtype.dtype.itemsize
         strips = ops.reshape(stored[0], [batch, heads, width // strip, places, strip])
         return cls(ops.reshape(ops.transpose(strips, [0, 1, 3, 2, 4]), stored.dims[1:]), stored[1])
@@ -30,6 +30,24 @@ class _Cache(NamedTuple):
         (*outer, width), strip = self.keys.dims, _KEY_BYTES // self.keys.dtype.dtype.itemsize
         strips = ops.transpose(ops.reshape(self.keys, [*outer, width // strip, strip]), [0, 1, 3, 2, 4])
         return ops.stack([ops.reshape(strips, self.keys.dims), self.values])
+
+    def with_token(self, new: "Cache", place: Value) -> "Cache":
+        """`place` is [batch or 1, 1, 1, 1]. A negative one writes nothing, and one past the end raises."""
+        places = ops.unsqueeze(counting(self.keys.dims[2]), [1])
+        checked = ops.embedding(ops.where(place < 0, 0, place), places)[..., 0]
+        is_new = (places == checked) & (place >= 0)
+        return Cache(*(ops.where(is_new, x, kept) for x, kept in zip(new, self, strict=True)))
+
+    def before(self, end: Value) -> "Cache":
+        """With zeros from there on, where there may be NaN."""
+        return Cache(*(ops.where(ops.unsqueeze(counting(x.dims[2]), [1]) < end, x, 0) for x in self))
+
+
+def attended(query: Value, key: Value, value: Value, scale: float, mask: Value | None, causal: bool = False) -> Value:
+    """For [batch, heads, length, width]. Neighbouring heads of the query may share one of the keys and values."""
+    if query.dims[1] != key.dims[1]:
+        key, value = (ops.repeat_interleave(y, query.dims[1] // y.dims[1], 1) for y in (key, value))
+    return ops.matmul(ops.attention_weights(ops.matmul(query, key, False, True), scale, mask, causal), value)
 
 
 class _Stack:
@@ -91,44 +109,38 @@ class _Stack:
             return x
         return rotated(x, table[0], table[1], x.dims[3] // (2 * parts) if by_halves else 1)
 
-    def _read_prompt(self, new: _Cache, layer: int) -> _Cache:
+    def _read_prompt(self, new: Cache, layer: int) -> Cache:
         if (prefix := self._of("PreCaches", layer)) is not None:
-            new = _Cache(*(ops.concat([prefix[half], new[half]], 2) for half in (0, 1)))
+            new = Cache(*(ops.concat([prefix[half], new[half]], 2) for half in (0, 1)))
         if (stored := self._of("CacheKV", layer)) is not None:
             written = (
                 ops.set_value_with_tensor(old, x, [2], [0], [x.dims[2]], [1])
-                for old, x in zip(_Cache.of(stored), new, strict=True)
+                for old, x in zip(Cache.of(stored), new, strict=True)
             )
-            self.caches.append(_Cache(*written).stored())
+            self.caches.append(Cache(*written).stored())
         return new
 
-    def _add_token(self, new: _Cache, layer: int, step: Value) -> tuple[_Cache, Value]:
+    def _add_token(self, new: Cache, layer: int, step: Value) -> tuple[Cache, Value]:
         """The cache with the token, and a mask for it. `SrcMask` is about the earlier tokens only."""
-        old, dtype = _Cache.of(self._op.inputs("CacheKV")[layer]), new.keys.dtype
+        old, dtype = Cache.of(self._op.inputs("CacheKV")[layer]), new.keys.dtype
         count, places = old.keys.dims[2], counting(old.keys.dims[2])
         now = self._lengths[0] if self._lengths else ops.reshape(ops.cast(step, int64), [1, 1, 1, 1])
-        now = ops.embedding(now, ops.unsqueeze(places, [1]))[..., 0]  # it raises if the cache is full
-        is_new = ops.unsqueeze(places, [1]) == now
-        cache = _Cache(*(ops.where(is_new, x, kept) for x, kept in zip(new, old, strict=True)))
+        cache = old.with_token(new, now)
         self.caches.append(cache.stored())
         earlier = ops.full((), 0, dtype)
         if self._mask is not None:
             earlier = ops.concat([self._mask, ops.full([*self._mask.dims[:3], count], 0, dtype)], 3)[..., :count]
         later = ops.where(places == now, ops.full((), 0, dtype), float("-inf"))
-        seen = _Cache(*(ops.where(ops.unsqueeze(places, [1]) <= now, x, 0) for x in cache))  # the rest may be NaN
-        return seen, ops.where(places < now, earlier, later)
+        return cache.before(now + 1), ops.where(places < now, earlier, later)
 
     def _attention(self, x: Value, layer: int) -> Value:
         query, key, value = self._heads(x, layer)
-        query, new = self._turned(query), _Cache(self._turned(key), value)
+        query, new = self._turned(query), Cache(self._turned(key), value)
         if self._step is None:
             (key, value), mask = self._read_prompt(new, layer), self._mask
         else:
             (key, value), mask = self._add_token(new, layer, self._step)
-        if query.dims[1] != key.dims[1]:
-            key, value = (ops.repeat_interleave(y, query.dims[1] // y.dims[1], 1) for y in (key, value))
-        shares = ops.attention_weights(ops.matmul(query, key, False, True), query.shape[3] ** -0.5, mask)
-        blended = ops.flatten(ops.transpose(ops.matmul(shares, value), _SWAP_HEADS), 2)
+        blended = ops.flatten(ops.transpose(attended(query, key, value, query.shape[3] ** -0.5, mask), _SWAP_HEADS), 2)
         return ops.linear(blended, self._of("OutLinearW", layer), self._of("OutLinearBias", layer))
 
 

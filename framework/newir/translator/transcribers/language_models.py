@@ -70,9 +70,9 @@ def rotary_embedding(op: LegacyOp) -> Outputs:
     return {f"out_{slot}": ops.transpose(rotated(x, cos, sin, run), order) for slot, x in given.items()}
 
 
-def _finished(op: LegacyOp, x: Value, dtype: DType) -> Value:
-    """With a `quant_scale`, the result is levels in int8."""
-    scale, low, high = op.attr("quant_scale", -1.0), op.attr("quant_min_bound", 0.0), op.attr("quant_max_bound", 0.0)
+def finished(op: LegacyOp, x: Value, dtype: DType, scale_name: str = "quant_scale") -> Value:
+    """With a positive scale, the result is levels in int8."""
+    scale, low, high = op.attr(scale_name, -1.0), op.attr("quant_min_bound", 0.0), op.attr("quant_max_bound", 0.0)
     rounding = ops.round_away if op.attr("quant_round_type", 0) else ops.round
     if scale <= 0:
         return ops.cast(x, dtype)
@@ -89,7 +89,7 @@ def bias_activation(op: LegacyOp) -> Value:
     y = gated(sum(map(widened, op.inputs("bias")), y), op.attr("act_method", "gelu"))
     if op.inputs("shift"):
         y = (y + widened(op.input("shift"))) * widened(op.input("smooth"))
-    return _finished(op, y, _COMPUTE_DTYPES[stated] if x.dtype is int32 else x.dtype)
+    return finished(op, y, _COMPUTE_DTYPES[stated] if x.dtype is int32 else x.dtype)
 
 
 @transcribes("rms_norm", "fused_bias_residual_layernorm")
@@ -102,7 +102,7 @@ def residual_norm(op: LegacyOp) -> Outputs:
     scale, shift = op.optional_input("norm_weight"), op.optional_input("norm_bias")
     settings = op.attr("epsilon"), op.attr("begin_norm_axis"), op.type == "rms_norm"
     result = total if scale is None and shift is None else normalized(total, scale, shift, *settings)
-    return {"out": _finished(op, result, x.dtype), "residual_out": ops.cast(total, x.dtype)}
+    return {"out": finished(op, result, x.dtype), "residual_out": ops.cast(total, x.dtype)}
 
 
 def _levels(packed: Value, columns: Dim, bits: int, arch: int) -> Value:
