@@ -1,5 +1,6 @@
 """What Python does while it is traced either happens at each call, or is pointed out with its line."""
 
+import cProfile
 import datetime
 import io
 import logging
@@ -122,3 +123,12 @@ def test_the_other_work_of_a_hook_on_a_weight_is_pointed_out():
     layer.weight.register_hook(lambda grad: norms.append(grad.norm()))
     with pytest.warns(TraceWarning, match="changes norms"):
         to_static(lambda x: layer(x).backward())(newir.ones([1]))
+
+
+def test_a_profiler_hides_effects_and_the_trace_says_so():
+    function, x = to_static(lambda x: x + 1), newir.ones([1])
+    with pytest.warns(TraceWarning, match="a Python profiler is running"), cProfile.Profile() as profiler:
+        function(x)
+        assert sys.getprofile() is profiler
+    with cProfile.Profile():
+        assert function(x) == 2

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 from newir._nest import rebuild
 from newir.autograd.tensor_state import add_hook, leaf_of, retain_grads
-from newir.jit.piece import Piece, Source, SpentNode, edges_behind, link, link_source
+from newir.jit.piece import Piece, Source, SpentNode, Versions, edges_behind, link, link_source
 from newir.jit.tracing import TracedCall, gradient_role
 from newir.jit.variables import Successors
 from newir.ops.creation import full
 from newir_core.dispatch import tape
 from newir_core.dispatch.bound import BoundOp
 from newir_core.dispatch.state import replace
+from newir_core.dispatch.storage import Storage
 from newir_core.dispatch.tape import Leaf
 from newir_core.dispatch.tensor import Parameter, Tensor, copy_of
 from newir_core.dispatch.trace import Input
@@ -84,7 +85,14 @@ class CompiledCall:
         keeps = is_training and not self._is_spent and any(x._gradient_edge for x in self._outputs)
         sources = [Source(x.value, (x.end, 0)) for x in inputs] + [link_source(trace, x) for x, _ in made if x.is_leaf]
         self._piece = Piece(trace, traced.guarding_backward, sources, self._outputs, folded, keeps)
+        self._guarded = self._places_to_guard() if any(x._gradient_edge for x in self._outputs) else {}
         self._point_arguments_at([x.shadow for x in traced.arguments])  # lets go of the first call's
+
+    def _places_to_guard(self) -> dict[Storage, int]:
+        """What a caller could write into between a call and its backward pass."""
+        trace, places = self._traced.trace, {x._root: place for x, place in reversed(self._places.items())}
+        renewed = {trace.captures[x].shadow._root for x in trace.volatile}
+        return {root: place for root, place in places.items() if not (self._is_spent or root in renewed)}
 
     def _can_fold(self, source: Input, is_training: bool) -> bool:
         x = source.tensor
@@ -184,16 +192,20 @@ class CompiledCall:
             add_hook(tensors[number], hook)
         leaves = {holder.place: Leaf() for holder in self._holders if holder.leaf}
         sources = tensors + [link(leaf, 0) for leaf in leaves.values()]
+        versions: Versions = {}
         if self._is_spent:
             self._piece.connect(SpentNode, sources, outputs := self._piece.run(sources))
         else:
-            outputs = self._piece.run_on_tape(sources)
+            outputs = self._piece.run_on_tape(sources, versions)
         tensors += outputs
         self._equip_holders(tensors, leaves)
         self._deliver_gradients(tensors)
         for number, place, is_recorded in self._writes:
             with GradMode(is_recorded):
                 replace(tensors[number], tensors[place])
+        for root, place in self._guarded.items() if tape.PACKING.get() is None else ():
+            storage = tensors[place]._storage
+            versions[root] = storage, storage.version  # after the function's own writes, which its trace has checked
         if self._assigned:
             self._traced.assignments.repeat([recipe(tensors) for recipe in self._assigned])
         return rebuild(self._traced.result_outline, [recipe(tensors) for recipe in self._recipes])

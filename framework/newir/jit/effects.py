@@ -83,7 +83,12 @@ def _effect_of(builtin: Any) -> str | None:
 @contextmanager
 def watching_effects(trace: Trace) -> Iterator[None]:
     """Warns of each. A variable of the environment becomes a condition of the trace instead."""
-    if sys.getprofile() is not None:  # an outer trace's, or a profiler's, which could not be put back
+    if (profiler := sys.getprofile()) is not None:
+        if getattr(profiler, "__module__", None) != __name__:  # not an outer trace's, and it could not be put back
+            warn(
+                "a Python profiler is running, so this trace cannot see printing, clocks, files or the environment; "
+                "call the function once before profiling it"
+            )
         yield
         return
     effects: dict[tuple[str, int], str] = {}

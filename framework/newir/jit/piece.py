@@ -13,6 +13,7 @@ from newir_cinn.prim import PRIMITIVES, Kind
 from newir_core.dispatch import tape
 from newir_core.dispatch.launch import Launch, Runner
 from newir_core.dispatch.layout import Layout
+from newir_core.dispatch.storage import Storage
 from newir_core.dispatch.tape import JointNode, Leaf, Node
 from newir_core.dispatch.tensor import Tensor, beside, copy_of, scalar, traced
 from newir_core.dispatch.trace import Trace
@@ -26,6 +27,9 @@ from newir_core.utils.errors import GradientError
 
 _is_costly_by_name: dict[str, bool] = {}
 _LINK = scalar(0, float32, is_placeless=True)
+
+# For a storage of the trace, the eager one that a call has left in its place, and that one's version then.
+Versions = dict[Storage, tuple[Storage, int]]
 
 
 class Source(NamedTuple):
@@ -115,6 +119,7 @@ class Piece:
         self._plans: dict[Hashable, TensorPlan] = {}
         self._version, self._runner = self._current_version(), Runner(self._launch)
         self._gradients: dict[Hashable, tuple[Piece, list[bool]]] = {}
+        self.restored: dict[Storage, list[Callable[[], None]]] = {}  # for a gradient, its part of the trace's
 
     def _current_version(self) -> Hashable:
         return flags.changes, self.trace.program.parameters.version_of(self._folded) if self._folded else None
@@ -142,10 +147,10 @@ class Piece:
         with beside(*tensors):
             return self._runner.run([tensors[n] for n in self._fed])
 
-    def run_on_tape(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+    def run_on_tape(self, tensors: Sequence[Tensor], versions: Versions) -> list[Tensor]:
         """The outputs, with a node on the eager tape behind those that have a gradient."""
         results, count = self.run(tensors), len(self.outputs)
-        self.connect(partial(_Backward, self, tensors, results[count:]), tensors, results[:count])
+        self.connect(partial(_Backward, self, tensors, results[count:], versions), tensors, results[:count])
         return results[:count]
 
     def connect(self, new_node: Callable[[], Node], tensors: Sequence[Tensor], results: list[Tensor]) -> None:
@@ -186,19 +191,22 @@ class Piece:
         else:
             wanted = [self.outputs[port]._gradient_edge]
         edges, cut_edges = [x._gradient_edge for x in outputs], [self.outputs[n]._gradient_edge for n in cut]
+        trace.restored = {}
         with Scope(trace.builder), self._guard():
             found = tape.backward(edges, seeds, wanted, True, is_recorded, cut=[*ends, *cut_edges])
         grads = [grad for grad in found if grad is not None]
         for grad in () if is_recorded else grads:
             grad._edge = None
-        return Piece(trace, self._guard, sources, grads), [grad is not None for grad in found]
+        piece = Piece(trace, self._guard, sources, grads)
+        piece.restored = dict(trace.restored)
+        return piece, [grad is not None for grad in found]
 
 
 class _Backward(JointNode):
     """A copy costs nothing until its original is written, so this keeps every source as it was."""
 
-    def __init__(self, piece: Piece, tensors: Sequence[Tensor], kept: list[Tensor]) -> None:
-        self._piece, self._kept = piece, kept
+    def __init__(self, piece: Piece, tensors: Sequence[Tensor], kept: list[Tensor], versions: Versions) -> None:
+        self._piece, self._kept, self._versions = piece, kept, versions
         self._tensors: list[Tensor] | None = list(map(copy_of, tensors))
 
     def inner_ports(self) -> list[int]:
@@ -224,13 +232,16 @@ class _Backward(JointNode):
         piece, is_reached = self._piece.gradient(Request(given, needs, port, cut, is_recorded))
         if not any(is_reached):
             return [None] * len(is_reached)
+        for root, (storage, version) in self._versions.items():
+            for refuse in piece.restored.get(root, ()) if storage.version != version else ():
+                refuse()
         further = [link(self, inner) for inner in self.inner_ports()] if is_recorded else self._kept
         tensors = [*self._tensors, *further, *(x for x in grads if x is not None)]
-        found = iter(piece.run_on_tape(tensors))
+        found = iter(piece.run_on_tape(tensors, self._versions))
         return [next(found) if reached else None for reached in is_reached]
 
     def release(self) -> None:
-        self._tensors, self._kept = None, []
+        self._tensors, self._kept, self._versions = None, [], {}
 
     def __repr__(self) -> str:
         return "<compiled_grad>"

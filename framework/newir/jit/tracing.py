@@ -96,7 +96,7 @@ class TracedCall:
         shows_cuts: bool = False,
     ) -> None:
         self.trace = trace = Trace(Program(), gives_values=False)
-        trace.shows_cuts, trace.region_guard = shows_cuts, _guarding_region
+        trace.shows_cuts, trace.guards_saved, trace.region_guard = shows_cuts, True, _guarding_region
         sources: dict[Tensor, Input] = {}
         for position, type in types.items():
             name = names.get(position) or f"x{len(sources)}"

@@ -198,11 +198,15 @@ cdef class BoundOp(Runner):
         if launch is not None:
             kept = launch.kept.get(needs)
             if kept is None:
-                types = [layout.type for layout in layouts_of(operands + results)]
-                kept = launch.kept[needs] = self.gradient(needs, given).values_read(types)
+                kept = launch.kept[needs] = self.values_read(operands + results, needs)
         elif (<Tensor>results[0])._storage.trace is None:
             kept = (False, False)  # a view's gradient only needs shapes
         node.bound, node.saved = self, save(operands, results, kept)
+
+    def values_read(self, list values, tuple needs):
+        """For each operand and result, whether the gradient reads its elements."""
+        cdef tuple given = tuple([(<Tensor>result)._layout.is_differentiable for result in values[len(needs):]])
+        return self.gradient(needs, given).values_read([layout.type for layout in layouts_of(values)])
 
     cdef gradient(self, tuple needs, tuple given):
         gradient = self.derived.get((needs, given))

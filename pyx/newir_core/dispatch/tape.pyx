@@ -11,6 +11,7 @@ from newir_core.dispatch.tensor cimport Tensor, copy_of, edge_of, overwrite, twi
 from newir_core.dispatch.tracer cimport current_trace, is_grad_enabled
 
 from contextvars import ContextVar
+from functools import partial
 from heapq import heappop, heappush
 from operator import attrgetter
 
@@ -140,12 +141,14 @@ cdef class Saved:
         for position, value in enumerate(values):
             if type(value) is Packed:
                 values[position] = (<Packed>value).restore()
+            elif type(self.versions[position]) is tuple:
+                root, version = self.versions[position]
+                refuse = partial(refuse_if_read, node, name, values, position, len(self.operands))
+                root.trace.restored.setdefault(root, []).append(refuse)
+                if root.version != version:
+                    refuse()
             elif isinstance(value, Tensor) and (<Tensor>value)._storage.version != self.versions[position]:
-                role = f"operand {position}" if position < len(self.operands) else "result"
-                raise GradientError(
-                    f"{name} saved its {role}, a {value.type}, for backward, and it has since been changed in place; "
-                    "change a clone() instead"
-                )
+                raise changed_error(name, value, position, len(self.operands))
         if is_grad_enabled():
             for port, value in enumerate(values[len(self.operands):]):
                 if isinstance(value, Tensor) and (<Tensor>value)._layout.is_differentiable:
@@ -156,6 +159,21 @@ cdef class Saved:
     def release(self):
         if self.holds_tensors:
             self.operands = self.results = None
+
+
+cdef changed_error(str name, tensor, Py_ssize_t position, Py_ssize_t operand_count):
+    role = f"operand {position}" if position < operand_count else "result"
+    return GradientError(
+        f"{name} saved its {role}, a {tensor.type}, for backward, and it has since been changed in place; "
+        "change a clone() instead"
+    )
+
+
+def refuse_if_read(Node node, str name, list values, Py_ssize_t position, Py_ssize_t operand_count):
+    """A trace saves everything. Which of that eager code would have saved is only worked out after a write."""
+    needs = tuple([edge is not None for edge in node.edges])
+    if not isinstance(node, OpNode) or (<OpNode>node).bound.values_read(values, needs)[position]:
+        raise changed_error(name, values[position], position, operand_count)
 
 
 cdef Saved save(list operands, list results, tuple kept):
@@ -172,7 +190,7 @@ cdef Saved save(list operands, list results, tuple kept):
         if kept is not None and not kept[position]:
             values[position] = tensor._layout if tensor._layout.is_contiguous else contiguous(tensor._layout.type)
             continue
-        # A program's values never change, so a trace can keep the old one.
+        # A program's values never change, so a trace keeps the old one, and watches the tensor's own storage.
         values[position] = twin = twin_of(tensor) if tensor._storage.trace is None else copy_of(tensor)
         twin._edge = edge_of(tensor) if position < count else None
         saved.versions[position] = twin._storage.version
@@ -180,6 +198,8 @@ cdef Saved save(list operands, list results, tuple kept):
             saved.holds_tensors, hooks = True, get_value(packing)
             if hooks is not None:
                 values[position] = Packed(twin, *hooks)
+        elif tensor._storage.trace.guards_saved and get_value(packing) is None:
+            saved.versions[position] = tensor._root, tensor._version
     saved.operands, saved.results = values[:count], values[count:]
     return saved
 

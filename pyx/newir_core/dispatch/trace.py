@@ -59,7 +59,8 @@ class Trace:
     """A trace that `gives_values` shows users the IR's values, as static mode does. Others show tensors.
 
     A trace for a region has an `outer` one, whose tensors it captures. One that `shows_cuts` marks with an op each
-    place where a gradient stops, for a program that is differentiated without this tape.
+    place where a gradient stops, for a program that is differentiated without this tape. One that `guards_saved`
+    refuses, as eager code does, a gradient that needs a tensor which has been written since.
     """
 
     def __init__(self, program: Program, gives_values: bool, outer: "Trace | None" = None) -> None:
@@ -67,6 +68,9 @@ class Trace:
         self.builder = Builder(program.body)
         self.builder.trace = program._trace = self
         self.shows_cuts, self.has_run_backward = outer is not None, False
+        self.guards_saved = False
+        # What gradients were handed, and for each of them a function that raises if a write to it matters.
+        self.restored: dict[Storage, list[Callable[[], None]]] = {}
         self.captures: dict[Tensor, Input] = {}
         self.inputs: dict[Tensor, Input] = {}  # by shadow
         self.preludes: list[Callable[[], object]] = []
