@@ -672,10 +672,11 @@ else:
         """`arr` with values written where `take_along_axis` reads, by assign, add, mul, mean, amax or amin."""
     def put_rows(x: TensorLike, index: TensorLike, rows: TensorLike, combine: str = 'assign') -> Tensor:
         """x with `rows` assigned to those at `index`, or combined with them by multiply, maximum or minimum."""
-    def pyramid_hash(x: TensorLike, offsets: TensorLike, table: TensorLike, num_emb: Int, space_len: Int, rand_len: Int, pyramid_layer: Int = 2) -> tuple[Tensor, Tensor]:
+    def pyramid_hash(x: TensorLike, offsets: TensorLike, table: TensorLike, num_emb: Int, space_len: Int, rand_len: Int, pyramid_layer: Int = 2, white_list: TensorLike | None = None, black_list: TensorLike | None = None) -> tuple[Tensor, Tensor]:
         """A row for each run of 2 to `pyramid_layer` tokens, shortest first, and the offsets of each sequence's rows.
 
-        A row is pieces of `rand_len` from the table, at the run's hashes. A sequence with no run gets a row of zeros."""
+        A row is pieces of `rand_len` from the table, at the run's hashes. A sequence with no run gets a row of zeros.
+        The lists are Paddle's Bloom filters: a run counts only if the white one has it and the black one does not."""
     def qr(x: TensorLike, mode: str = 'reduced') -> tuple[Tensor, Tensor]:
         """Q with orthonormal columns and an upper triangular R, with x = Q @ R. In the mode "complete", Q is square."""
     def quantile(x: TensorLike, q: TensorLike, axis: Any = ..., keepdim: builtins.bool = False, interpolation: str = 'linear', ignore_nan: builtins.bool = False) -> Tensor:

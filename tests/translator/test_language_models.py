@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.special import ndtr
 
 import newir
 import unfused
@@ -101,12 +102,12 @@ def decoder_weights(act_method="gelu", gqa_group_size=0, **_):
     return {slot: [random(*x, seed=2 * n + m) / 3 for m in (0, 1)] for n, (slot, x) in enumerate(shapes.items())}
 
 
-def run_decoder(inputs, caches, **attrs):
+def run_decoder(inputs, caches, type="fused_multi_transformer", **attrs):
     writer, lists = LegacyWriter(), {slot: x if isinstance(x, list) else [x] for slot, x in inputs.items()}
     slots = {slot: [f"{slot}{n}" for n in range(len(x))] for slot, x in (lists | {"CacheKV": caches}).items()}
     feed = {f"{slot}{n}": x for slot, values in (lists | {"CacheKV": caches}).items() for n, x in enumerate(values)}
     declare(writer, feed)
-    writer.op("fused_multi_transformer", slots, {"Out": "y", "CacheKVOut": ["new0", "new1"]}, **attrs)
+    writer.op(type, slots, {"Out": "y", "CacheKVOut": ["new0", "new1"]}, **attrs)
     return newir.static.Executor().run(translated(writer), feed, ["y", "new0", "new1"])
 
 
@@ -169,3 +170,77 @@ def test_a_prefix_stands_for_the_tokens_that_made_it():
     middle, *caches = run_decoder(given | {"X": PROMPT[:, 1:3], "SrcMask": CAUSAL[..., 1:3, :3]}, empty)
     last, *_ = run_decoder(given | {"X": PROMPT[:, 3:], "TimeStep": np.int32([3])}, caches)
     assert_close(np.concatenate([middle, last], 1), want[:, 1:])
+
+
+@pytest.mark.parametrize(("causal", "is_padded"), [(False, False), (True, False), (True, True)])
+def test_memory_efficient_attention_over_packed_sequences(causal, is_padded):
+    query, key, value = random(1, 5, 2, 4), random(1, 8, 2, 4, seed=1), random(1, 8, 2, 6, seed=2)
+    inputs = {"query": query, "key": key, "value": value}
+    inputs |= {"cu_seqlens_q": np.int32([0, 2, 2, 5]), "cu_seqlens_k": np.int32([0, 3, 4, 8])}
+    inputs |= {"seqlen_k": np.int32([2, 1, 3]), "causal_diagonal": np.int32([1, 0, 1])} if is_padded else {}
+    got = run_op("memory_efficient_attention", inputs, "output", causal=causal, max_seqlen_q=3, max_seqlen_k=4)
+    for rows, keys in (slice(2), slice(3 - is_padded)), (slice(2, 5), slice(4, 8 - is_padded)):
+        powers = np.exp(np.einsum("qhd,khd->hqk", query[0, rows], key[0, keys]) / 2)
+        powers = np.tril(powers, int(is_padded)) if causal else powers
+        assert_close(got[0, rows], np.einsum("hqk,khd->qhd", powers / powers.sum(2, keepdims=True), value[0, keys]))
+
+
+def test_llm_int8_linear():
+    x, weight, scales = X.copy(), np.int8(random(5, 8) * 30), abs(random(5)) / 30
+    x[0, 1, 2], x[1, 0] = -9, 0
+    got = run_op("llm_int8_linear", {"x": x, "weight": weight, "weight_scale": scales, "bias": BIAS[:5]}, "out")
+    steps = np.maximum(np.where(abs(x) > 6, 0, abs(x)).max(2, keepdims=True), 1e-9) / 127
+    ordinary = np.delete(np.rint(x / steps), 2, 2) @ np.delete(weight, 2, 1).T * steps
+    assert_close(got, (ordinary + x[..., 2:3] * weight[:, 2]) * scales + BIAS[:5])
+
+
+IN_SCALES = {
+    "QKV": "qkv_in_scale",
+    "OutLinear": "out_linear_in_scale",
+    "FFN1": "ffn1_in_scale",
+    "FFN2": "ffn2_in_scale",
+}
+
+
+def int8_decoder(x, weights, attrs):
+    def linear(x, name, slot):
+        levels = np.clip(np.rint(x * 127 * attrs[IN_SCALES[name]][layer]), -127, 127)
+        sums = levels @ w[slot].reshape(-1, x.shape[-1]).T
+        return sums * w[f"{name}OutScale"] + w[f"{name}Bias"].ravel()
+
+    def attend(x):
+        query, key, value = np.moveaxis(linear(x, "QKV", "QKVW").reshape(2, 4, 3, 2, 8), 2, 0)
+        powers = np.tril(np.exp(np.einsum("bqhd,bkhd->bhqk", query, key) / 8**0.5))
+        blended = np.einsum("bhqk,bkhd->bqhd", powers / powers.sum(3, keepdims=True), value)
+        return linear(blended.reshape(x.shape), "OutLinear", "OutLinearW")
+
+    def feed(x):
+        hidden = linear(x, "FFN1", "FFN1Weight")
+        return linear(hidden * ndtr(hidden), "FFN2", "FFN2Weight")
+
+    def norm(x, name):
+        centred = x - x.mean(2, keepdims=True)
+        return centred / np.sqrt(x.var(2, keepdims=True) + 1e-5) * w[f"{name}Scale"] + w[f"{name}Bias"]
+
+    for layer in 0, 1:
+        w = {slot: values[layer] for slot, values in weights.items()}
+        for step, name in (attend, "Ln"), (feed, "FFNLn"):
+            x = x + step(norm(x, name)) if attrs["pre_layer_norm"] else norm(x + step(x), name)
+    return np.float32(x)
+
+
+@pytest.mark.parametrize("pre_layer_norm", [True, False])
+def test_a_decoder_in_int8(pre_layer_norm):
+    weights, attrs = decoder_weights(), {"pre_layer_norm": pre_layer_norm, "quant_round_type": 1}
+    attrs |= {"quant_max_bound": 127.0, "quant_min_bound": -127.0}
+    for n, (name, slot) in enumerate(zip(IN_SCALES, ["QKVW", "OutLinearW", "FFN1Weight", "FFN2Weight"], strict=True)):
+        weights[slot] = [np.int8(80 * (x if name == "QKV" else x.T)).copy() for x in weights[slot]]
+        weights[f"{name}OutScale"] = [
+            abs(random(x.size, seed=n + m)) / 9000 for m, x in enumerate(weights[f"{name}Bias"])
+        ]
+        attrs[IN_SCALES[name]] = [0.5 + n / 8, 1.0 + n / 4]
+    want, type = int8_decoder(PROMPT, weights, attrs), "fused_multi_transformer_int8"
+    prompt = {"X": PROMPT[:, :3], "SrcMask": CAUSAL[..., :3, :3]}
+    first, *caches = run_decoder(weights | prompt, [np.zeros((2, 2, 2, 6, 8), "float32")] * 2, type, **attrs)
+    last, *_ = run_decoder(weights | {"X": PROMPT[:, 3:], "TimeStep": np.int32([3])}, caches, type, **attrs)
+    assert_close(np.concatenate([first, last], 1), want)

@@ -1,5 +1,7 @@
 """The ops of ranking and matching models. Numbers that are written out come from Paddle 2.6.2."""
 
+import struct
+
 import numpy as np
 import pytest
 from scipy.signal import correlate
@@ -144,3 +146,35 @@ def test_data_norm_grad_leaves_the_statistics_that_it_lists():
     writer.op("data_norm_grad", inputs, {"BatchSize@GRAD": "count", "X@GRAD": "x@GRAD", **statistics})
     writer.op("elementwise_add", {"X": "BatchSize", "Y": "count"}, "total")
     assert newir.static.Executor().run(translated(writer), feed, ["total"])[0].tolist() == [7, 11]
+
+
+def bloom_filter(bits, size=125):
+    return np.frombuffer(struct.pack("<4Q", 17070416, size, 2, 0) + bytes.fromhex(bits), "float32")[:, None].copy()
+
+
+FILTERED = {
+    "X": LoDTensor(np.int32([5, 9, 2, 7, 3, 8, 1, 4, 6])[:, None], [[0, 5, 6, 9]]),
+    "W": np.arange(1, 53, dtype="float32")[:, None],
+    "WhiteList": bloom_filter("18800210210001001400a20000002308"),
+    "BlackList": bloom_filter("20840010000000000000820440000308"),
+}
+PYRAMID = {"num_emb": 2, "rand_len": 2, "space_len": 50, "pyramid_layer": 5, "is_training": 1}
+
+
+@pytest.mark.parametrize(
+    ("white", "black", "want", "offsets"),
+    [  # from Paddle 2.6.2
+        (12, 0, [47, 12, 10, 16, 0, 35], [0, 4, 5, 6]),
+        (0, 12, [19, 47, 39, 10, 4, 42, 50, 27, 16, 0, 20], [0, 9, 10, 11]),
+        (12, 12, [47, 10, 16, 0, 0], [0, 3, 4, 5]),
+    ],
+)
+def test_pyramid_hash_with_bloom_filters(white, black, want, offsets):
+    got = run_op("pyramid_hash", FILTERED, white_list_len=white, black_list_len=black, **PYRAMID)
+    assert (np.asarray(got)[:, 0].tolist(), got.lod) == (want, [offsets])
+
+
+@pytest.mark.parametrize("stored", [np.zeros((1, 1), "float32"), np.zeros((12, 1), "float32"), bloom_filter("00" * 4)])
+def test_a_damaged_bloom_filter_is_refused(stored):
+    with pytest.raises(newir.ArgumentError, match="Bloom filter"):
+        run_op("pyramid_hash", FILTERED | {"WhiteList": stored}, white_list_len=len(stored), **PYRAMID)

@@ -94,3 +94,15 @@ def test_prompts_in_json_with_unknown_sizes(tmp_path):
     y = writer.op("variable_length_memory_efficient_attention", *operands, scale=8**-0.5, causal=False)
     (got,) = writer.load(tmp_path, y)(QUERY, KEY, VALUE, np.int32([[1], [3]]), mask)
     assert_close(got[1], attention(QUERY[1], KEY[1, :, :3], VALUE[1, :, :3], mask[1, :, :3, :3]))
+
+
+def test_beams_borrow_earlier_tokens():
+    cache, x = random(2, 4, 1, 3, 4), random(4, 12, seed=1)  # a key of four floats is one strip
+    table = np.int32([[[1, 0, 1], [0, 1, 9]], [[0, 1, 9], [1, 0, 9]]])
+    inputs = {"x": x, "cache_kv": cache, "sequence_lengths": np.int32([2] * 4), "beam_cache_offset": table}
+    got, written = token_attention(inputs)
+    for n, rows in enumerate([[1, 0], [1, 1], [2, 3], [3, 3]]):
+        keys, values = (np.vstack([cache[half, rows, 0, [0, 1]], x.reshape(4, 3, 4)[n, half + 1]]) for half in (0, 1))
+        powers = np.exp(keys @ x[n, :4] / 2)
+        assert_close(got[n], powers @ values / powers.sum())
+    assert_close(written[..., :2, :], cache[..., :2, :])

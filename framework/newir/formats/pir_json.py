@@ -20,8 +20,12 @@ _DTYPES = {
 }
 # These work in place on their statistics or their state, and their first result is a new tensor.
 _NOT_ON_FIRST = ("batch_norm_", "sync_batch_norm_", "rnn_", "fused_batch_norm_act_", "fused_bn_add_activation_")
-# These write one of their results into another operand than their first: the positions of the two.
-_WRITTEN = {"fused_multi_transformer_": (0, 5), "masked_multihead_attention_": (1, 1)}
+# These write into other operands than their first: for a result's position, that of its operand.
+_WRITTEN = {
+    "fused_multi_transformer_": {0: 5},
+    "masked_multihead_attention_": {1: 1},
+    "block_multihead_attention_": {1: 0, 2: 1, 3: 2},
+}
 _SPECIAL_FLOATS = {"NaN": "nan", "INF": "inf", "-INF": "-inf"}
 _OP = re.compile(rb'"#"\s*:\s*"(?:p"|\d+\.(?![at]_))')  # the other kinds of node are attributes and types
 
@@ -174,8 +178,8 @@ class _Reader:
                 nested = [self._opaque_block(block) for block in blocks]
                 outputs = {str(number): self._define(result) for number, result in enumerate(results)}
                 if results and flat and (name == "array_pop" or (name.endswith("_") and name not in _NOT_ON_FIRST)):
-                    result, operand = _WRITTEN.get(name, (0, 0))
-                    outputs[str(result)] = self._names[results[result]["%"]] = operands[operand]
+                    for result, operand in _WRITTEN.get(name, {0: 0}).items():
+                        outputs[str(result)] = self._names[results[result]["%"]] = operands[operand]
                 return [OpDesc(type, {str(n): names for n, names in enumerate(operands)}, outputs, attrs, nested)]
         return []
 

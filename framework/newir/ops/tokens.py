@@ -4,9 +4,21 @@ from newir.ops.creation import positions
 from newir.ops.elementwise import cast
 from newir.ops.gather import flat
 from newir.ops.record import op
-from newir.ops.segments import checked_offsets, lengths_to_offsets, offsets_to_lengths, rows_at, rows_where, unroll
+from newir.ops.segments import (
+    checked_offsets,
+    count_of,
+    lengths_to_offsets,
+    offsets_to_lengths,
+    rows_at,
+    rows_where,
+    sums,
+    tally,
+    true_places,
+    unroll,
+)
 from newir_cinn import prim
 from newir_cinn.prim import tokens
+from newir_cinn.prim.bloom import in_bloom_filter
 from newir_core.ir import Value
 from newir_core.ir.shapes import assume_equal, product
 from newir_core.ir.types import float32, int64
@@ -39,11 +51,20 @@ def hash_rows(x: Value, num_hash: int = 1, mod_by: int = 100000) -> Value:
 
 @op()
 def pyramid_hash(
-    x: Value, offsets: Value, table: Value, num_emb: int, space_len: int, rand_len: int, pyramid_layer: int = 2
+    x: Value,
+    offsets: Value,
+    table: Value,
+    num_emb: int,
+    space_len: int,
+    rand_len: int,
+    pyramid_layer: int = 2,
+    white_list: Value | None = None,
+    black_list: Value | None = None,
 ) -> tuple[Value, Value]:
     """A row for each run of 2 to `pyramid_layer` tokens, shortest first, and the offsets of each sequence's rows.
 
     A row is pieces of `rand_len` from the table, at the run's hashes. A sequence with no run gets a row of zeros.
+    The lists are Paddle's Bloom filters: a run counts only if the white one has it and the black one does not.
     """
     fits = rand_len > 0 and num_emb % rand_len == 0 and pyramid_layer >= 2
     enforce(fits, ArgumentError, "it cannot make {} numbers from pieces of {}", num_emb, rand_len)
@@ -57,7 +78,13 @@ def pyramid_hash(
     owner, length = group // sizes, group % sizes + 2
     first = rows_at(offsets, owner) + place
     runs = rows_where(length > 0, cast(flat(x), float32), first[:, None] + positions(pyramid_layer, 1, 2))
+    is_kept = first + length <= rows_at(offsets, owner + 1)
+    for stored, is_wanted in (white_list, True), (black_list, False):
+        if stored is not None:
+            is_kept = is_kept & prim.equal(in_bloom_filter(runs, length, stored), is_wanted)
+    is_empty = prim.equal(rows_at(sums(cast(is_kept, int64), owner, count_of(offsets)), owner), 0)
+    chosen = true_places(is_kept | (is_empty & prim.equal(length, 2) & prim.equal(place, 0)))
+    runs, length, owner, is_kept = (rows_at(y, chosen) for y in (runs, length, owner, is_kept))
     starts = tokens.hash_rows(runs, length, seeds=tuple(range(0, num_emb, rand_len)), bits=32, modulus=space_len)
     places = prim.reshape(starts[:, :, None] + positions(rand_len, 2, 3), shape=(starts.dims[0], num_emb))
-    rows = rows_where(first + length <= rows_at(offsets, owner + 1), flat(table), places)
-    return rows, lengths_to_offsets(prim.reduce(counts, combine="add", axes=(1,)))
+    return rows_where(is_kept, flat(table), places), lengths_to_offsets(tally(owner, count_of(offsets)))

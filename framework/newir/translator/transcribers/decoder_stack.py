@@ -6,12 +6,18 @@ from newir import _C_ops as ops
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Respelling, respells
-from newir.translator.transcribers.language_models import counting, gated, normalized, rotated
+from newir.translator.transcribers.language_models import counting, gated, normalized, quantized, rotated, widened
 from newir_core.ir import Value
 from newir_core.ir.types import int64
 from newir_core.utils.errors import UnsupportedError, enforce
 
 _SWAP_HEADS, _KEY_BYTES = [0, 2, 1, 3], 16
+_IN_SCALES = {
+    "QKV": "qkv_in_scale",
+    "OutLinear": "out_linear_in_scale",
+    "FFN1": "ffn1_in_scale",
+    "FFN2": "ffn2_in_scale",
+}
 
 
 class Cache(NamedTuple):
@@ -83,19 +89,22 @@ class _Stack:
         enforce(kind in ("layernorm", "rmsnorm"), UnsupportedError, "its norm is {}", kind)
         return normalized(x, scale, bias, self._op.attr("epsilon", 1e-5), -1, kind == "rmsnorm")
 
+    def _linear(self, x: Value, name: str, weight: Value, layer: int, is_transposed: bool = False) -> Value:
+        bias = self._of(f"{name}Bias", layer)
+        return (ops.project if is_transposed else ops.linear)(x, weight, None if bias is None else ops.flatten(bias))
+
     def _feedforward(self, x: Value, layer: int) -> Value:
-        hidden = ops.linear(x, self._of("FFN1Weight", layer), self._of("FFN1Bias", layer))
+        hidden = self._linear(x, "FFN1", self._op.inputs("FFN1Weight")[layer], layer)
         hidden = gated(hidden, self._op.attr("act_method", "gelu"))
-        return ops.linear(hidden, self._of("FFN2Weight", layer), self._of("FFN2Bias", layer))
+        return self._linear(hidden, "FFN2", self._op.inputs("FFN2Weight")[layer], layer)
 
     def _heads(self, x: Value, layer: int) -> list[Value]:
         """The queries, keys and values. With groups, the weight lists the heads of all three along one axis."""
-        weight, bias = self._op.inputs("QKVW")[layer], self._of("QKVBias", layer)
-        bias = None if bias is None else ops.flatten(bias)
+        weight = self._op.inputs("QKVW")[layer]
         if self._op.attr("trans_qkvw", True):
-            width, packed = weight.dims[-2], ops.project(x, ops.flatten(weight, 0, -2), bias)
+            width, packed = weight.dims[-2], self._linear(x, "QKV", ops.flatten(weight, 0, -2), layer, True)
         else:
-            width, packed = weight.dims[-1], ops.linear(x, ops.flatten(weight, 1), bias)
+            width, packed = weight.dims[-1], self._linear(x, "QKV", ops.flatten(weight, 1), layer)
         count, groups = packed.dims[2] // width, self._op.attr("gqa_group_size", -1)
         heads = self._without_padding(ops.transpose(ops.reshape(packed, [0, 0, count, width]), _SWAP_HEADS))
         shared = groups if groups > 0 else count // 3
@@ -141,18 +150,44 @@ class _Stack:
         else:
             (key, value), mask = self._add_token(new, layer, self._step)
         blended = ops.flatten(ops.transpose(attended(query, key, value, query.shape[3] ** -0.5, mask), _SWAP_HEADS), 2)
-        return ops.linear(blended, self._of("OutLinearW", layer), self._of("OutLinearBias", layer))
+        return self._linear(blended, "OutLinear", self._op.inputs("OutLinearW")[layer], layer)
 
 
-@transcribes("fused_multi_transformer")
+class _Int8Stack(_Stack):
+    """Each product rounds its input to levels. Its weight has a row for each output, whatever shape it declares."""
+
+    def __init__(self, op: LegacyOp) -> None:
+        super().__init__(op)
+        op.ignore("num_head", "dim_head", "dim_ffn")  # the kernel goes by the weights
+        is_usual = op.attr("act_method", "gelu") == "gelu" and op.attr("trans_qkvw", True)
+        enforce(is_usual, UnsupportedError, "Paddle's kernel disregards its act_method or its trans_qkvw")
+        ranks = [x.ndim for x in op.inputs("QKVOutScale")]
+        enforce(ranks == [1] * len(op.inputs("QKVW")), UnsupportedError, "it lacks a list of scales for each layer")
+
+    def _linear(self, x: Value, name: str, weight: Value, layer: int, is_transposed: bool = False) -> Value:
+        levels = quantized(self._op, widened(x), self._op.attr(_IN_SCALES[name])[layer])
+        scales, bias = self._op.inputs(f"{name}OutScale")[layer], self._of(f"{name}Bias", layer)
+        rows = ops.reshape(ops.cast(weight, levels.dtype), [scales.dims[0], x.dims[-1]])
+        y = ops.cast(ops.matmul(levels, rows, False, True) * scales, x.dtype)
+        return y if bias is None else y + ops.flatten(bias)
+
+
+@transcribes("fused_multi_transformer", "fused_multi_transformer_int8")
 def decoder_stack(op: LegacyOp) -> Outputs:
     op.ignore("dropout_rate", "dropout_implementation")  # its kernel drops nothing
     op.ignore("PreCaches")  # after the prompt, the caches hold them
     enforce(op.attr("ring_id", -1) == -1, UnsupportedError, "its weights are shared among several processes")
-    stack = _Stack(op)
+    stack = _Int8Stack(op) if op.type.endswith("int8") else _Stack(op)
     return {"Out": stack.run(op.input("X")), "CacheKVOut": stack.caches}
 
 
 _SLOTS = """X LnScale LnBias QKVW QKVBias CacheKV PreCaches RotaryPosEmb BeamCacheOffset TimeStep SeqLengths SrcMask
 OutLinearW OutLinearBias FFNLnScale FFNLnBias FFN1Weight FFN1Bias FFN2Weight FFN2Bias"""
-respells({"fused_multi_transformer": Respelling("fused_multi_transformer", _SLOTS, outputs="CacheKVOut Out")})
+_INT8_SLOTS = """X LnScale LnBias QKVW QKVBias CacheKV TimeStep SrcMask OutLinearW OutLinearBias FFNLnScale FFNLnBias
+FFN1Weight FFN1Bias FFN2Weight FFN2Bias QKVOutScale OutLinearOutScale FFN1OutScale FFN2OutScale"""
+respells(
+    {
+        name: Respelling(name, slots, outputs="CacheKVOut Out")
+        for name, slots in (("fused_multi_transformer", _SLOTS), ("fused_multi_transformer_int8", _INT8_SLOTS))
+    }
+)

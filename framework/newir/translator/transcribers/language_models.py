@@ -49,6 +49,13 @@ def rotated(x: Value, cos: Value, sin: Value, run: Dim) -> Value:
     return ops.cast(wide * ops.cast(cos, wide.dtype) + turned * ops.cast(sin, wide.dtype), x.dtype)
 
 
+def rotary_angles(places: Value, width: Dim, base: float) -> list[Value]:
+    """The cosines and sines, along a new last axis. Neighbours share an angle."""
+    exponents = ops.cast(counting(width) // 2 * 2, float32) / ops.full((), width, float32)
+    angles = ops.cast(places, float32)[..., None] * base**-exponents
+    return [ops.cos(angles), ops.sin(angles)]
+
+
 def _angles(op: LegacyOp, x: Value) -> list[Value]:
     """The cosines and sines, as [batch or 1, length, 1, width]."""
     base, ids, (_, length, _, width) = op.attr("rotary_emb_base", 10000.0), op.optional_input("position_ids"), x.dims
@@ -56,9 +63,7 @@ def _angles(op: LegacyOp, x: Value) -> list[Value]:
     if op.inputs("sin") or op.inputs("cos"):
         tables = (ops.reshape(y, [product(y.dims[:-1]), width]) for y in map(op.input, ("cos", "sin")))
         return [ops.unsqueeze(ops.embedding(places, table), [2]) for table in tables]
-    exponents = ops.cast(counting(width) // 2 * 2, float32) / ops.full((), width, float32)
-    angles = ops.unsqueeze(ops.cast(places, float32), [2, 3]) * base**-exponents
-    return [ops.cos(angles), ops.sin(angles)]
+    return rotary_angles(ops.unsqueeze(places, [2]), width, base)
 
 
 @transcribes("fused_rotary_position_embedding")
@@ -70,14 +75,19 @@ def rotary_embedding(op: LegacyOp) -> Outputs:
     return {f"out_{slot}": ops.transpose(rotated(x, cos, sin, run), order) for slot, x in given.items()}
 
 
+def quantized(op: LegacyOp, x: Value, scale: float) -> Value:
+    """Levels that fit int8, still as floats."""
+    low, high = op.attr("quant_min_bound", 0.0), op.attr("quant_max_bound", 0.0)
+    rounding = ops.round_away if op.attr("quant_round_type", 0) else ops.round
+    enforce(high <= 127, UnsupportedError, "it quantises to float8")
+    return ops.hardtanh(rounding(x * (high * scale)), low, high)
+
+
 def finished(op: LegacyOp, x: Value, dtype: DType, scale_name: str = "quant_scale") -> Value:
     """With a positive scale, the result is levels in int8."""
-    scale, low, high = op.attr(scale_name, -1.0), op.attr("quant_min_bound", 0.0), op.attr("quant_max_bound", 0.0)
-    rounding = ops.round_away if op.attr("quant_round_type", 0) else ops.round
-    if scale <= 0:
-        return ops.cast(x, dtype)
-    enforce(high <= 127, UnsupportedError, "it quantises to float8")
-    return ops.cast(ops.hardtanh(rounding(x * (high * scale)), low, high), int8)
+    op.ignore("quant_min_bound", "quant_max_bound", "quant_round_type")  # they count only with one
+    scale = op.attr(scale_name, -1.0)
+    return ops.cast(x, dtype) if scale <= 0 else ops.cast(quantized(op, x, scale), int8)
 
 
 @transcribes("fused_bias_act")
@@ -139,6 +149,19 @@ def quantized_linear(op: LegacyOp) -> Value:
     return ops.cast(sum(map(widened, op.inputs("bias")), ops.matmul(ops.cast(x, float32), weight)), x.dtype)
 
 
+@transcribes("llm_int8_linear")
+def mixed_linear(op: LegacyOp) -> Value:
+    """Each row is rounded to 127 levels of its largest ordinary value. A column with any outlier is not rounded."""
+    x = op.input("x")
+    rows, weight = widened(ops.reshape(x, [product(x.dims[:-1]), x.dims[-1]])), widened(op.input("weight"))
+    is_outlier = ops.abs(rows) > op.attr("threshold", 6.0)
+    largest = ops.max(ops.where(is_outlier, 0, ops.abs(rows)), [1], True)
+    rounded = ops.round_away(rows * 127 * (1 / ops.where(largest > 0, largest, 1))) * (largest / 127)
+    mixed = ops.where(ops.any(is_outlier, [0], True), rows, rounded)
+    y = sum(map(widened, op.inputs("bias")), ops.matmul(mixed, weight, False, True) * widened(op.input("weight_scale")))
+    return ops.cast(ops.reshape(y, [*x.dims[:-1], weight.dims[0]]), x.dtype)
+
+
 RESIDUAL_RMS_NORM = Respelling("rms_norm", "x bias residual norm_weight norm_bias", outputs="out residual_out")
 respells(
     {
@@ -150,6 +173,7 @@ respells(
         "fused_rotary_position_embedding": Respelling(
             "fused_rotary_position_embedding", "q k v sin cos position_ids", outputs="out_q out_k out_v"
         ),
+        "llm_int8_linear": Respelling("llm_int8_linear", "x weight bias weight_scale"),
         "weight_dequantize": Respelling("weight_dequantize", "x scale"),
         "weight_only_linear": Respelling("weight_only_linear", "x weight bias weight_scale"),
     }

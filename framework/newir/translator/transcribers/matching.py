@@ -29,12 +29,13 @@ def hash_rows(op: LegacyOp) -> Value:
 def pyramid_hash(op: LegacyOp) -> Value:
     """Outside training, Paddle multiplies by the share that training drops, and not by the share that it keeps."""
     op.ignore("WhiteList", "BlackList", "seed", "lr", "distribute_update_vars")
-    lists = op.attr("white_list_len", 0), op.attr("black_list_len", 0)
-    enforce(not (op.attr("use_filter", True) and any(lists)), UnsupportedError, "it has a Bloom filter")
+    lengths = {"WhiteList": op.attr("white_list_len", 0), "BlackList": op.attr("black_list_len", 0)}
+    filters = op.attr("use_filter", True)
+    white, black = (op.input(slot) if filters and length else None for slot, length in lengths.items())
     share, is_training = op.attr("drop_out_percent", 0.0), op.attr("is_training", 0)
     enforce(not (is_training and share), UnsupportedError, "it drops rows at random")
     x, sizes = op.input("X"), op.given("num_emb space_len rand_len pyramid_layer")
-    rows, offsets = ops.pyramid_hash(x, required_lod(x)[0], op.input("W"), **sizes)
+    rows, offsets = ops.pyramid_hash(x, required_lod(x)[0], op.input("W"), white_list=white, black_list=black, **sizes)
     return ops.with_lod(rows if is_training else ops.scale(rows, share), [offsets])
 
 

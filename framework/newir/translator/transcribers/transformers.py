@@ -8,8 +8,10 @@ from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Respelling, respells
 from newir.translator.transcribers.epilogues import activated
 from newir.translator.transcribers.fused import fully_connected
+from newir.translator.transcribers.language_models import counting
 from newir.translator.transcribers.layers import dropped
-from newir_core.ir import Value
+from newir_core.ir import Dim, Value
+from newir_core.ir.types import int64
 from newir_core.utils.errors import UnsupportedError, enforce
 
 _SWAP_HEADS = [0, 2, 1, 3]
@@ -78,14 +80,39 @@ def flash_attention(op: LegacyOp) -> Outputs:
     return {"out": _blend(dropped(op, shares, rate, "upscale_in_train")["Out"] if rate else shares, value)}
 
 
+def packed_places(offsets: Value, rows: Dim) -> tuple[Value, Value]:
+    """For each row, its sequence and its place in that."""
+    owner = ops.searchsorted(ops.checked_offsets(offsets, rows), counting(rows), right=True) - 1
+    return owner, counting(rows) - ops.gather(offsets, owner)
+
+
+def _packed_mask(op: LegacyOp, queries: Dim, keys: Dim) -> Value:
+    """A query sees the keys of its sequence. `seqlen_k` ends them early, and `causal_diagonal` lets it see ahead."""
+    enforce(not op.inputs("bias"), UnsupportedError, "it has a bias for packed sequences")
+
+    def integers(slot: str) -> Value:
+        return ops.cast(ops.flatten(op.input(slot)), int64)
+
+    (owner, place), offsets = packed_places(integers("cu_seqlens_q"), queries), integers("cu_seqlens_k")
+    lengths = integers("seqlen_k") if op.inputs("seqlen_k") else ops.offsets_to_lengths(offsets)
+    if op.inputs("causal_diagonal"):
+        place = place + ops.gather(integers("causal_diagonal"), owner)
+    key_place = counting(keys) - ops.gather(offsets, owner)[:, None]
+    is_seen = (key_place >= 0) & (key_place < ops.gather(lengths, owner)[:, None])
+    return is_seen & (key_place <= place[:, None]) if op.attr("causal", False) else is_seen
+
+
 @transcribes("memory_efficient_attention")
 def efficient_attention(op: LegacyOp) -> Outputs:
     """A causal mask lines the first query up with the first key."""
-    op.ignore("max_seqlen_q", "max_seqlen_k")  # they count only with packed sequences, which are a gap
+    op.ignore("max_seqlen_q", "max_seqlen_k")  # the offsets of packed sequences say so too
     query, key, value = (ops.transpose(op.input(slot), _SWAP_HEADS) for slot in ("query", "key", "value"))
     factor, scores = op.attr("scale", -1.0), ops.matmul(query, key, False, True)
     factor, rate = _usual_factor(query) if factor < 0 else factor, op.attr("dropout_p", 0.0)
-    shares = ops.attention_weights(scores, factor, op.optional_input("bias"), op.attr("causal", False))
+    if op.inputs("cu_seqlens_q"):
+        shares = ops.attention_weights(scores, factor, _packed_mask(op, *scores.dims[2:]))
+    else:
+        shares = ops.attention_weights(scores, factor, op.optional_input("bias"), op.attr("causal", False))
     return {"output": _blend(dropped(op, shares, rate, "upscale_in_train")["Out"] if rate else shares, value)}
 
 
@@ -195,7 +222,9 @@ respells(
         "fused_softmax_mask": Respelling("fused_softmax_mask", "X Mask"),
         "fused_softmax_mask_upper_triangle": Respelling("fused_softmax_mask_upper_triangle"),
         "memory_efficient_attention": Respelling(
-            "memory_efficient_attention", "query key value bias", outputs="output"
+            "memory_efficient_attention",
+            "query key value bias cu_seqlens_q cu_seqlens_k causal_diagonal seqlen_k",
+            outputs="output",
         ),
         "multihead_matmul": Respelling(
             "multihead_matmul", "Input W Bias BiasQK", {f"transpose_{x.lower()}": f"transpose_{x}" for x in "QKV"}
