@@ -75,19 +75,25 @@ def _detect(
     return pairs[:, np.sort(best)]
 
 
+def _check_width(width: int) -> None:
+    enforce(width in (8, 16, 24, 32), ShapeError, "a polygon has 8, 16, 24 or 32 coordinates, not {}", width)
+
+
 @primitive(Kind.HOST)
 def polygon_nms(polygons: TensorType, scores: TensorType, **settings: Any) -> list[TensorType]:
     """`multiclass_nms` for [images, polygons, coordinates] and [images, classes, polygons]."""
     dtype, width = same_dtype(polygons, scores, kinds="f"), polygons.dims[-1]
     fits = scores.ndim == 3 and assume_same_dims(polygons.dims[:-1], (scores.dims[0], scores.dims[2]))
     enforce(fits, ShapeError, "the polygons {} do not fit the scores {}", polygons, scores)
-    enforce(width in (8, 16, 24, 32), ShapeError, "a polygon has 8, 16, 24 or 32 coordinates, not {}", width)
+    if isinstance(width, int):
+        _check_width(width)
     count = symbol()
     return [tensor_type((count, width + 2), dtype), tensor_type((count, 1), int32), tensor_type(scores.dims[:1], int32)]
 
 
 @polygon_nms.define_reference
 def _polygon_nms(polygons: Array, scores: Array, **settings: Any) -> tuple[Array, Array, Array]:
+    _check_width(polygons.shape[-1])
     found = [_detect(polygons[image], scores[image], **settings) for image in range(len(scores))]
     counts = np.array([pairs.shape[1] for pairs in found], np.int64)
     images, (labels, places) = np.arange(len(found)).repeat(counts), np.hstack([np.empty((2, 0), np.int64), *found])
