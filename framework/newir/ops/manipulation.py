@@ -1,5 +1,6 @@
 """Ops that rearrange elements."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from newir.ops.elementwise import with_rank
@@ -36,7 +37,12 @@ def reshape(x: Value, shape: Sequence[Dim]) -> Value:
     if -1 in dims:
         # A size of 0 that both shapes have says nothing about the others.
         old = [dim for dim in x.dims if dim != 0 or 0 not in dims]
-        dims[dims.index(-1)] = product(old) // product(dim for dim in dims if dim not in (0, -1))
+        new = [dim for dim in dims if dim not in (0, -1)]
+        # Nor does an unknown size, which may be 0.
+        shared = Counter(dim for dim in old if isinstance(dim, Expr)) & Counter(new)
+        dims[dims.index(-1)] = product((Counter(old) - shared).elements()) // product(
+            (Counter(new) - shared).elements()
+        )
     elif product(x.dims) == 0 and product(dims) != 0:
         dims = list(shape)  # an empty tensor needs its 0 as it stands
     fits = assume_equal(product(x.dims), product(dims))
