@@ -12,7 +12,7 @@ from demo import write_small_model
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted(ROOT.glob("docs/*.md"))
-RUN_ELSEWHERE = {"gpu.md"}  # tests/cuda has what it needs
+RUN_ELSEWHERE = {"gpu.md", "onnx.md"}  # tests/cuda and tests/ecosystem have what they need
 
 
 def python(*arguments):

@@ -21,7 +21,7 @@ from newir.ops.record import Ints, op
 from newir.ops.reduction import max as reduce_max
 from newir.ops.reduction import mean
 from newir_cinn import prim
-from newir_cinn.prim.accumulation import identity
+from newir_cinn.prim.accumulation import check_window_limit, identity
 from newir_core.ir import Dim, Dims, DType, Value
 from newir_core.ir.dims import maximum, minimum, upper_bound
 from newir_core.ir.shapes import assume_at_least, product
@@ -50,6 +50,7 @@ class Slide:
 def slides_of(image: Dims, window: Ints, strides: Ints, paddings: Ints, algorithm: str, ceil_mode: bool) -> list[Slide]:
     check_positive(window, len(image), "window sizes")
     lows, highs = padding_of(image, tuple(window), strides, paddings, algorithm)
+    check_window_limit(*window, *strides, *paddings)
     slides = []
     for size, extent, stride, low, high in zip(image, window, strides, lows, highs, strict=True):
         beyond = high + (stride - 1 if ceil_mode else 0)

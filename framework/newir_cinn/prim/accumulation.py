@@ -100,12 +100,16 @@ def _packed_matmul(x: Array, panels: Array, columns: int, pairs: bool = False) -
     return _unpair(x, -1, pairs) @ _unpair(_unpack(panels, columns), 0, pairs)
 
 
+def check_window_limit(*settings: Dim) -> None:
+    """It keeps every product in a kernel's indices within 64 bits."""
+    largest = max((size for size in settings if isinstance(size, int)), default=0)
+    enforce(largest < 1 << 31, ArgumentError, "a window's settings must be below 2**31, and one is {}", largest)
+
+
 def _check_geometry(settings: Ints, *pairs: Dims) -> None:
-    """The limit keeps every product in a kernel's indices within 64 bits."""
     valid = len(settings) == 6 and min(settings) > 0 and all(len(checked_dims(pair)) == 2 for pair in pairs)
     enforce(valid, ArgumentError, "it needs two positive sizes, strides and dilations, not {}", settings)
-    largest = max(size for size in chain(settings, *pairs) if isinstance(size, int))
-    enforce(largest < 1 << 31, ArgumentError, "a window's settings must be below 2**31, and one is {}", largest)
+    check_window_limit(*chain(settings, *pairs))
 
 
 def _windows(x: TensorType, window: Dims, strides: Ints, dilations: Ints, low: Dims, high: Dims) -> Dims:
