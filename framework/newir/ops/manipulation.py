@@ -39,7 +39,7 @@ def reshape(x: Value, shape: Sequence[Dim]) -> Value:
         old = [dim for dim in x.dims if dim != 0 or 0 not in dims]
         new = [dim for dim in dims if dim not in (0, -1)]
         # Nor does an unknown size, which may be 0.
-        shared = Counter(dim for dim in old if isinstance(dim, Expr)) & Counter(new)
+        shared = Counter[Dim](dim for dim in old if isinstance(dim, Expr)) & Counter(new)
         dims[dims.index(-1)] = product((Counter(old) - shared).elements()) // product(
             (Counter(new) - shared).elements()
         )
