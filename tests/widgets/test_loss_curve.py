@@ -9,6 +9,7 @@ from newir_widgets.loss_curve import LossCurve
 
 CELL = """
 import newir as paddle
+paddle.seed(0)
 x = paddle.randn([64, 4])
 data, model = paddle.io.TensorDataset([x, x.sum(1, keepdim=True)]), paddle.Model(paddle.nn.Linear(4, 1))
 model.prepare(paddle.optimizer.SGD(0.1, model.parameters()), paddle.nn.MSELoss())
@@ -34,3 +35,12 @@ def test_any_losses_stay_inside_a_small_picture(losses):
     points = ElementTree.fromstring(picture).find("polyline").get("points")
     assert all(0 < float(x) < 640 and 0 < float(y) < 240 for x, y in re.findall(r"(\S+),(\S+)", points))
     assert len(picture) < 9000
+
+
+@pytest.mark.parametrize("power", range(2, 12))
+def test_a_logarithmic_axis_goes_below_1(power):
+    curve = LossCurve()
+    curve.add_step(5)
+    curve.add_step(0.5 / 10**power)
+    ticks = [float(text) for text in re.findall(r">([\d.e-]+)<", curve._picture())]
+    assert any(0 < tick < 1 for tick in ticks)

@@ -75,7 +75,7 @@ class LossCurve:
 
         parts = [_text(self._caption(), _LEFT, 16, "start"), _text("step", (_LEFT + _RIGHT) / 2, _HEIGHT - 2, "middle")]
         for tick in _round_numbers(low, high, is_logarithmic):
-            y = y_of(loss := 10**tick if is_logarithmic else tick)
+            y = y_of(loss := 10.0**tick if is_logarithmic else tick)
             parts.append(tag("path", d=f"M{_LEFT} {y}H{_RIGHT}", stroke="currentColor", opacity=0.15))
             parts.append(_text(f"{loss:g}", _LEFT - 8, y + 4, "end"))
         parts += [_text(f"{step:.0f}", x_of(step), _BOTTOM + 16, "middle") for step in _round_numbers(0, steps, 1)]
