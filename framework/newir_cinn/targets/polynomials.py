@@ -25,6 +25,8 @@ _INVERSE_PI = [
 _EXP = (1, 1, 0.5, 0.16666577, 0.0416665547, 0.00836317307, 0.00139261761)
 _EXPM1 = [1 / factorial(n) for n in range(2, 12)]
 _SIN = [(-1) ** n * pi ** (2 * n + 1) / factorial(2 * n + 1) for n in range(7)]
+# 2 * tanh(x / 2) / x up to 9.5, as a ratio of two polynomials in x * x. Both start with a 1, which is added last.
+_TANH_ABOVE, _TANH_BELOW = (0.029739877, 0.00011352499), (0.11307316, 0.0012030028, 1.2137704e-06)
 # (2**x - 1) / x up to a half in size, and log2(erfc(x)) / x up to 4.
 _EXP2M1 = (0.693147182, 0.240226492, 0.0555036739, 0.00961831119, 0.00133873767, 0.000153822577)
 _LOG2_ERFC = (
@@ -126,8 +128,13 @@ def _exp2m1(x: Scalar, factor: Scalar | float) -> Scalar:
 
 
 def tanh(x: Scalar) -> Scalar:
-    grown = _exp2m1(apply("minimum", apply("absolute", x), 10), 2 * _LOG2_E)
-    return apply("copy_sign", grown / (grown + 2), x)
+    """2t / (1 + t * t) for t = tanh(x / 2), in a form that cannot pass 1 and damps the error of t as it nears 1."""
+    size = apply("minimum", apply("absolute", x), 9.5)
+    square = size * size
+    above = apply("multiply_add", size * square, _polynomial(square, _TANH_ABOVE), size)
+    below = square * _polynomial(square, _TANH_BELOW)
+    product, gap = apply("multiply_add", above, below, above), apply("multiply_add", above, -0.5, below)
+    return apply("copy_sign", product, x) / (apply("multiply_add", gap, gap + 2, product) + 1)
 
 
 def erf(x: Scalar) -> Scalar:

@@ -18,6 +18,9 @@ ENTRY = "kernel"
 _SIGNATURE = "ptr %buffers, ptr %sizes, i64 %begin, i64 %end"
 # Without the widths, LLVM splits 512-bit vectors on some CPUs that have them.
 _ATTRIBUTES = 'nounwind "no-builtins" "prefer-vector-width"="512" "min-legal-vector-width"="512"'
+# LLVM's scheduler would save registers by putting a wide polynomial's chains one after another, where each waits.
+KEEP_ORDER = "; The instructions stay in this order."
+_WIDEST_REGISTER = 16
 # Only x86's first sixteen are scarce. LLVM passes over the names that a target lacks.
 _CLOBBER = 'call void asm sideeffect "", "{}"()'.format(",".join(f"~{{xmm{n}}}" for n in range(16)))
 
@@ -34,6 +37,7 @@ def emit(kernel: ir.Kernel) -> Module:
     emitter.tasks(kernel)
     out, zero_bytes = emitter.out, emitter.memory.zero_bytes
     lines = [f"@zeros = internal global [{zero_bytes} x i8] zeroinitializer, align 64"] if zero_bytes else []
+    lines += [KEEP_ORDER] if emitter.has_wide_polynomial else []
     lines += [f"define void @{ENTRY}({_SIGNATURE}) {_ATTRIBUTES} {{", "entry:", *out.lines, "  ret void", "}"]
     return Module("\n".join([*lines, *out.declarations]), list(emitter.indices.arguments))
 
@@ -48,6 +52,7 @@ class _Emitter:
         self.out = Assembler()
         self.indices = Indices(self.out)
         self.memory = Memory(self.out, self.indices, kernel.buffers)
+        self.has_wide_polynomial = False
         self._registers: dict[tuple[ir.Register, Dim], Operand] = {}
         self._expansions: dict[ir.Scalar, ir.Scalar] = {}
         self._lanes: Lanes | None = None
@@ -166,7 +171,8 @@ class _Emitter:
             case ir.Apply(function, arguments, dtype) if expand := expansion_of(function, dtype):
                 if node not in self._expansions:
                     self._expansions[node] = expand(*arguments)
-                self.scalar(arguments[0], known)  # first, so that the recursion is no deeper than the chain of ops
+                # First, so that the recursion is no deeper than the chain of ops.
+                self.has_wide_polynomial |= self.scalar(arguments[0], known).lanes > _WIDEST_REGISTER
                 return self.scalar(self._expansions[node], known)
             case ir.Apply(function, arguments, dtype):
                 values = [self.scalar(argument, known) for argument in arguments]

@@ -1,6 +1,8 @@
 """Compiles LLVM text to object code, and loads object code into this process."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from itertools import count
 from typing import Any
@@ -8,7 +10,7 @@ from weakref import WeakValueDictionary
 
 import llvmlite.binding as llvm
 
-from newir_cinn.targets.cpu.emitter import ENTRY
+from newir_cinn.targets.cpu.emitter import ENTRY, KEEP_ORDER
 from newir_cinn.targets.cpu.target import Target
 from newir_core.utils.profiler import span
 
@@ -37,8 +39,19 @@ def _jit() -> Any:
     return llvm.create_lljit_compiler(use_jit_link=True)
 
 
+@contextmanager
+def _without_scheduler() -> Iterator[None]:
+    """The option is the whole process's, and Numba may share it."""
+    llvm.set_option("newir", "-enable-misched=false")
+    try:
+        yield
+    finally:
+        llvm.set_option("newir", "-enable-misched=true")
+
+
 def _generate(text: str, target: Target, method: str) -> Any:
-    with _lock, llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
+    order = _without_scheduler() if KEEP_ORDER in text else nullcontext()
+    with _lock, order, llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
         module.triple = target.triple
         module.verify()
         return getattr(_machine(target.triple, target.cpu, target.features), method)(module)
