@@ -16,7 +16,7 @@ from newir_core.utils.errors import ShapeError, enforce
 from newir_core.utils.profiler import span
 from newir_core.utils.progress import tracked
 
-_SIZE_OPS = {"floordiv": SizeOp.FLOOR_DIVIDE, "min": SizeOp.MINIMUM, "max": SizeOp.MAXIMUM}
+_SIZE_OPS = {"floordiv": SizeOp.FLOOR_DIVIDE, "min": SizeOp.MINIMUM, "max": SizeOp.MAXIMUM, "common": SizeOp.MAXIMUM}
 
 
 class Launch(NamedTuple):

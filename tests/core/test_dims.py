@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from newir_core.ir import parse, symbol
-from newir_core.ir.dims import format_dim, lower_bound, maximum, minimum, stride_of, substitute, upper_bound
+from newir_core.ir.dims import common, format_dim, lower_bound, maximum, minimum, stride_of, substitute, upper_bound
 from newir_core.ir.shapes import flatten_index, unflatten_index
 
 N, M = symbol("n"), symbol("m")
@@ -54,6 +54,12 @@ def test_equal_sizes_are_one_object():
     assert ((N + 1) // 2 + 1) // 2 is (N + 3) // 4
     assert (N - 1) * (M + 3) * 8 // ((M + 3) * 4) is 2 * N - 2
     assert maximum(maximum(N, M), M) is maximum(M, N)
+
+
+def test_a_common_size_follows_broadcasting():
+    size = common(common(N, M), 1, N)
+    assert size is common(M, N)
+    assert [substitute(size, {N: n, M: m}) for n, m in [(1, 0), (1, 1), (4, 1), (3, 3), (1, M)]] == [0, 1, 4, 3, M]
 
 
 def test_flattening_cancels_unflattening():

@@ -109,6 +109,16 @@ def _refuses(engine, lines):
     return True
 
 
+def _overwrites_saved_value(lines):
+    """Eager mode must refuse that. A static program still has the old value."""
+    if "gradient(" in str(lines) and re.search(r"_\(|\] = ", str(lines)):
+        try:
+            run_on("eager", lines)
+        except REFUSALS as error:
+            return "has since been changed in place" in str(error)
+    return False
+
+
 def check(lines, engines):
     """What ran, and the first failure or None. What the reference refuses, each engine must refuse too."""
     ran, engine = [], "reference"
@@ -122,6 +132,8 @@ def check(lines, engines):
             for engine in engines:
                 if engine == "differences":
                     checked, objection = differences.check(lines, on_reference) if refusal is None else (False, None)
+                elif engine == "eager" and _overwrites_saved_value(lines):
+                    checked, objection = False, None
                 elif refusal is None:
                     checked, objection = True, oracle.objection(run_on(engine, lines))
                 else:

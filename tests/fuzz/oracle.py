@@ -31,6 +31,11 @@ def _wide(x):
     return x.astype({"f": np.float64, "c": np.complex128}.get(kind_of(x), x.dtype))
 
 
+def _terms(name, operands):
+    """The operand whose dtype the step computes in."""
+    return operands[0 if name == "scatter_add" else -1]
+
+
 def _is_sum(name, operands, attrs):
     return name in SUMS and attrs.get("combine", "add") == "add" and kind_of(operands[0]) in "fc"
 
@@ -52,7 +57,7 @@ class Disturbance:
         name, definition = ir_name.removeprefix("prim."), PRIMITIVES[ir_name]
         results = exact_reference(ir_name, operands, attrs)
         moves = definition.kind in (Kind.VIEW, Kind.MOVEMENT, Kind.HOST) and name != "add_windows"
-        if moves or not operands or kind_of(operands[-1]) not in "fc":
+        if moves or not operands or kind_of(_terms(name, operands)) not in "fc":
             return results
         with np.errstate(all="ignore"):
             return (self._disturb(name, np.asarray(results[0]), operands, attrs),)
@@ -66,7 +71,7 @@ class Disturbance:
         return (bits.view(np.int64) / 2.0**63).reshape(like.shape)
 
     def _disturb(self, name, result, operands, attrs):
-        x, noise = operands[-1], self._noise(name, result)
+        x, noise = _terms(name, operands), self._noise(name, result)
         if name in ("cast", "bitcast") and kind_of(result) in "iu":
             bound = 2.0**63 if result.itemsize == 8 else 2.0**31
             is_open = np.isnan(x) if name == "bitcast" else ~(np.abs(_wide(x).real) < bound)

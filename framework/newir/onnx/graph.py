@@ -214,7 +214,7 @@ def _size(size: Expr) -> Wire:
         return reduce(Wire.__add__, (_term(*term) for term in terms_of(size).items()))
     first, *others = map(scalar, size.args)
     if size.kind != "floordiv":
-        return reduce(maximum if size.kind == "max" else minimum, others, first)
+        return reduce(minimum if size.kind == "min" else maximum, others, first)
     divisor = others[0] if lower_bound(size.args[1]) > 0 else maximum(others[0], 1)
     return (first if lower_bound(size.args[0]) >= 0 else first - node("Mod", first, divisor)) / divisor
 

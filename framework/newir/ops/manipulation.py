@@ -35,6 +35,9 @@ def reshape(x: Value, shape: Sequence[Dim]) -> Value:
     dims = [x.dims[axis] if size == 0 and axis < x.ndim else size for axis, size in enumerate(shape)]
     enforce(dims.count(-1) <= 1, ShapeError, "only one size can be -1, but the shape is {}", list(shape))
     if -1 in dims:
+        for size, own in zip(shape, x.dims, strict=False):
+            if isinstance(size, Expr) and size != own:
+                assume_at_least(size, 1)  # or it would copy too
         # A size of 0 that both shapes have says nothing about the others.
         old = [dim for dim in x.dims if dim != 0 or 0 not in dims]
         new = [dim for dim in dims if dim not in (0, -1)]

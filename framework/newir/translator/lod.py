@@ -20,9 +20,8 @@ _found: ContextVar[dict[Hashable, dict[Value, Value | None]]] = ContextVar("newi
 
 
 def _row_counts(x: Value) -> set[Dim]:
-    """Unknown sizes that broadcast become their maximum."""
     rows = x.dims[:1]
-    return {*rows, *rows[0].args} if rows and isinstance(rows[0], Expr) and rows[0].kind == "max" else {*rows}
+    return {*rows, *rows[0].args} if rows and isinstance(rows[0], Expr) and rows[0].kind == "common" else {*rows}
 
 
 def carriers(x: Value, fed: Container[Value] = ()) -> Iterator[Value]:

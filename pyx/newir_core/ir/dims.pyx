@@ -1,7 +1,7 @@
 """Symbolic integers, for sizes that are unknown until a call and for loop indices.
 
 A dimension is an int or an interned `Expr`. An Expr is kept as a polynomial over atoms (symbols, floor divisions,
-minima and maxima), so sizes that were computed in different ways are usually the same object.
+minima, maxima and common sizes), so sizes that were computed in different ways are usually the same object.
 """
 
 cimport cython
@@ -24,7 +24,7 @@ cdef enum:  # each op can double an expression, so a short program could otherwi
 
 @cython.auto_pickle(False)
 cdef class Expr:
-    """`kind` is symbol, sum, floordiv, min or max. A sum's `args` are (atoms, coefficient) pairs."""
+    """`kind` is symbol, sum, floordiv, min, max or common. A sum's `args` are (atoms, coefficient) pairs."""
 
     def __init__(self):
         raise TypeError("use symbol() and arithmetic to make an Expr")
@@ -138,6 +138,8 @@ cdef tuple bounds_of(str kind, tuple args):
         return min(lows), min(highs)
     if kind == "max":
         return max(lows), max(highs)
+    if kind == "common":
+        return max(lows) if max(lows) > 1 else min(lows), max(highs)
     if isinstance(args[1], int):
         return tuple([end if abs(end) == inf else end // args[1] for end in (lows[0], highs[0])])
     return min(lows[0], 0), max(highs[0], 0)
@@ -315,6 +317,18 @@ def maximum(*dims):
     return extremum("max", dims)
 
 
+def common(*dims):
+    """The size that these broadcast to. Where those that are not 1 are equal, it is their maximum."""
+    kept = {part for dim in dims for part in (dim.args if isinstance(dim, Expr) and dim.kind == "common" else [dim])}
+    kept.discard(1)
+    known = [dim for dim in kept if not isinstance(dim, Expr)]
+    if known:
+        return max(known)
+    if len(kept) < 2:
+        return kept.pop() if kept else 1
+    return intern_expr("common", tuple(sorted(kept, key=serial_of)))
+
+
 cpdef substitute(dim, dict mapping):
     """Replace symbols and simplify. With an int for every symbol, this evaluates."""
     if not isinstance(dim, Expr):
@@ -336,6 +350,8 @@ cpdef substitute(dim, dict mapping):
             add_terms(total, term, coefficient)
         return from_terms(total)
     args = tuple([substitute(arg, mapping) for arg in expr.args])
+    if expr.kind == "common":
+        return common(*args)
     return floor_divide(args[0], args[1]) if expr.kind == "floordiv" else extremum(expr.kind, args)
 
 

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any, NoReturn, TypeVar
 
 from newir_core.ir.builder import Builder
-from newir_core.ir.dims import Expr, maximum, minimum, symbol
+from newir_core.ir.dims import Expr, common, maximum, minimum, symbol
 from newir_core.ir.graph import Block, Program, Region, Value
 from newir_core.ir.origin import TextOrigin
 from newir_core.ir.printer import PLAIN_NAME
@@ -28,6 +28,7 @@ _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
 _INTEGER = re.compile(r"[0-9]{1,30}")
 _NUMBER = re.compile(r"-?(?:inf\b|[0-9]{1,400}(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?)|nan\b")
 _NAN_BITS = re.compile(r"nan\(0x[0-9a-f]{16}\)")
+_SIZE_FUNCTIONS = {"min": minimum, "max": maximum, "common": common}
 _SYMBOL = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _REGION = re.compile(r"region(?=\s*[({])")
 _BLOCK = re.compile(r"block(?=\s*[({])")
@@ -279,10 +280,10 @@ class _Parser(_Scanner):
         if digits := self.match(_INTEGER):
             return int(digits)
         name = self.match(_SYMBOL)
-        if name and name not in ("min", "max"):
+        if name and name not in _SIZE_FUNCTIONS:
             return self.symbols.setdefault(name, symbol(name))
         if not self.accept("("):
             self.fail("'('" if name else "a size")
         arguments = self.nested(lambda: self.separated(self.sum) if name else [self.sum()])
         self.expect(")")
-        return minimum(*arguments) if name == "min" else maximum(*arguments)
+        return _SIZE_FUNCTIONS[name](*arguments) if name else arguments[0]

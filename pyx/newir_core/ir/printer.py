@@ -32,7 +32,7 @@ class SymbolNames:
 
     def __init__(self) -> None:
         self.names: dict[Expr, str] = {}
-        self._taken = {"min", "max"}
+        self._taken = {"min", "max", "common"}
         self._numbers = count()
 
     def __call__(self, symbol: Expr) -> str:

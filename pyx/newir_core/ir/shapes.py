@@ -7,7 +7,7 @@ from functools import reduce
 from operator import mul
 from typing import NamedTuple, TypeAlias
 
-from newir_core.ir.dims import Expr, lower_bound, maximum, upper_bound
+from newir_core.ir.dims import Expr, common, lower_bound, upper_bound
 from newir_core.ir.types import TensorType
 from newir_core.utils.errors import ShapeError, enforce
 
@@ -79,8 +79,7 @@ def broadcast_dims(*types: TensorType, skip_last: int = 0) -> Dims:
         sizes = [dims[axis] for dims in shapes if -axis <= len(dims) and dims[axis] != 1] or [1]
         if not all(assume_equal(sizes[0], size) for size in sizes[1:]):
             raise ShapeError(f"the shapes do not broadcast: {' and '.join(map(str, types))}")
-        # The maximum stays right in attributes when the program is specialised for a size of 1.
-        result.append(next((size for size in sizes if isinstance(size, int)), maximum(*sizes)))
+        result.append(common(*sizes))  # which stays right in attributes when the program is specialised for a 1
     return tuple(result)
 
 

@@ -40,9 +40,10 @@ Blocks: TypeAlias = Callable[[], AbstractContextManager[Sweep]]
 
 def schedule_reduction(group: Group, anchor: Operation, loops: LoopBuilder, machine: Machine) -> Dim:
     task = _Task(group, anchor, loops, machine)
+    terms = task.extents(task.reduced)
     if max(task.kept, default=-1) <= max(task.reduced, default=-1):
         task.write_row()
-    elif product(task.extents(task.reduced)) in range(_SHORT_SUM + 1):
+    elif all(extent in range(_SHORT_SUM + 1) for extent in (*terms, product(terms))):
         task.write_short_sums()
     elif task.parts != 1 and len(group.outputs) == 1 and task.kept[1:] and task.dims[task.kept[-2]] in _FEW_STRIPS:
         task.write_strips_together()

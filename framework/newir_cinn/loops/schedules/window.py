@@ -8,7 +8,7 @@ import numpy as np
 from newir_cinn import prim
 from newir_cinn.loops.builder import LoopBuilder
 from newir_cinn.loops.group import Group
-from newir_cinn.loops.ir import Constant, Read, Register, apply
+from newir_cinn.loops.ir import Constant, Read, Register, Scalar, apply
 from newir_cinn.loops.machine import Machine, likely_size
 from newir_cinn.loops.schedules.tiling import whole_tiles, write_epilogue
 from newir_cinn.prim.accumulation import identity
@@ -56,8 +56,9 @@ class _Task:
     def _run(self, corner: Dims, count: int, top: Dim, first_tap: Dim, taps: Dim) -> None:
         loops, (image, row, start, first_channel) = self.loops, corner
         sums = Register("sum", self.dtype, self.lanes)
+        padding = self._padding(first_channel, first_tap, maximum(taps, 0))
         with loops.serial("pixel", count, unroll=True) as pixel:
-            loops.assign(sums, Constant(identity(self.combine, self.dtype), self.dtype), pixel)
+            loops.assign(sums, padding, pixel)
         with (
             loops.vector("lane", minimum(self.channels - first_channel, self.lanes), self.lanes) as lane,
             loops.serial("down", taps) as down,
@@ -76,6 +77,24 @@ class _Task:
 
         write_epilogue(self.group, loops, sums, (count, 1), self.channels, first_channel, index_of, is_brief=True)
 
+    def _padding(self, first_channel: Dim, first_tap: Dim, taps: Dim) -> Scalar:
+        """What the rows of padding give each pixel: nothing, unless 0 times a weight is NaN."""
+        loops, nothing = self.loops, Constant(identity(self.combine, self.dtype), self.dtype)
+        if self.weights is None or taps == self.window[0]:
+            return nothing
+        total, (height, width) = Register("padding", self.dtype, self.lanes), self.window
+        loops.assign(total, nothing)
+        with (
+            loops.vector("lane", minimum(self.channels - first_channel, self.lanes), self.lanes) as lane,
+            loops.serial("outside", height - taps) as outside,
+            loops.serial("across", width, unroll=width <= _MAX_UNROLLED_TAPS) as across,
+        ):
+            weight = self.group.read(
+                self.weights, ((first_tap + taps + outside) % height, across, first_channel + lane)
+            )
+            loops.assign(total, apply("multiply_add", weight, nothing, Read(total)))
+        return Read(total)
+
     def _offset(self, pixel: Any, across: Any) -> Any:
         return pixel * self.attrs["strides"][1] + across * self.attrs["dilations"][1]
 
@@ -88,9 +107,9 @@ class _Task:
         for pixel, across in pairs:
             offset = self._offset(pixel, across)
             guards = first + offset, maximum(last_inside - offset, self.x.dims[2] - 1 - first - offset)
-            if any(upper_bound(guard) < 0 for guard in guards):
-                continue
-            element = self.group.read_guarded(self.x, (image, row, first + offset, channel), guards, fill)
+            element: Scalar = Constant(fill, self.dtype)
+            if all(upper_bound(guard) >= 0 for guard in guards):
+                element = self.group.read_guarded(self.x, (image, row, first + offset, channel), guards, fill)
             if self.weights is None:
                 total = apply(self.combine, Read(sums, pixel), element)
             else:
