@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import newir_core
 from newir_cinn import cache, prim
 from newir_cinn.fusion import GROUP, fuse
-from newir_cinn.loops.group import Group
 from newir_cinn.passes import simplify
 from newir_cinn.passes.alarms import check_indices_in_kernel
 from newir_cinn.passes.constants import hoist_constants
@@ -172,6 +171,8 @@ class _KernelGenerator:
         self._launches: dict[object, Launch] = {}
 
     def launch_for(self, op: Operation) -> Launch:
+        from newir_cinn.loops.group import Group  # as late as the backend's generator
+
         printer = Printer()
         identity = printer.block(op.regions[0].blocks[0]), tuple(printer.symbol_names.names)
         if identity not in self._launches:

@@ -50,3 +50,16 @@ compiled = newir.jit.to_static(function)
 print(*(compiled(newir.ones([1, 2, 2])).item() for _ in range(3)))
 """
     assert run(script) == ["6.0"] * 3
+
+
+@pytest.mark.parametrize("before", ["pass", "gc.disable()", "gc.freeze()"])
+def test_importing_leaves_the_collector_as_it_was(before):
+    state = "print(gc.isenabled(), gc.get_freeze_count() > 1000)"
+    words = run(f"import gc, numpy; {before}; {state}; import newir; {state}")
+    assert words[:2] == words[2:]
+
+
+def test_a_cached_plan_runs_without_the_code_generator():
+    script = "import sys, newir; newir.ones([3]).exp().numpy(); print('newir_cinn.loops.ir' in sys.modules)"
+    run(script)
+    assert run(script) == ["False"]

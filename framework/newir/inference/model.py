@@ -21,6 +21,7 @@ from newir_core.ir import PARAMETER, DType, Program
 from newir_core.ir.dialect import OPAQUE, definition_of
 from newir_core.runtime.cuda.device import Device
 from newir_core.runtime.pool import thread_count
+from newir_core.utils.collector import collector_paused
 from newir_core.utils.errors import (
     ArgumentError,
     DTypeError,
@@ -155,6 +156,7 @@ def load_model(
     return model
 
 
+@collector_paused()
 def _open(file: Path, threads: int, place: Device | None) -> LoadedModel:
     weights, no_weights = {}, None
     with span("load", "read files"):

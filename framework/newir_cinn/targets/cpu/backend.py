@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
 
 from newir_cinn import cache
-from newir_cinn.loops.group import Group
-from newir_cinn.loops.ir import Kernel
-from newir_cinn.loops.schedules import schedule
 from newir_cinn.passes.tiles import choose_kernels
 from newir_cinn.planner import Launch
 from newir_cinn.targets.cpu import native
-from newir_cinn.targets.cpu.emitter import emit
 from newir_cinn.targets.cpu.target import Target
 from newir_core.ir import Operation, Program
 from newir_core.ir.shapes import product
 from newir_core.utils.profiler import span
+
+if TYPE_CHECKING:
+    from newir_cinn.loops.ir import Kernel
 
 
 class CpuBackend:
@@ -36,7 +36,12 @@ class CpuBackend:
     def choose_library_calls(self, program: Program) -> None:
         """There are none."""
 
-    def generate(self, op: Operation, by_hand: Kernel | None = None) -> Launch:
+    def generate(self, op: Operation, by_hand: "Kernel | None" = None) -> Launch:
+        # A process that finds its plans in the cache does not wait for these.
+        from newir_cinn.loops.group import Group
+        from newir_cinn.loops.schedules import schedule
+        from newir_cinn.targets.cpu.emitter import emit
+
         with span("compile", "loops and LLVM text"):
             group = Group(op)
             kernel = by_hand or schedule(group, self._target.machine)

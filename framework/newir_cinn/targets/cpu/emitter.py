@@ -9,17 +9,15 @@ from newir_cinn.targets.cpu.arithmetic import combine_lanes, emit_function, regi
 from newir_cinn.targets.cpu.assembler import Assembler, Operand, constant, constant_vector
 from newir_cinn.targets.cpu.indices import Indices, integer
 from newir_cinn.targets.cpu.memory import Lanes, Memory
+from newir_cinn.targets.cpu.native import ENTRY, KEEP_ORDER
 from newir_cinn.targets.polynomials import expansion_of
 from newir_core.ir import Dim, Expr, symbol
 from newir_core.ir.dims import lower_bound, maximum, minimum, require_known, upper_bound
 from newir_core.ir.shapes import unflatten_index
 
-ENTRY = "kernel"
 _SIGNATURE = "ptr %buffers, ptr %sizes, i64 %begin, i64 %end"
 # Without the widths, LLVM splits 512-bit vectors on some CPUs that have them.
 _ATTRIBUTES = 'nounwind "no-builtins" "prefer-vector-width"="512" "min-legal-vector-width"="512"'
-# LLVM's scheduler would save registers by putting a wide polynomial's chains one after another, where each waits.
-KEEP_ORDER = "; The instructions stay in this order."
 _WIDEST_REGISTER = 16
 # Only x86's first sixteen are scarce. LLVM passes over the names that a target lacks.
 _CLOBBER = 'call void asm sideeffect "", "{}"()'.format(",".join(f"~{{xmm{n}}}" for n in range(16)))

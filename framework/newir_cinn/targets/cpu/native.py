@@ -10,11 +10,13 @@ from weakref import WeakValueDictionary
 
 import llvmlite.binding as llvm
 
-from newir_cinn.targets.cpu.emitter import ENTRY, KEEP_ORDER
 from newir_cinn.targets.cpu.target import Target
 from newir_core.utils.profiler import span
 
 LLVM_VERSION = ".".join(map(str, llvm.llvm_version_info))
+ENTRY = "kernel"
+# LLVM's scheduler would save registers by putting a wide polynomial's chains one after another, where each waits.
+KEEP_ORDER = "; The instructions stay in this order."
 
 _lock = llvm.ffi.lib._lock._lock  # llvmlite takes it around every call, so a fork must wait for it
 os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
