@@ -160,3 +160,19 @@ def test_the_reference_kernels_run_regions_too(tmp_path):
 def test_misuse_is_explained(function, error, message):
     with pytest.raises(error, match=message):
         newir.jit.to_static(function)(newir.to_tensor(np.ones(2, "float32"), stop_gradient=False))
+
+
+@pytest.mark.parametrize(
+    "region",
+    [
+        lambda x, n: cond(n == 0, lambda: x, lambda: x + 1),
+        lambda x, n: cond(n == 0, lambda: x.reshape([2]), lambda: x + 1),
+        lambda x, n: while_loop(lambda n, x: n > 0, lambda n, x: (n - 1, x + 1), [n, x])[1],
+        lambda x, n: while_loop(lambda n, y: n < 1, lambda n, y: (n + 1, x), [n, x * 2])[1],
+    ],
+)
+@pytest.mark.parametrize("mode", [lambda function: function, newir.jit.to_static])
+def test_a_write_to_a_result_leaves_the_operand(region, mode):
+    x = newir.ones([2])
+    result = mode(lambda x, n: region(x, n).scale_(3))(x, newir.to_tensor(0))
+    assert (x.tolist(), result.tolist()) == ([1, 1], [3, 3])

@@ -77,6 +77,10 @@ def test_a_saved_size_does_not_bind_a_predictor(tmp_path):
         predict(predictor, random(1, 7, 5))
 
 
+def test_a_list_takes_the_dtype_of_its_input(config):
+    assert_close(predict(inference.create_predictor(config), [[1, 0, 0.5, 0]]), W[:1] + W[2:3] / 2 + B)
+
+
 def test_sequences(tmp_path):
     writer = LegacyWriter()
     writer.fetch(writer.op("relu", {"X": writer.feed("x", [-1, 2], lod_level=1)}, "rows"))

@@ -41,7 +41,9 @@ class Worker:
     def call(self, function, *arguments):
         if self._calls == CALLS_PER_PROCESS:
             self.__exit__()
-        self._pool = self._pool or ProcessPoolExecutor(1, multiprocessing.get_context("fork"))
+        # Ctrl-C is the parent's to handle: the child might get it while it holds a queue's lock.
+        context = multiprocessing.get_context("fork")
+        self._pool = self._pool or ProcessPoolExecutor(1, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
         self._calls += 1
         try:
             return self._pool.submit(_limited, self._on_gpu, function, *arguments).result()

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from newir.inference.model import TensorSpec
+from newir.static.feeds import converted_array
 from newir.static.lod import LoDTensor, encoded_if_texts
 from newir_core.dispatch import tensor
 from newir_core.ir import as_dtype
@@ -45,10 +46,12 @@ class Tensor:
         """Announce the next data's shape. That is optional, since the data brings its own."""
         self._shape = [int(size) for size in shape]
 
-    def copy_from_cpu(self, data: np.ndarray[Any, Any] | list[str]) -> None:
-        """An array, or a list of texts for a model with a tokenizer."""
+    def copy_from_cpu(self, data: np.ndarray[Any, Any] | list[Any]) -> None:
+        """An array or a list of numbers, or a list of texts for a model with a tokenizer."""
         if self._spec.dtype is uint8 and data is not (texts := encoded_if_texts(data)):
             return self._hold(texts, texts.lod)
+        if isinstance(data, list):
+            data = converted_array(self._spec.name, data, self._spec.dtype)
         enforce(isinstance(data, np.ndarray), DTypeError, "copy_from_cpu needs an array, not {}", type(data).__name__)
         return self._hold(data.copy())
 

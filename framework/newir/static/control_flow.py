@@ -72,6 +72,13 @@ def _is_rewired(region: RegionTrace, x: Tensor) -> bool:
     return edge is not None and edge[0] is not source.end
 
 
+def _copied(results: Any, but: Sequence[Tensor] = ()) -> Any:
+    """A region's results share nothing with the tensors around it, so a later write must not reach those."""
+    leaves, outline = flatten(results)
+    kept = {*map(id, but)}
+    return rebuild(outline, (x.clone() if isinstance(x, Tensor) and id(x) not in kept else x for x in leaves))
+
+
 def _traced_cond(trace: Trace, pred: Operand, functions: Sequence[Branch]) -> Any:
     carriers: dict[tuple[int, str], Tensor] = {}
     condition, regions = handle(_condition(pred)), [RegionTrace(trace, carriers) for _ in functions]
@@ -104,8 +111,10 @@ def cond(pred: Operand | bool, true_fn: Branch | None = None, false_fn: Branch |
     functions = [(lambda: None) if function is None else function for function in (true_fn, false_fn)]
     _check_callable(*functions)
     trace = current_trace()
-    if trace is None or not isinstance(pred, Operand):
+    if not isinstance(pred, Operand):
         return functions[0 if pred else 1]()
+    if trace is None:
+        return _copied(functions[0 if pred else 1]())
     return _traced_cond(trace, pred, functions)
 
 
@@ -231,6 +240,7 @@ def while_loop(
     trace, variables = current_trace(), list(loop_vars)
     if trace is not None:
         return _traced_loop(trace, (cond, body), variables)
+    versions = [(x, x._version) for x in flatten(variables)[0] if isinstance(x, Tensor)]
     while cond(*variables):
         variables = _next_variables(body, variables)
-    return variables
+    return _copied(variables, but=[x for x, version in versions if x._version != version])

@@ -10,7 +10,7 @@ from newir.translator.known_values import known_numbers
 from newir_cinn.prim import Array
 from newir_core.dispatch.tensor import Tensor
 from newir_core.dispatch.trace import trace_of
-from newir_core.ir import PARAMETER, STORE, Program, TensorType, Value
+from newir_core.ir import PARAMETER, STORE, DType, Program, TensorType, Value
 from newir_core.ir.operand import Operand
 from newir_core.ir.origin import LegacyOrigin
 from newir_core.ir.types import bfloat16
@@ -74,15 +74,15 @@ def find_feeds(program: Program, names: Iterable[str]) -> dict[Value, str]:
     return feeds
 
 
-def checked_array(name: str, given: Any, type: TensorType) -> Array:
+def converted_array(name: str, given: Any, wanted: DType) -> Array:
     """The elements of a tensor on a GPU stay there."""
-    dtype = type.dtype.dtype
+    dtype = wanted.dtype
     try:
-        is_usable = isinstance(given, Tensor) and not given._storage.trace and given.dtype is type.dtype
+        is_usable = isinstance(given, Tensor) and not given._storage.trace and given.dtype is wanted
         array: Any = given._elements() if is_usable else np.asarray(given)
     except ValueError as error:
         raise ShapeError(f"the feed {name!r} is not a rectangular array: {error}") from None
-    if type.dtype is bfloat16 and array.dtype == np.uint16:  # as `numpy()` gives bfloat16
+    if wanted is bfloat16 and array.dtype == np.uint16:  # as `numpy()` gives bfloat16
         array = array.view(dtype)
     if array.dtype != dtype:
         # Python's numbers have no width of their own. An array does, and converting it could hide a mistake.
@@ -93,6 +93,11 @@ def checked_array(name: str, given: Any, type: TensorType) -> Array:
         enforce(
             dtype.kind == "f" or (array == original).all(), DTypeError, "the feed {!r} does not fit {}", name, dtype
         )
+    return array
+
+
+def checked_array(name: str, given: Any, type: TensorType) -> Array:
+    array = converted_array(name, given, type.dtype)
     if len(array.shape) != type.ndim or any(
         dim != size and dim != -1 for dim, size in zip(type.shape, array.shape, strict=True)
     ):
