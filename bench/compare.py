@@ -1,4 +1,4 @@
-"""Times newir beside Paddle, ONNX Runtime, OpenVINO, PyTorch and JAX on the CPU, in float32: `make bench`.
+"""Times newir beside Paddle, ONNX Runtime, OpenVINO, PyTorch and JAX on the CPU: `make bench`.
 
 The jobs are six models, and programs named fused_*, train_* and eager_*. Each engine has a process of its own, the same
 cores and empty caches. One that answers wrongly gets no time. The first run installs the peers and gets the models,
@@ -43,6 +43,9 @@ def read_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--kernels", action="store_true", help="also list newir's kernels, the furthest from its limit first"
     )
+    parser.add_argument(
+        "--precision", choices=inference.ENGINES, default="float32", help="bfloat16 runs the models beside OpenVINO"
+    )
     parser.add_argument("--rounds", type=positive, default=5)
     parser.add_argument("--seconds", type=float, default=0.5, help="of each engine's turn in a round")
     options = parser.parse_args()
@@ -51,12 +54,13 @@ def read_arguments() -> argparse.Namespace:
     models = sorted(feed.parent.name for feed in options.models.glob("*/feed.npz")) if options.models else MODELS
     if not models:
         parser.error(f"{options.models} has no folder with a feed.npz")
+    jobs = [*models, *(programs.PEERS if options.precision == "float32" else ())]
     try:
-        options.jobs = [name for name in (*models, *programs.PEERS) if re.search(options.k, name)]
+        options.jobs = [name for name in jobs if re.search(options.k, name)]
     except re.error as error:
         parser.error(f"-k is no regular expression: {error}")
     if not options.jobs:
-        parser.error(f"no job matches {options.k!r}; the jobs are {', '.join((*models, *programs.PEERS))}")
+        parser.error(f"no job matches {options.k!r}; the jobs are {', '.join(jobs)}")
     return options
 
 
@@ -71,7 +75,8 @@ def show(name: str, results: dict[str, Timing | str]) -> None:
     for engine, result in results.items():
         if isinstance(result, Timing):
             first, peak = f"first result {result.first_result:6.2f} s", f"peak {result.peak_megabytes:5.0f} MB"
-            print(f"{name:20} {engine:14} {1e3 * result.seconds:9.2f} ms   {first}   {peak}", flush=True)
+            error = "" if result.error is None else f"   error {result.error:.1e}"
+            print(f"{name:20} {engine:14} {1e3 * result.seconds:9.2f} ms   {first}   {peak}{error}", flush=True)
         else:
             print(f"{name:20} {engine:14} failed: {result[:160]}", flush=True)
 
@@ -99,13 +104,13 @@ def compare(options: argparse.Namespace) -> bool:
         if name in programs.PEERS:
             job, kind, engines = name, name.partition("_")[0], ["newir", *programs.PEERS[name]]
         elif isinstance(found := options.models / name if options.models else peers.model(name, options.batch), Path):
-            job, kind, engines = str(found.resolve()), "inference", list(inference.ENGINES)
+            job, kind, engines = str(found.resolve()), "inference", list(inference.ENGINES[options.precision])
         else:
             left_out.append(f"{name}, which could not be built or fetched: {found}")
             continue
 
         def command(engine: str, *more: object, job: str = job) -> list[object]:
-            arguments = json.dumps([engine, job, options.threads, options.batch, *more])
+            arguments = json.dumps([engine, job, options.threads, options.batch, options.precision, *more])
             return [*([sys.executable] if engine == "newir" else theirs), HERE / "worker.py", arguments]
 
         with tempfile.TemporaryDirectory() as caches:

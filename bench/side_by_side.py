@@ -25,6 +25,7 @@ class Timing(NamedTuple):
     seconds: float
     first_result: float
     peak_megabytes: float
+    error: float | None = None
 
 
 def _peak_megabytes() -> float:
@@ -32,7 +33,11 @@ def _peak_megabytes() -> float:
     return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
-def serve(prepare: Callable[[], Run], is_right: Callable[[np.ndarray], bool]) -> None:
+def serve(
+    prepare: Callable[[], Run],
+    is_right: Callable[[np.ndarray], bool],
+    error_of: Callable[[np.ndarray], float] | None = None,
+) -> None:
     """In a worker: read a number of seconds from each line of input, and answer with the median run of that long."""
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # what an engine prints is no reply
@@ -41,7 +46,8 @@ def serve(prepare: Callable[[], Run], is_right: Callable[[np.ndarray], bool]) ->
     answer = np.asarray(run())
     first_result = seconds = perf_counter() - start
     while is_right(answer):
-        print(json.dumps(Timing(seconds, first_result, _peak_megabytes())), file=replies)
+        timing = Timing(seconds, first_result, _peak_megabytes(), error_of(answer) if error_of else None)
+        print(json.dumps(timing), file=replies)
         if not (line := sys.stdin.readline()):
             return
         times, deadline = list[float](), perf_counter() + float(line)

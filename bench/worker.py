@@ -9,14 +9,16 @@ import programs
 from side_by_side import serve
 
 
-def work(engine: str, job: str, threads: int, batch: int | None, limits: list[object] | None = None) -> None:
+def work(
+    engine: str, job: str, threads: int, batch: int | None, precision: str, limits: list[object] | None = None
+) -> None:
     """`job` is a program's name, or a model's folder. With `limits`, it prints newir's kernels instead."""
     if job in programs.PEERS:
-        prepare, is_right = programs.job(engine, job, threads, batch)
+        prepare, *judges = programs.job(engine, job, threads, batch)
     else:
-        prepare, is_right = inference.job(engine, Path(job), threads)
+        prepare, *judges = inference.job(engine, Path(job), threads, precision)
     if limits is None:
-        serve(prepare, is_right)
+        serve(prepare, *judges)
     else:
         from limits import Limits, kernel_table
 

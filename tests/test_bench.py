@@ -54,3 +54,12 @@ def test_the_programs_for_compile_time_have_about_that_many_ops():
 
     for name in compile_time.SHAPES:
         assert compile_time.count_ops(compile_time.build_with_ops(name, 120)[0]) == pytest.approx(120, abs=4)
+
+
+def test_detections_are_compared_box_by_box():
+    from inference import error_of
+
+    boxes = np.array([[0, 0.9, 0, 0, 416, 416], [1, 0.5, 9, 9, 99, 99]])
+    assert error_of(boxes, boxes[::-1]) == 0
+    assert error_of(boxes, boxes * [1, 0.5, 1, 1, 1, 1]) == pytest.approx(0.45)
+    assert error_of(boxes, np.c_[boxes[::-1, :1], boxes[:, 1:]]) == 1

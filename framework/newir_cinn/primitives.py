@@ -3,7 +3,7 @@
 The elementwise ones broadcast as NumPy's do, and take numbers too. No primitive mixes dtypes.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from newir_cinn import prim
@@ -11,6 +11,7 @@ from newir_cinn.api.tensor import Operand, Tensor, TensorLike, broadcasting, cal
 from newir_cinn.prim.primitive import Primitive
 from newir_core.ir import Dim, as_dtype
 from newir_core.ir.shapes import normalize_axis
+from newir_core.utils.errors import DTypeError, enforce
 
 __all__ = """
     absolute acos add asin atan atan2 bitcast bitwise_and bitwise_or bitwise_xor broadcast cast concat conv copy_sign
@@ -109,9 +110,17 @@ def scatter_add(updates: TensorLike, indices: TensorLike, size: Dim, axis: int =
     return call(prim.scatter_add, updates, indices, axis=normalize_axis(axis, len(updates.shape)), size=size)
 
 
+def _numbers(name: str, given: Sequence[int]) -> tuple[int, ...]:
+    enforce(
+        isinstance(given, Iterable), DTypeError, "`{}` is a sequence with a number for each axis, not {!r}", name, given
+    )
+    return tuple(given)
+
+
 def reduce(x: TensorLike, combine: str, axes: Sequence[int]) -> Tensor:
     """Combine the elements along `axes`, which stay with a size of 1, by "add", "multiply", "maximum" or "minimum"."""
-    return call(prim.reduce, x, combine=combine, axes=tuple(sorted(normalize_axis(n, len(x.shape)) for n in axes)))
+    axes = sorted(normalize_axis(n, len(x.shape)) for n in _numbers("axes", axes))
+    return call(prim.reduce, x, combine=combine, axes=tuple(axes))
 
 
 def matmul(x: TensorLike, y: TensorLike) -> Tensor:
@@ -119,8 +128,8 @@ def matmul(x: TensorLike, y: TensorLike) -> Tensor:
     return broadcasting(prim.matmul, x, y)
 
 
-def _geometry(strides: Pair, dilations: Pair, low: Pair, high: Pair) -> dict[str, Any]:
-    return {"strides": tuple(strides), "dilations": tuple(dilations), "low": tuple(low), "high": tuple(high)}
+def _geometry(**pairs: Pair) -> dict[str, Any]:
+    return {name: _numbers(name, pair) for name, pair in pairs.items()}
 
 
 def conv(
@@ -134,7 +143,8 @@ def conv(
     groups: int = 1,
 ) -> Tensor:
     """Cross-correlation. `low` and `high` are the rows and columns of zeros before and after the image."""
-    return call(prim.conv, x, weights, groups=groups, **_geometry(strides, dilations, low, high))
+    geometry = _geometry(strides=strides, dilations=dilations, low=low, high=high)
+    return call(prim.conv, x, weights, groups=groups, **geometry)
 
 
 def pool(
@@ -148,7 +158,7 @@ def pool(
     high: Pair = (0, 0),
 ) -> Tensor:
     """Combine the pixels in each window, as `reduce` does. The padding takes no part."""
-    rooms = zip(x.shape[1:3], window, strides, dilations, low, high, strict=False)
+    geometry = _geometry(window=window, strides=strides, dilations=dilations, low=low, high=high)
+    rooms = zip(x.shape[1:3], *geometry.values(), strict=False)
     sizes = tuple((size + a + b - (taps - 1) * gap - 1) // max(step, 1) + 1 for size, taps, step, gap, a, b in rooms)
-    geometry = _geometry(strides, dilations, low, high)
-    return call(prim.pool, x, combine=combine, window=tuple(window), sizes=sizes, **geometry)
+    return call(prim.pool, x, combine=combine, sizes=sizes, **geometry)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from math import prod
 from statistics import median
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -36,12 +37,12 @@ class _Product(NamedTuple):
 class _Listener(Machine):
     """Notes the products that the passes ask about."""
 
-    products: dict[str, _Product] = field(default_factory=dict, compare=False, repr=False)
+    products: list[tuple[str, _Product]] = field(default_factory=list, compare=False, repr=False)
 
     def choice_for(self, op: Operation) -> None:
         if op.name != prim.conv_filter.ir_name:
             sides = [None, *(possible_sides(op) if self.winograd else ())]
-            self.products[signature(op)] = _Product(op.name, [x.type for x in op.operands], op.attrs, sides)
+            self.products.append((signature(op), _Product(op.name, [x.type for x in op.operands], op.attrs, sides)))
 
 
 def tune(program: Program, arrays: Sequence[prim.Array], target: Target, threads: int) -> dict[str, Choice]:
@@ -51,11 +52,9 @@ def tune(program: Program, arrays: Sequence[prim.Array], target: Target, threads
     listener = _Listener(**vars(target.machine))
     lower(program, replace(target, machine=listener))
     # A size that depends on data has no value to time with.
-    products = {
-        key: product
-        for key, product in listener.products.items()
-        if not any(type.substitute(sizes).symbols for type in product.types)
-    }
+    sized = [x for x in listener.products if not any(type.substitute(sizes).symbols for type in x[1].types)]
+    # Products that differ only in unknown sizes share a choice, so the largest decides it.
+    products = dict(sorted(sized, key=lambda x: prod(x[1].types[0].substitute(sizes).shape)))
     weight_bytes = sum(np.prod(x.types[1].shape) * x.types[1].dtype.itemsize for x in products.values())
     fastest = {
         key: _fastest(product, sizes, target, threads, min(int(weight_bytes), _COLD_BYTES))

@@ -123,3 +123,23 @@ def test_sizes_that_leave_no_loop_or_no_step(shape):
     program, x = cinn.trace(function, shape), np.full(shape, 2, np.float32)
     for got, want in zip(cinn.compile(cinn.Schedule(program))(x), cinn.interpret(program, x), strict=True):
         np.testing.assert_array_equal(got, want, strict=True)
+
+
+def test_a_schedule_is_compiled_with_the_latest_weights():
+    program = cinn.trace(lambda x: x @ np.ones((2, 3), "float32"), [1, 2])
+    schedule, (name,) = cinn.Schedule(program), program.parameters
+    program.parameters[name] = np.full((2, 3), 4, "float32")
+    assert cinn.compile(schedule)(np.ones((1, 2), "float32")).tolist() == [[8, 8, 8]]
+
+
+@pytest.mark.parametrize(
+    ("function", "name"),
+    [
+        (lambda x: P.reduce(x, "add", 0), "axes"),
+        (lambda x: P.conv(x, x, strides=2), "strides"),
+        (lambda x: P.pool(x, "maximum", 2), "window"),
+    ],
+)
+def test_a_lone_number_for_several_axes_is_named(function, name):
+    with pytest.raises(cinn.DTypeError, match=f"`{name}` is a sequence"):
+        cinn.trace(function, [2, 2, 2, 2])

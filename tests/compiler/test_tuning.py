@@ -64,3 +64,19 @@ def test_a_file_that_does_not_fit_is_refused(saved, tmp_path, monkeypatch, chang
     file.write_text(json.dumps(content | change))
     with pytest.raises(newir.Error, match=message):
         newir.load_model(saved, tuning=file)
+
+
+def test_the_largest_of_like_products_is_timed(tmp_path, monkeypatch):
+    nn, timed = newir.nn, []
+    net = nn.Sequential(nn.Conv2D(16, 16, 3, padding=1), nn.MaxPool2D(16), nn.Conv2D(16, 16, 3, padding=1))
+    newir.jit.save(net, tmp_path / "net", [newir.static.InputSpec([1, 16, None, None], name="x")])
+    monkeypatch.setattr(tuning, "_fastest", lambda x, sizes, *_: timed.append(x.types[0].substitute(sizes).shape))
+    newir.load_model(tmp_path / "net").tune({"x": random(1, 16, 64, 64)}, tmp_path / "choices.json")
+    assert timed == [[1, 64, 64, 16]]
+
+
+def test_a_bad_path_is_refused_before_any_timing(saved, tmp_path, monkeypatch):
+    monkeypatch.delattr(tuning, "_fastest")
+    for path, message in [(None, "needs a path"), (tmp_path, "is a folder")]:
+        with pytest.raises(newir.Error, match=message):
+            newir.load_model(saved).tune({"x": random(1, 3, 8, 8)}, path)

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import BinaryIO
 
-from newir.formats.atomic import replacing
 from newir_cinn.loops.machine import Choice, Machine
 from newir_cinn.prim.winograd import POINTS
 from newir_core.utils.errors import FormatError, MissingFileError, UnsupportedError, enforce
@@ -16,11 +16,10 @@ def _registers(machine: Machine) -> str:
     return f"{machine.registers} registers of {8 * machine.vector_bytes} bits"
 
 
-def write_tuning(path: Path, choices: Mapping[str, Choice], machine: Machine) -> None:
+def write_tuning(file: BinaryIO, choices: Mapping[str, Choice], machine: Machine) -> None:
     entries = {key: choice._asdict() for key, choice in choices.items()}
     content = {"format": _FORMAT, "version": _VERSION, "cpu": _registers(machine), "choices": entries}
-    with replacing(path) as file:
-        file.write(json.dumps(content, indent=1).encode() + b"\n")
+    file.write(json.dumps(content, indent=1).encode() + b"\n")
 
 
 def read_tuning(path: Path, machine: Machine) -> dict[str, Choice]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from newir._notebook import display, display_bundle
 from newir.device.places import device_for, target_for
+from newir.formats.atomic import replacing
 from newir.formats.legacy import LegacyProgram
 from newir.formats.locate import NoWeightsError, find_program, read_all_weights, read_program
 from newir.formats.program_file import SUFFIX, read_program_file
@@ -84,9 +85,10 @@ class LoadedModel:
         from newir_cinn.tuning import tune
 
         enforce(self._device is None, UnsupportedError, "only a model on the CPU can be tuned")
-        target = self._target()
-        choices = tune(*self._call(feed).primitives_for(feed), target, self._threads)
-        write_tuning(Path(path).expanduser(), choices, target.machine)
+        with replacing(_tuning_path(path)) as file:  # first, so that a bad path wastes no run
+            target = self._target()
+            choices = tune(*self._call(feed).primitives_for(feed), target, self._threads)
+            write_tuning(file, choices, target.machine)
         self._choices = tuple(choices.items())
 
     def __call__(self, *arrays: Any) -> list[Any]:
@@ -132,6 +134,11 @@ class LoadedModel:
         display(self)
 
 
+def _tuning_path(path: str | os.PathLike[str]) -> Path:
+    enforce(isinstance(path, str | os.PathLike), DTypeError, "a tuning file needs a path, not {!r}", path)
+    return Path(path).expanduser()
+
+
 def load_model(
     path: str | os.PathLike[str],
     device: object = "cpu",
@@ -150,7 +157,7 @@ def load_model(
     is_plain = not is_bfloat16 and tuning is None
     enforce(is_plain or place is None, UnsupportedError, "`precision` and `tuning` are for models on the CPU")
     target = target_for(place).in_bfloat16() if is_bfloat16 else target_for(place)
-    choices = {} if tuning is None else read_tuning(Path(tuning).expanduser(), target.machine)
+    choices = {} if tuning is None else read_tuning(_tuning_path(tuning), target.machine)
     model = _open(find_program(Path(path).expanduser()), threads, place)
     model._is_bfloat16, model._choices = is_bfloat16, tuple(choices.items())
     return model

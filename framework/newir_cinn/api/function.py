@@ -36,7 +36,8 @@ class Function:
             has_place = device is not None or isinstance(self._target, Target)
             enforce(has_place, ArgumentError, "{!r} is only for `lower`; to run on a GPU, compile for 'cuda'", target)
             self._program, compiled = self._source, compile_program(checked_copy(self._source), self._target)
-        self._plan = compiled.bind(self._program.parameters, device)
+        parameters = program._parameters if isinstance(program, Schedule) else self._program.parameters
+        self._plan = compiled.bind(parameters, device)
 
     def __call__(self, *inputs: ArrayLike) -> Any:
         arrays = [np.asarray(x) for x in inputs]

@@ -26,4 +26,7 @@ def resolve(name: str) -> tuple[Target | CudaTarget, Device | None]:
     if found := _GPU_ARCHITECTURE.fullmatch(name):
         return cuda_target((int(found[1]), int(found[2]))), None
     enforce(not is_gpu, ArgumentError, "a GPU is 'cuda', 'cuda:N' or an architecture such as 'sm_90', not {!r}", name)
-    return find_target(None if name == "cpu" else name), None
+    try:
+        return find_target(None if name == "cpu" else name), None
+    except ArgumentError as error:
+        raise ArgumentError(f"a target is 'cpu', 'cuda' or a CPU target, and {error}") from None

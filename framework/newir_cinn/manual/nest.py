@@ -42,9 +42,8 @@ class Nest:
         """Make two loops of one, the inner with `factor` steps, and return their names. It need not divide evenly."""
         old, loops = self._find_serial(loop, "split"), self._order.loops
         is_valid = isinstance(factor, Integral) and 1 <= factor <= MAX_FACTOR // old.stride
-        enforce(
-            is_valid, ScheduleError, "a factor for {} is from 1 to {}, not {!r}", loop, MAX_FACTOR // old.stride, factor
-        )
+        reason = "a factor for {} is from 1 to {}, not {!r}: an axis's factors multiply to at most {}"
+        enforce(is_valid, ScheduleError, reason, loop, MAX_FACTOR // old.stride, factor, MAX_FACTOR)
         enforce(len(loops) < MAX_LOOPS, ScheduleError, "a nest has at most {} loops", MAX_LOOPS)
         factor, names = int(factor), (f"{loop}_outer", f"{loop}_inner") if names is None else names
         self._check_new_names(names, loop)

@@ -22,7 +22,7 @@ class Schedule:
     """A program as plain loop nests, one for each kernel. Change the `nests`, and give the schedule to `compile`."""
 
     def __init__(self, program: Program) -> None:
-        self._program = checked_copy(program)
+        self._program, self._parameters = checked_copy(program), program.parameters
         self._fused = fused = checked_copy(program)
         self._guards = check_primitives(fused)
         apply_rules(fused, "simplify", simplify.RULES, sweep=True)
@@ -40,7 +40,7 @@ class Schedule:
         return list(self._by_group.values())
 
     def __repr__(self) -> str:
-        return "\n\n".join(f"# {nest.label}\n{nest}" for nest in self.nests)
+        return "\n\n".join(f"# {nest.label}\n{nest}" for nest in self.nests) or "# The program needs no loop nest."
 
     def _copy(self) -> "Schedule":
         twin = copy(self)
