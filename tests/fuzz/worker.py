@@ -1,6 +1,7 @@
 """A process that runs the checks, so that a crash or a hang is one more failure."""
 
 import faulthandler
+import gc
 import multiprocessing
 import resource
 import signal
@@ -14,6 +15,12 @@ CALLS_PER_PROCESS = 5000
 
 class Crash(Exception):
     pass
+
+
+def _start():
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C might come while it holds a queue's lock
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def _limited(on_gpu, function, *arguments):
@@ -41,9 +48,7 @@ class Worker:
     def call(self, function, *arguments):
         if self._calls == CALLS_PER_PROCESS:
             self.__exit__()
-        # Ctrl-C is the parent's to handle: the child might get it while it holds a queue's lock.
-        context = multiprocessing.get_context("fork")
-        self._pool = self._pool or ProcessPoolExecutor(1, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
+        self._pool = self._pool or ProcessPoolExecutor(1, multiprocessing.get_context("fork"), _start)
         self._calls += 1
         try:
             return self._pool.submit(_limited, self._on_gpu, function, *arguments).result()
