@@ -35,6 +35,7 @@ from newir_core.runtime.cuda.plan import DevicePlan
 from newir_core.runtime.plan import Plan
 from newir_core.runtime.spec import KernelStep, PlanSpec
 from newir_core.utils.errors import DTypeError, IRError, enforce
+from newir_core.utils.locks import IMPORTING
 from newir_core.utils.profiler import span
 
 _OWN = (
@@ -171,7 +172,8 @@ class _KernelGenerator:
         self._launches: dict[object, Launch] = {}
 
     def launch_for(self, op: Operation) -> Launch:
-        from newir_cinn.loops.group import Group  # as late as the backend's generator
+        with IMPORTING:  # as late as the backend's generator
+            from newir_cinn.loops.group import Group
 
         printer = Printer()
         identity = printer.block(op.regions[0].blocks[0]), tuple(printer.symbol_names.names)

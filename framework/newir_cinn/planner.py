@@ -9,14 +9,14 @@ from newir_cinn.flops import count_flops
 from newir_cinn.fusion import GROUP
 from newir_cinn.prim.interpreter import run_reference
 from newir_core.ir import PARAMETER, Dim, DType, Expr, Operation, Program, Value, as_dtype
-from newir_core.ir.dims import symbols_of, terms_of
+from newir_core.ir.dims import spelled_out, symbols_of, terms_of
 from newir_core.ir.shapes import Guard
 from newir_core.runtime.spec import Buffer, Check, HostStep, KernelStep, PlanSpec, SizeOp, Storage, View
 from newir_core.utils.errors import ShapeError, enforce
 from newir_core.utils.profiler import span
 from newir_core.utils.progress import tracked
 
-_SIZE_OPS = {"floordiv": SizeOp.FLOOR_DIVIDE, "min": SizeOp.MINIMUM, "max": SizeOp.MAXIMUM, "common": SizeOp.MAXIMUM}
+_SIZE_OPS = {"floordiv": SizeOp.FLOOR_DIVIDE, "min": SizeOp.MINIMUM, "max": SizeOp.MAXIMUM}
 
 
 class Launch(NamedTuple):
@@ -78,6 +78,8 @@ class _Planner:
             return self._instruction(SizeOp.CONSTANT, dim)
         if dim.kind == "symbol":
             return self._instruction(SizeOp.SYMBOL, 0, len(self.instructions))
+        if dim.kind == "common":
+            return self.slot(spelled_out(dim))
         if dim.kind != "sum":
             return self._fold(_SIZE_OPS[dim.kind], map(self.slot, dim.args))
         terms: list[tuple[Dim, ...]] = [(coefficient, *atoms) for atoms, coefficient in terms_of(dim).items()]

@@ -180,3 +180,11 @@ def test_the_bits_that_numpy_gives_for_bfloat16_go_back_in_as_the_same_numbers()
     other = newir.zeros([2], "bfloat16")
     other.set_value(x.numpy())
     assert other.tolist() == newir.to_tensor(x.numpy()).tolist() == [1.5, -2.0]
+
+
+@pytest.mark.parametrize(("rows", "want"), [((1, 0), 0), ((0, 1), 0), ((1, 4), 4), ((2, 2), 2)])
+def test_a_size_that_is_only_read_follows_broadcasting(tmp_path, rows, want):
+    specs = [newir.static.InputSpec([None, 3], name=name) for name in "ab"]
+    newir.jit.save(lambda a, b: newir.ones([(a + b).shape[0] + 1]), tmp_path / "net", specs)
+    (got,) = newir.load_model(tmp_path / "net")(*(np.ones((n, 3), "float32") for n in rows))
+    assert got.shape == (want + 1,)

@@ -106,3 +106,17 @@ def test_a_fork_while_other_threads_trace_compile_and_run():
         done.set()
     """
     assert run(script, NEWIR_NUM_THREADS=2, PYTHONWARNINGS="ignore") == ["0"] * 12
+
+
+def test_a_fork_during_the_first_compile_of_another_thread(tmp_path):
+    script = """
+        import gc, signal, sys, threading
+        (thread := threading.Thread(target=lambda: newir.ones([3]).exp().numpy())).start()
+        while thread.is_alive() and "newir_cinn.loops.schedules" not in sys.modules:
+            time.sleep(0.0001)
+        if not os.fork():
+            signal.alarm(60)
+            os._exit(not (newir.zeros([3]).tanh().sum() == 0 and gc.isenabled()))
+        print(os.wait()[1])
+    """
+    assert run(script, NEWIR_CACHE_DIR=tmp_path, PYTHONWARNINGS="ignore") == ["0"]

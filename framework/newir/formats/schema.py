@@ -7,6 +7,8 @@ import re
 from functools import cache
 from typing import Any
 
+from newir_core.utils.locks import IMPORTING
+
 # Message: its fields as "name number type", with a star for a repeated one.
 _MESSAGES = {
     "TensorDesc": "data_type 1 int32, dims 2 int64*",
@@ -35,7 +37,8 @@ _FIELD_HEADER = re.compile(rb"([\x08-\x7f])([\x80-\xff]{0,9}[\x00-\x7f])")
 
 @cache
 def message_classes() -> dict[str, Any]:
-    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory  # slow to import
+    with IMPORTING:  # it is slow
+        from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
     file = descriptor_pb2.FileDescriptorProto(name="newir_legacy.proto")
     described = descriptor_pb2.FieldDescriptorProto
@@ -69,7 +72,8 @@ def first_bad_byte(name: str, data: bytes, depth: int = 2) -> int:
 
 def decode(name: str, data: bytes) -> Any:
     """The message, or None if the bytes are not one."""
-    from google.protobuf.message import DecodeError
+    with IMPORTING:
+        from google.protobuf.message import DecodeError
 
     try:
         return message_classes()[name].FromString(data)

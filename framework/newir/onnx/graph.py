@@ -14,7 +14,7 @@ import onnx
 
 from newir_cinn.prim import Array
 from newir_core.ir import Dim, Dims, Expr
-from newir_core.ir.dims import lower_bound, terms_of
+from newir_core.ir.dims import lower_bound, spelled_out, terms_of
 
 BOOL, INT64 = np.dtype(bool), np.dtype(np.int64)
 _RESULT_DTYPES = {
@@ -210,6 +210,8 @@ def _size(size: Expr) -> Wire:
         wire, axis = current().sizes[size]
         return node("Gather", node("Shape", wire), axis)
     need(size.kind != "symbol", "it needs a size that no tensor has")
+    if size.kind == "common":
+        return scalar(spelled_out(size))
     if size.kind == "sum":
         return reduce(Wire.__add__, (_term(*term) for term in terms_of(size).items()))
     first, *others = map(scalar, size.args)

@@ -318,7 +318,7 @@ def maximum(*dims):
 
 
 def common(*dims):
-    """The size that these broadcast to. Where those that are not 1 are equal, it is their maximum."""
+    """The size that these broadcast to."""
     kept = {part for dim in dims for part in (dim.args if isinstance(dim, Expr) and dim.kind == "common" else [dim])}
     kept.discard(1)
     known = [dim for dim in kept if not isinstance(dim, Expr)]
@@ -327,6 +327,11 @@ def common(*dims):
     if len(kept) < 2:
         return kept.pop() if kept else 1
     return intern_expr("common", tuple(sorted(kept, key=serial_of)))
+
+
+def spelled_out(Expr size):
+    """A common size in plain arithmetic."""
+    return maximum(*size.args) * minimum(*size.args, 1)
 
 
 cpdef substitute(dim, dict mapping):

@@ -1,4 +1,4 @@
-"""A lock that a fork cannot leave held."""
+"""Locks that a fork cannot leave held."""
 
 import os
 import threading
@@ -23,3 +23,7 @@ def _free_all() -> None:
 
 _locks: WeakSet[Lock] = WeakSet()
 os.register_at_fork(after_in_child=_free_all)
+
+# Held around an import that waits for its first use. A child forked in the middle of it could never finish it.
+IMPORTING = threading.RLock()
+os.register_at_fork(before=IMPORTING.acquire, after_in_parent=IMPORTING.release, after_in_child=IMPORTING.release)

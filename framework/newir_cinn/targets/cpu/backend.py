@@ -11,6 +11,7 @@ from newir_cinn.targets.cpu import native
 from newir_cinn.targets.cpu.target import Target
 from newir_core.ir import Operation, Program
 from newir_core.ir.shapes import product
+from newir_core.utils.locks import IMPORTING
 from newir_core.utils.profiler import span
 
 if TYPE_CHECKING:
@@ -37,10 +38,10 @@ class CpuBackend:
         """There are none."""
 
     def generate(self, op: Operation, by_hand: "Kernel | None" = None) -> Launch:
-        # A process that finds its plans in the cache does not wait for these.
-        from newir_cinn.loops.group import Group
-        from newir_cinn.loops.schedules import schedule
-        from newir_cinn.targets.cpu.emitter import emit
+        with IMPORTING:  # a process that finds its plans in the cache does not wait for these
+            from newir_cinn.loops.group import Group
+            from newir_cinn.loops.schedules import schedule
+            from newir_cinn.targets.cpu.emitter import emit
 
         with span("compile", "loops and LLVM text"):
             group = Group(op)

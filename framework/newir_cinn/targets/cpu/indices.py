@@ -79,7 +79,7 @@ class Indices:
             return self.values[atom]
         if atom.kind == "floordiv":
             return self._floor_divide(*atom.args)
-        return reduce(partial(self.out.call, "smin" if atom.kind == "min" else "smax"), map(self.value, atom.args))
+        return reduce(partial(self.out.call, f"s{atom.kind}"), map(self.value, atom.args))
 
     def _floor_divide(self, dividend: Dim, divisor: Dim) -> Operand:
         out, x, y = self.out, self.value(dividend), self.value(divisor)

@@ -11,7 +11,7 @@ from newir_core.ir.dims import lower_bound, maximum, symbols_of, terms_of, upper
 from newir_core.ir.shapes import product
 
 _WIDE = "long long"
-_LETTERS = {"floordiv": "q", "min": "m", "max": "m", "common": "m"}
+_LETTERS = {"floordiv": "q", "min": "m", "max": "m"}
 
 
 def _magnitude(dim: Dim) -> float:
@@ -127,8 +127,7 @@ class Indices:
     def _operation(self, atom: Expr) -> Code:
         if atom.kind == "floordiv":
             return self._quotient(*atom.args)
-        function = "minimum" if atom.kind == "min" else "maximum"
-        return reduce(partial(call, f"{function}<{type_of(*atom.args)}>"), map(self.spell, atom.args))
+        return reduce(partial(call, f"{atom.kind}imum<{type_of(*atom.args)}>"), map(self.spell, atom.args))
 
     def _quotient(self, dividend: Dim, divisor: Dim) -> Code:
         if isinstance(divisor, int) and divisor & (divisor - 1) == 0 and divisor < 2**31:
