@@ -5,6 +5,7 @@ import hashlib
 import os
 import stat
 import tempfile
+from functools import cache as once
 from pathlib import Path
 
 import platformdirs
@@ -26,6 +27,14 @@ def entries_directory() -> Path:
 
 def key_for(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()
+
+
+@once
+def version_of(*folders: Path) -> str:
+    """Changes whenever their code does, so that whoever edits a pass never meets a stale plan."""
+    paths = (os.path.join(root, name) for folder in folders for root, _, names in os.walk(folder) for name in names)
+    files = {path: os.stat(path) for path in sorted(paths) if path.endswith((".py", ".so"))}
+    return key_for(*(f"{path} {status.st_size} {status.st_mtime_ns}" for path, status in files.items()))
 
 
 def _path(key: str) -> Path:

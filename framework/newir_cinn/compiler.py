@@ -1,10 +1,8 @@
 """From a program of primitives to a plan that runs, by way of the disk cache."""
 
 import json
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache as once
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -125,10 +123,23 @@ class Compiled:
             return Plan(self.spec, self.kernels, constants_in_one_block(self.setup, parameters), call_host)
 
 
-def compile_program(program: Program, target: Target | CudaTarget) -> Compiled:
-    """Compile a program of primitives, which is used up."""
+def find_compiled(name: str, target: Target | CudaTarget) -> Compiled | None:
+    """What `compile_program` made under this name, in any process, if the cache still has it."""
+    backend = backend_for(target)
+    key = cache.read(_name_key(name, backend))
+    return None if key is None else _read_plan(key.decode(), backend)
+
+
+def _name_key(name: str, backend: Backend) -> str:
+    return cache.key_for("name", _compiler_version(), backend.key(), name)
+
+
+def compile_program(program: Program, target: Target | CudaTarget, name: str | None = None) -> Compiled:
+    """Compile a program of primitives, which is used up. A `name` must stand for no other program."""
     backend = backend_for(target)
     key = cache.key_for("plan", _compiler_version(), backend.key(), str(program))
+    if name:
+        cache.write(_name_key(name, backend), key.encode())
     if compiled := _read_plan(key, backend):
         return compiled
     with backend.dtype_scope():
@@ -155,13 +166,8 @@ def kernel_keys(spec: PlanSpec) -> list[str]:
     return list(dict.fromkeys(step.kernel for step in spec.steps if isinstance(step, KernelStep)))
 
 
-@once
 def _compiler_version() -> str:
-    """Changes whenever the compiler's files do, so that whoever edits a pass never meets a stale plan."""
-    folders = Path(__file__).parent, Path(newir_core.__file__).parent
-    paths = (os.path.join(root, name) for folder in folders for root, _, names in os.walk(folder) for name in names)
-    files = {path: os.stat(path) for path in sorted(paths) if path.endswith((".py", ".so"))}
-    return cache.key_for(*(f"{path} {status.st_size} {status.st_mtime_ns}" for path, status in files.items()))
+    return cache.version_of(Path(__file__).parent, Path(newir_core.__file__).parent)
 
 
 class _KernelGenerator:

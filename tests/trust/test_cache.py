@@ -133,3 +133,26 @@ def test_an_upgrade_plans_again(tmp_path):
     with (site / "newir_cinn/planner.py").open("a") as file:
         file.write("# the next release\n")
     assert run(WORK, first_on_path=[site]) == PLANNED
+
+
+LONG = """
+from newir.static import executable
+{define}
+newir.enable_static()
+x = newir.static.data("x", [], "float32")
+for _ in range(60):
+    x = step(x) + 1
+decomposed, decompose = [], executable.decompose
+executable.decompose = lambda program, guards: (decomposed.append(len(program.body) > 100), decompose(program, guards))
+print(*newir.static.Executor().run(feed=dict(x=0.0), fetch_list=[x]), any(decomposed))
+"""
+
+
+def test_a_long_program_is_decomposed_once_for_all_processes():
+    scripts = [LONG.format(define=f"step = lambda x: x + {n}") for n in (1, 1, 2)]
+    assert [*map(run, scripts)] == [["120.0 True"], ["120.0 False"], ["180.0 True"]]
+
+
+def test_an_edited_op_of_a_user_meets_no_stale_plan():
+    define = "from newir.pir import Value, op\n@op()\ndef step(x: Value) -> Value:\n    return x + {}"
+    assert [run(LONG.format(define=define.format(n))) for n in (1, 2)] == [["120.0 True"], ["180.0 True"]]

@@ -12,7 +12,8 @@ from newir.passes import optimize
 from newir.passes.decompose import decompose
 from newir.passes.output_layout import Orders, leave_channels_last
 from newir.passes.regions import outline_regions
-from newir_cinn.compiler import Compiled, compile_program
+from newir.static.plan_names import plan_name
+from newir_cinn.compiler import Compiled, compile_program, find_compiled
 from newir_cinn.prim import Array
 from newir_cinn.prim.interpreter import interpret
 from newir_cinn.targets.cpu.target import Target
@@ -57,16 +58,24 @@ def _solve(guards: Iterable[Guard], types: Sequence[TensorType]) -> dict[Expr, D
     return solved
 
 
-def to_primitives(trace: Tracer, types: Sequence[TensorType]) -> Program:
+def _traced(trace: Tracer, types: Sequence[TensorType]) -> tuple[Program, Iterable[Guard]]:
     with collect_guards() as guards, remembering_types():
         program = trace(types)
     if solved := _solve(guards, types):
         with collect_guards() as guards, remembering_types():
             program = trace([type.substitute(solved) for type in types])
+    return program, guards
+
+
+def _decomposed(program: Program, guards: Iterable[Guard]) -> Program:
     outline_regions(program)
     optimize(program)
     decompose(program, guards)
     return program
+
+
+def to_primitives(trace: Tracer, types: Sequence[TensorType]) -> Program:
+    return _decomposed(*_traced(trace, types))
 
 
 class _Variant:
@@ -176,13 +185,16 @@ class Executable:
         if fixed:
             self._trace(exact)  # wrong shapes fail here, before any time goes into compiling
         try:
-            program = to_primitives(self._trace, types)
+            program, guards = _traced(self._trace, types)
+            name = None if self._any_layout else plan_name(program, guards)
+            compiled = find_compiled(name, self._target) if name else None
+            program = program if compiled else _decomposed(program, guards)
         except Error:
             if types == exact:
                 raise
             return None
         orders = leave_channels_last(program) if self._any_layout else []
-        compiled = compile_program(program, self._target)
+        compiled = compiled or compile_program(program, self._target, name)
         return _Variant(compiled, self._parameters, self._device, orders, partial(self._trace, types), types)
 
     def _types_with(self, sizes: dict[Expr, Dim]) -> list[TensorType]:
