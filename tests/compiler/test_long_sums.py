@@ -8,7 +8,8 @@ from support import TARGETS, prepare
 LENGTH = 3_000_017
 EPS = np.finfo("float32").eps
 # Equal terms are the hard case, since each addition rounds the same way.
-TERMS = {"equal": np.full(2 * LENGTH, 0.1, "float32"), "random": np.random.default_rng(0).random(2 * LENGTH, "float32")}
+TERMS = [np.broadcast_to(np.float32(term), (2, LENGTH)) for term in (0.1, 0.11, 1 / 3, 0.7, 0.93)]
+TERMS.append(np.random.default_rng(0).random((2, LENGTH), "float32"))
 SUMS = {
     "all": lambda x: x.sum(),
     "rows": lambda x: x.sum(1),
@@ -20,12 +21,12 @@ SUMS = {
 }
 
 
+@pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("unknown", [(), (1,)])
 @pytest.mark.parametrize("name", SUMS)
-def test_a_long_sum_is_as_accurate_as_numpys(name, unknown):
-    call, _ = prepare(SUMS[name], [TERMS["equal"].reshape(2, -1)], unknown, TARGETS[0])
-    for terms in TERMS.values():
-        x = terms.reshape(2, -1)
+def test_a_long_sum_is_as_accurate_as_numpys(name, unknown, target):
+    call, _ = prepare(SUMS[name], [TERMS[-1]], unknown, target)
+    for x in map(np.ascontiguousarray, TERMS):
         (got,), exact = call.run({"x0": x}, 2), SUMS[name](x.astype("float64"))
         ours, numpys = (np.abs(total / exact - 1).max() for total in (got, SUMS[name](x)))
         assert ours <= max(numpys, 2 * EPS)

@@ -82,6 +82,8 @@ def _reduction_admission(anchor: Operation) -> Admission:
             return None if same else "it reduces other axes"
         if compiled_kind(op) is not Kind.ELEMENTWISE:
             return "it does not work element by element"
+        if anchor.name == prim.reduce_parts.ir_name:
+            return "each task has only its own part"
         return None if extents(op.result()) in (whole, reduced) else "it has another shape"
 
     return admit

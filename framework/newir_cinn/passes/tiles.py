@@ -14,7 +14,7 @@ from newir_core.ir import Dim, Operation, Outcome, Program, Rewriter, Value, app
 from newir_core.ir.cleanup import eliminate_common_subexpressions
 from newir_core.ir.dims import lower_bound, maximum, minimum, require_known, upper_bound
 from newir_core.ir.shapes import product
-from newir_core.ir.types import float32
+from newir_core.ir.types import float32, float64
 
 _LONG_REDUCTION, _ELEMENTS_PER_PART = 1 << 16, 1 << 12
 _ROWS_PER_PART, _MAX_ROW_PARTS = 128, 1024
@@ -153,11 +153,6 @@ def choose_kernels(program: Program, machine: Machine) -> None:
     )
 
 
-def _in_parts(x: Value, combine: str, axes: tuple[int, ...], parts: Dim) -> Value:
-    partial = prim.reduce_parts(x, combine=combine, axes=axes, parts=maximum(parts, 1))
-    return prim.reduce(partial, combine=combine, axes=axes)
-
-
 @rewrites(prim.reduce.ir_name)
 def reduce_all_in_parts(op: Operation, rewriter: Rewriter) -> Outcome:
     """A reduction to one number is one task. In parts it is many, and a long sum loses less to rounding."""
@@ -165,7 +160,12 @@ def reduce_all_in_parts(op: Operation, rewriter: Rewriter) -> Outcome:
     size = product(x.dims)
     if product(dims) != 1 or upper_bound(size) < _LONG_REDUCTION or compiled_kind(op) is Kind.HOST:
         return rewriter.decline()
-    total = _in_parts(prim.reshape(x, shape=(size,)), op.attr("combine"), (0,), size // _ELEMENTS_PER_PART)
+    combine, parts = op.attr("combine"), maximum(size // _ELEMENTS_PER_PART, 1)
+    partial = prim.reduce_parts(prim.reshape(x, shape=(size,)), combine=combine, axes=(0,), parts=parts)
+    if combine == "add" and partial.dtype == float32:  # or this sum would add its error to that of the parts
+        total = prim.cast(prim.reduce(prim.cast(partial, dtype=float64), combine=combine, axes=(0,)), dtype=float32)
+    else:
+        total = prim.reduce(partial, combine=combine, axes=(0,))
     return rewriter.replace(prim.reshape(total, shape=dims))
 
 
@@ -181,7 +181,9 @@ def reduce_columns_in_parts(op: Operation, rewriter: Rewriter) -> Outcome:
         return rewriter.decline()
     if x.defining_op and x.defining_op.name in prim.COSTLY and x.use_count > 1:
         return rewriter.decline("the passes of a softmax are best kept together")
-    return rewriter.replace(_in_parts(x, "add", axes, minimum(rows // _ROWS_PER_PART, _MAX_ROW_PARTS)))
+    parts = maximum(minimum(rows // _ROWS_PER_PART, _MAX_ROW_PARTS), 1)
+    partial = prim.reduce_parts(x, combine="add", axes=axes, parts=parts)
+    return rewriter.replace(prim.reduce(partial, combine="add", axes=axes))
 
 
 @rewrites(prim.concat.ir_name)

@@ -27,8 +27,10 @@ _SHORT_SUM = 9
 # The sums of this many strips fit in any target's registers.
 _FEW_STRIPS = range(12)
 # A long sum starts anew after this many terms to a lane, and the blocks' sums are added in float64. So its error does
-# not grow with its length.
-_BLOCK = 16
+# not grow with its length. Eight equal terms lose at most 1.25 units in the last place, and sixteen lose 2.25.
+_BLOCK = 8
+# With no more terms than these to a lane, a row or a column is not worth the blocks.
+_SHORT_ROW, _SHORT_COLUMN = 32, 128
 
 # Some axes, and an index on them.
 Piece: TypeAlias = tuple[list[int], Dims]
@@ -119,7 +121,7 @@ class _Task:
             with loops.nest("r", self.extents(outer)) as plane, self._block(start, length, _BLOCK * lanes) as block:
                 yield lambda: along(plane, *block)
 
-        is_long = upper_bound(length * product(self.extents(outer))) > 2 * _BLOCK * lanes
+        is_long = upper_bound(length * product(self.extents(outer))) > _SHORT_ROW * lanes
         is_long &= upper_bound(length) > 4 * lanes
         self._write_passes(sweep, row, lanes, blocks if is_long else None, across_lanes=True)
 
@@ -161,7 +163,7 @@ class _Task:
                 with self._block(start, count, _BLOCK) as block:
                     yield lambda: sweep(*block)
 
-            self._write_passes(sweep, column, lanes, blocks if upper_bound(count) > 8 * _BLOCK else None)
+            self._write_passes(sweep, column, lanes, blocks if upper_bound(count) > _SHORT_COLUMN else None)
 
     def write_strips_together(self) -> None:
         """A strip for each place on a few short axes, such as a filter's taps. They share what they all read."""
