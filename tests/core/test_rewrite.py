@@ -91,3 +91,17 @@ def test_common_subexpressions_and_dead_code():
     eliminate_dead_code(program)
     assert names(program) == ["data", "scale", "scale", "exp", "concat", "fetch"]
     assert program.ops[4].operand(1) is program.ops[4].operand(2)
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, ZeroDivisionError])
+def test_a_rule_that_is_stopped_halfway_raises_its_own_error(error):
+    @rewrites("pd_op.log")
+    def stopped(op, rewriter):
+        ops.neg(op.operand(0))
+        op.result().replace_all_uses_with(ops.tanh(op.operand(0)))
+        raise error
+
+    program = parse(TEXT)
+    with pytest.raises(error):
+        apply_rules(program, "stopped", [stopped])
+    assert names(program) == ["data", "exp", "tanh", "log", "fetch"]

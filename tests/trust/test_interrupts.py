@@ -1,10 +1,13 @@
 """Ctrl-C. Delays are in CPU time of the main thread, which a busy machine does not stretch."""
 
+import gc
 import itertools
 import signal
+import sys
 import time
 from contextlib import contextmanager
 
+import llvmlite.binding as llvm
 import numpy as np
 import pytest
 
@@ -14,10 +17,18 @@ from support import assert_close, prepare, random
 SIZE = 1500
 
 
+@pytest.fixture(autouse=True)
+def ctrl_c_raises():
+    """A shell's background job starts with it ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @contextmanager
 def interrupted_after(seconds):
     """The signal comes from the system, since a thread could not send it while the GIL is held."""
-    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    before = signal.signal(signal.SIGVTALRM, lambda *_: signal.raise_signal(signal.SIGINT))
     start = time.thread_time()
     try:
         with pytest.raises(KeyboardInterrupt):
@@ -86,3 +97,33 @@ def test_a_compile_stops_wherever_it_is_and_can_be_done_again(tmp_path, monkeypa
         assert newir.in_dynamic_mode()
         if milliseconds % 5 == 0:
             assert_close(call.run(feed, 2)[0], call.run_reference(feed)[0], 1e-4)
+
+
+def test_llvm_finishes_its_kernel_first(tmp_path, monkeypatch):
+    monkeypatch.setenv("NEWIR_CACHE_DIR", str(tmp_path))
+    verify, verified = llvm.ModuleRef.verify, []
+
+    def interrupted_verify(module):
+        signal.raise_signal(signal.SIGINT)
+        verified.append(verify(module))
+
+    call, feed = prepare(lambda x: x * 0.8127 + x.sin(), [random(3, 5)])
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(llvm.ModuleRef, "verify", interrupted_verify)
+        call.run(feed, 2)
+    assert len(verified) == 1
+    assert_close(call.run(feed, 2)[0], call.run_reference(feed)[0])
+
+
+def test_freeing_a_plan_runs_no_finalizer_that_could_drop_an_interrupt():
+    gc.collect()
+    call, feed = prepare(lambda x: x * 0.5519 + x.cos(), [random(3, 5)])
+    call.run(feed, 2)
+    entered = []
+    sys.setprofile(lambda frame, event, _: event == "call" and entered.append(frame.f_code.co_qualname))
+    try:
+        del call
+        gc.collect()
+    finally:
+        sys.setprofile(None)
+    assert not [name for name in entered if name.endswith(("__del__", "remove"))]

@@ -147,7 +147,7 @@ def _trace_back(recording: Profile, dispatches: Dispatches | None) -> Timing:
     seconds = Counter[int]()
     runs = _nested(recording.events)
     for event, _ in runs:
-        if id(event) in eager or _plan_of(event) in VARIANTS:
+        if id(event) in eager or VARIANTS.get(_plan_of(event)):
             seconds[0 if id(event) in eager else _plan_of(event)] += round(1e9 * event.seconds)
     plan = max(seconds, key=seconds.__getitem__, default=0)
     if (variant := VARIANTS.get(plan)) is None:

@@ -3,15 +3,15 @@
 from collections.abc import MutableMapping
 from types import CellType, MemberDescriptorType
 from typing import Any
-from weakref import WeakValueDictionary
 
 from newir._nest import flatten
 from newir.nn.layer.layers import Layer
 from newir_core.dispatch.tensor import Tensor
+from newir_core.utils.interrupts import WeakValues
 
 MISSING = object()
 # By identity, since `==` on tensors compares elements.
-_assigned: WeakValueDictionary[int, Tensor] = WeakValueDictionary()
+_assigned: WeakValues[int, Tensor] = WeakValues()
 
 
 def was_assigned(value: Any) -> bool:
@@ -66,4 +66,6 @@ class Slot:
             setattr(self.owner, self.name, value)
         else:
             self.write(value)
-        _assigned.update((id(x), x) for x in flatten(value)[0] if isinstance(x, Tensor))
+        for x in flatten(value)[0]:
+            if isinstance(x, Tensor):
+                _assigned[id(x)] = x

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
-from weakref import WeakValueDictionary
 
 from newir.autograd.functional import grad as gradients_of
 from newir.static.program import program_guard
@@ -12,10 +11,11 @@ from newir_core.dispatch.tensor import Tensor
 from newir_core.dispatch.tracer import current_trace
 from newir_core.ir import Value
 from newir_core.utils.errors import ArgumentError, enforce
+from newir_core.utils.interrupts import WeakValues
 
 Chosen = Iterable[Tensor | str] | None
 # Their `_revised` gets the gradients that no `backward()` has seen. They are the DataParallel layers, oldest first.
-REVISERS: WeakValueDictionary[int, Any] = WeakValueDictionary()
+REVISERS: WeakValues[int, Any] = WeakValues()
 
 
 def pairs_for(loss: Any, known: Sequence[Tensor], parameters: Chosen, no_grad_set: Chosen) -> list[tuple[Any, Any]]:
@@ -25,7 +25,7 @@ def pairs_for(loss: Any, known: Sequence[Tensor], parameters: Chosen, no_grad_se
         grads = [param.grad for param in params]
     else:
         grads = gradients_of(loss, params, retain_graph=True, allow_unused=True, no_grad_vars=list(left_out))
-        for reviser in list(REVISERS.values()):
+        for reviser in REVISERS.values():
             grads = list(reviser._revised(dict(zip(params, grads, strict=True))).values())
     return [(param, grad) for param, grad in zip(params, grads, strict=True) if grad is not None]
 

@@ -5,7 +5,6 @@ from contextvars import ContextVar
 from functools import partial
 from math import inf
 from typing import Any, TypeAlias, TypeVar
-from weakref import WeakValueDictionary
 
 from newir.ops.record import remembering_types
 from newir.passes import optimize
@@ -27,6 +26,7 @@ from newir_core.runtime.cuda.plan import DevicePlan
 from newir_core.runtime.plan import Plan
 from newir_core.utils.collector import collector_paused
 from newir_core.utils.errors import Error, OutOfMemoryError, ShapeError
+from newir_core.utils.interrupts import WeakValues
 from newir_core.utils.lru import LruCache
 
 _MAX_SPECIAL_CASES = 16
@@ -39,7 +39,7 @@ T = TypeVar("T")
 Tracer: TypeAlias = Callable[[Sequence[TensorType]], Program]
 Source: TypeAlias = Callable[[], Program]
 # By the id of their specs, so that a profile can show the program behind a plan.
-VARIANTS: WeakValueDictionary[int, "_Variant"] = WeakValueDictionary()
+VARIANTS: WeakValues[int, "_Variant"] = WeakValues()
 
 
 def _solve(guards: Iterable[Guard], types: Sequence[TensorType]) -> dict[Expr, Dim]:

@@ -158,6 +158,12 @@ class Rewriter:
             if not (op := self._created.pop()).erased:
                 op.erase()
 
+    def _abandon(self) -> None:
+        """After an error or Ctrl-C, which may have come when the program already uses some of the new ops."""
+        for op in reversed(self._created):
+            if not (op.erased or any(result.use_count for result in op.results)):
+                op.erase()
+
 
 def walk(block: Block) -> list[Operation]:
     """The block's ops, each followed by those in its regions."""
@@ -225,9 +231,11 @@ def _offer(op: Operation, rules: Sequence[Rule], stage: Stage, sweep: bool) -> R
             with Scope(rewriter.builder):
                 outcome = rule.body(op, rewriter)
             enforce(isinstance(outcome, Outcome), IRError, "{} must return replace(), erase() or decline()", rule.name)
-        finally:
+        except BaseException:
             if not op.erased:
-                rewriter._undo()
+                rewriter._abandon()
+            raise
         if op.erased:
             return rewriter
+        rewriter._undo()
     return None

@@ -2,7 +2,8 @@
 
 import os
 import threading
-from weakref import WeakSet
+
+from newir_core.utils.interrupts import WeakValues
 
 
 class Lock:
@@ -13,15 +14,15 @@ class Lock:
 
     def __init__(self) -> None:
         self.held = threading.RLock()
-        _locks.add(self)
+        _locks[id(self)] = self
 
 
 def _free_all() -> None:
-    for lock in _locks:
+    for lock in _locks.values():
         lock.held = threading.RLock()
 
 
-_locks: WeakSet[Lock] = WeakSet()
+_locks: WeakValues[int, Lock] = WeakValues()
 os.register_at_fork(after_in_child=_free_all)
 
 # Held around an import that waits for its first use. A child forked in the middle of it could never finish it.

@@ -1,4 +1,7 @@
-"""Compiles LLVM text to object code, and loads object code into this process."""
+"""Compiles LLVM text to object code, and loads object code into this process.
+
+Ctrl-C waits for llvmlite, which would free an object twice if it were stopped while it frees one.
+"""
 
 import os
 from collections.abc import Iterator
@@ -6,11 +9,12 @@ from contextlib import contextmanager, nullcontext
 from functools import cache
 from itertools import count
 from typing import Any
-from weakref import WeakValueDictionary
+from weakref import ref
 
 import llvmlite.binding as llvm
 
 from newir_cinn.targets.cpu.target import Target
+from newir_core.utils.interrupts import WeakValues, deferring_interrupts
 from newir_core.utils.profiler import span
 
 LLVM_VERSION = ".".join(map(str, llvm.llvm_version_info))
@@ -21,7 +25,9 @@ KEEP_ORDER = "; The instructions stay in this order."
 _lock = llvm.ffi.lib._lock._lock  # llvmlite takes it around every call, so a fork must wait for it
 os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 _library_numbers = count()  # a library's name can never be used again
-_loaded: WeakValueDictionary[str, "NativeKernel"] = WeakValueDictionary()
+_loaded: WeakValues[str, "NativeKernel"] = WeakValues()
+_libraries: dict[ref["NativeKernel"], Any] = {}
+_unused: list[ref["NativeKernel"]] = []
 
 
 @cache
@@ -51,6 +57,7 @@ def _without_scheduler() -> Iterator[None]:
         llvm.set_option("newir", "-enable-misched=true")
 
 
+@deferring_interrupts()
 def _generate(text: str, target: Target, method: str) -> Any:
     order = _without_scheduler() if KEEP_ORDER in text else nullcontext()
     with _lock, order, llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
@@ -69,13 +76,16 @@ def assembly(text: str, target: Target) -> str:
 
 
 class NativeKernel:
-    """A function in memory. It is unloaded when the last plan that holds it goes."""
+    """A function in memory. When the last plan that holds it has gone, the next load unloads it."""
 
+    @deferring_interrupts()
     def __init__(self, code: bytes) -> None:
         builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process().export_symbol(ENTRY)
         with _lock:
-            self._library = builder.link(_jit(), f"kernel{next(_library_numbers)}")
-        self.address: int = self._library[ENTRY]
+            while _unused:
+                _libraries.pop(_unused.pop()).close()
+            library = _libraries[ref(self, _unused.append)] = builder.link(_jit(), f"kernel{next(_library_numbers)}")
+        self.address: int = library[ENTRY]
 
 
 def find_loaded(key: str) -> NativeKernel | None:
