@@ -16,7 +16,7 @@ HEAD = """# Translated ops
 [Models](models.md#gaps) says what is missing, and what can be a gap even in an op that is listed.
 
 - The `*_grad` op of a Paddle 1 or 2 type comes with it.
-- Paddle 3's names are shown without `pd_op.`, and each includes its in-place form.
+- Paddle 3's names are shown without `pd_op.` or `custom_op.`, and each includes its in-place form.
 - The readers handle `feed` and `fetch`, and in JSON also `data`, `if`, `while`, `pylayer`, `assign_out_` and the
   `builtin` and `cf` ops around them.
 """
@@ -34,8 +34,8 @@ def types_by_family():
 
 
 def spellings(types):
-    old = {name for name in types if not name.startswith("pd_op.") and not name.endswith("_grad")}
-    return old, {re.sub(r"^pd_op\.|_$", "", name) for name in types if name.startswith("pd_op.")}
+    old = {name for name in types if "." not in name and not name.endswith("_grad")}
+    return old, {re.sub(r"^\w+\.|_$", "", name) for name in types if "." in name}
 
 
 def page():

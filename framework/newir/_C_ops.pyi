@@ -532,6 +532,8 @@ else:
         """x with `value` wherever the mask holds. The three broadcast together."""
     def match_matrix_tensor(x: TensorLike, x_offsets: TensorLike, y: TensorLike, y_offsets: TensorLike, w: TensorLike) -> tuple[Tensor, Tensor]:
         """x @ w[:, channel] @ y.T for each pair of sequences, and the offsets of these maps."""
+    def matched_rbox_iou(x: TensorLike, y: TensorLike) -> Tensor:
+        """The intersection over union of the rotated boxes in each row."""
     def matmul(x: TensorLike, y: TensorLike, transpose_x: builtins.bool = False, transpose_y: builtins.bool = False) -> Tensor:
         """The matrix product, as in NumPy. Axes before the last two broadcast."""
     def matrix_exp(x: TensorLike) -> Tensor:
@@ -606,6 +608,8 @@ else:
         """Minus the log-probability of each sample's class. Without `log_input`, the input holds plain probabilities."""
     def nms(x: TensorLike, threshold: Float = 1.0) -> Tensor:
         """For boxes that come best first, the positions of those that no earlier survivor overlaps by over `threshold`."""
+    def nms_rotated(boxes: TensorLike, scores: TensorLike, threshold: Float) -> Tensor:
+        """The rows of the rotated boxes that no better survivor overlaps by more than the threshold, best first."""
     def nonzero(x: TensorLike) -> Tensor:
         """The coordinates of the elements that are not 0, one to a row."""
     def normalize(x: TensorLike, p: Float = 2, axis: Int = 1, epsilon: Float = 1e-12) -> Tensor:
@@ -687,6 +691,10 @@ else:
         """Whole numbers from [low, high)."""
     def randperm(key: TensorLike, n: Any, dtype: Any = ...) -> Tensor:
         """The numbers from 0 to n - 1, shuffled."""
+    def rbox_iou(x: TensorLike, y: TensorLike) -> Tensor:
+        """The intersection over union of each rotated box of x with each of y.
+
+        A box is x and y of its centre, its width, its height, and its angle in radians."""
     def read_sizes(x: TensorLike) -> list[Tensor]:
         """For each integer in x, a tensor of no rows and that many columns. Later ops can use that as a size."""
     def real(x: TensorLike) -> Tensor:

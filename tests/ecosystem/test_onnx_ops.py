@@ -16,7 +16,8 @@ CASES = [(name, number) for name, samples in SAMPLES.items() for number in range
 # The primitives that ONNX has nothing like. docs/onnx.md says which ops they stand for.
 LACKING = """best_beams trace_beams ctc transducer draw shuffled_iota edit_distance greedy_matches gru lstm linalg
 row_order log_partition matching_positions table_union reinterpret segment_argmax special window_argmax
-all_reduce all_gather all_to_all broadcast_from reduce_scatter transfer hash_rows word_pieces polygon_nms""".split()
+all_reduce all_gather all_to_all broadcast_from reduce_scatter transfer hash_rows word_pieces polygon_nms
+rotated_nms rotated_overlaps""".split()
 # These samples take a way through their op that an export for unknown sizes does not. That must not go unseen.
 NEED_THEIR_SIZES = {("squeeze", 1), ("cross", 0)}
 

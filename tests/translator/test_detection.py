@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
+from json_writer import JsonWriter
 from legacy_programs import run_op
-from newir import LoDTensor
+from newir import LoDTensor, ShapeError, to_tensor
+from newir import _C_ops as ops
 from support import assert_close
 
 # The second box overlaps the first, and the third neither.
@@ -98,3 +100,47 @@ def test_rotated_boxes_are_suppressed_as_polygons():
         rows, index, _ = run_op("multiclass_nms3", inputs, "Out Index NmsRoisNum", nms_threshold=threshold, **limits)
         assert index[:, 0].tolist() == kept
         assert_close(rows[:, 2:], polygons[0, kept])
+
+
+# A square, the same turned by 45 degrees, a bar through both that is turned by 90, a far one, and one that is too thin.
+ROTATED = np.float32(
+    [[5, 5, 2, 2, 0], [5, 5, 2, 2, np.pi / 4], [5, 5.5, 1, 8, np.pi / 2], [50, 5, 2, 2, 1], [5, 5, 2, 0.005, 0]]
+)
+
+
+@pytest.mark.parametrize("slots", [("RBox1", "RBox2"), ("RBOX1", "RBOX2")])
+def test_the_overlap_of_rotated_boxes(slots):
+    got = run_op("rbox_iou", dict(zip(slots, [ROTATED[[0, 4]], ROTATED], strict=True)), "Output")
+    assert_close(got, np.float32([[1, 0.5**0.5, 2 / 10, 0, 0], [0] * 5]))
+
+
+def test_the_overlap_of_rotated_boxes_is_the_share_of_points_in_both():
+    generator = np.random.default_rng(0)
+    pairs = np.float32(generator.uniform([-1, -1, 0.5, 0.5, -4], [1, 1, 3, 3, 4], (2, 12, 5)))
+    line = np.linspace(-3.5, 3.5, 701)
+    x, y, width, height, angle = np.moveaxis(pairs, -1, 0)[..., None]
+    points = (np.add.outer(line, 1j * line).ravel() - x - 1j * y) * np.exp(-1j * angle)
+    is_inside = (abs(points.real) < width / 2) & (abs(points.imag) < height / 2)
+    got = run_op("matched_rbox_iou", {"RBOX1": pairs[0], "RBOX2": pairs[1]}, "Output")
+    np.testing.assert_allclose(got, is_inside.all(0).sum(1) / is_inside.any(0).sum(1), atol=2e-3)
+    with pytest.raises(ShapeError, match="pairs"):
+        ops.matched_rbox_iou(to_tensor(pairs[0]), to_tensor(pairs[1, :3]))
+
+
+@pytest.mark.parametrize(
+    ("threshold", "kept"), [(0.8, [4, 1, 3, 0, 2]), (0.5, [4, 1, 3, 2]), (0.1, [4, 1, 3]), (-1.0, [4])]
+)
+def test_suppression_among_rotated_boxes(threshold, kept):
+    inputs = {"Boxes": ROTATED, "Scores": np.float32([0.5, 0.8, 0.1, 0.7, 0.9])}
+    assert run_op("nms_rotated", inputs, "Output", threshold=threshold).tolist() == kept
+
+
+def test_rotated_boxes_in_json_and_none_at_all(tmp_path):
+    writer = JsonWriter()
+    boxes, scores = writer.data("boxes", -1, 5), writer.data("scores", -1)
+    results = [writer.op(f"3.{name}", boxes, boxes) for name in ("rbox_iou", "matched_rbox_iou")]
+    model = writer.load(tmp_path, *results, writer.op("3.nms_rotated", boxes, scores, threshold=0.5))
+    overlaps, own, kept = model(ROTATED[:2], np.float32([0.1, 0.2]))
+    assert_close(overlaps, np.float32([[1, 0.5**0.5], [0.5**0.5, 1]]))
+    assert (own.tolist(), kept.tolist()) == ([1, 1], [1])
+    assert [x.shape for x in model(ROTATED[:0], np.float32([]))] == [(0, 0), (0,), (0,)]

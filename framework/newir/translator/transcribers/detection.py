@@ -195,3 +195,14 @@ def deformable_conv(op: LegacyOp) -> Value:
     op.ignore("im2col_step")
     operands = op.input("Input"), op.input("Offset"), op.input("Filter"), op.optional_input("Mask")
     return ops.deformable_conv(*operands, **op.given("strides paddings dilations deformable_groups groups"))
+
+
+@transcribes("rbox_iou", "matched_rbox_iou", "custom_op.rbox_iou", "custom_op.matched_rbox_iou")
+def rotated_overlaps(op: LegacyOp) -> Value:
+    """PaddleDetection's releases differ in how they spell the slots."""
+    slots = next((pair for pair in [("RBox1", "RBox2"), ("0", "1")] if op.inputs(pair[0])), ("RBOX1", "RBOX2"))
+    return (ops.matched_rbox_iou if "matched" in op.type else ops.rbox_iou)(*map(op.input, slots))
+
+
+renames({"nms_rotated": Renaming("nms_rotated", "Boxes Scores")})
+renames({"custom_op.nms_rotated": Renaming("nms_rotated", "0 1")})
