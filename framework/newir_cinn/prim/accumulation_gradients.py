@@ -59,7 +59,7 @@ def conv_input(y: Value, weights: Value, size: Dims, groups: int, geometry: Mapp
     dilations, places = geometry["dilations"], y.dims[:3]
     low = tuple((window[n] - 1) * dilations[n] - geometry["low"][n] for n in range(2))
     high = tuple(maximum(size[n] + geometry["low"][n] - y.dims[n + 1], 0) for n in range(2))
-    if tuple(geometry["strides"]) == (1, 1) and min(map(lower_bound, low)) >= 0:
+    if tuple(geometry["strides"]) == (1, 1) and min(map(lower_bound, low)) >= 0 and 0 not in size:
         turned = transpose(flip(flip(by_group, 0), 1), perm=(0, 1, 4, 3, 2))
         turned = reshape(turned, shape=(*window, outputs // groups, groups * inputs))
         result = conv(y, turned, groups=groups, strides=(1, 1), dilations=dilations, low=low, high=high)
