@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import compress
 from typing import Any, NamedTuple
 
 from newir.autograd.transform import Gradients, backpropagate
@@ -23,6 +24,8 @@ class GradientOp(Record):
 
     It gives a gradient for each of f's operands that `needs` one. Those two attributes come after f's own.
     """
+
+    is_gradient = True
 
     def __init__(self, forward: Record) -> None:
         parameters = [("values", Role.OPERAND_LIST)]
@@ -157,12 +160,7 @@ class Gradient(NamedTuple):
         """For the operands and results of these types, whether the gradient reads more than their shapes."""
         op, grads = self.bound.op, [x for x, has in zip(types[-len(self.given) :], self.given, strict=True) if has]
         assert isinstance(op, Record)
-        block, results = op.sketch([[*types, *grads][pick] for pick in self.picks], self.bound.attrs)
-        live = set(results)
-        for step in reversed(block.ops):
-            if step.symbols_bound or not live.isdisjoint(step.results):
-                live.update(step.operands)
-        read = {pick for pick, value in zip(self.picks, block.arguments, strict=True) if value in live}
+        read = set(compress(self.picks, op.operands_read([[*types, *grads][n] for n in self.picks], self.bound.attrs)))
         return tuple(position in read for position in range(len(types)))
 
 

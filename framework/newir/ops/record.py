@@ -47,6 +47,7 @@ class Record(Op):
 
     fixed: frozenset[str] = frozenset()
     sized: frozenset[str] = frozenset()
+    is_gradient = False
 
     def define_gradient(self, rule: Rule) -> Rule:
         """Bring a rule in place of the one that follows from the body.
@@ -61,6 +62,15 @@ class Record(Op):
         arguments = self.arguments_of(range(count), attrs) if self.fixed else {}
         found = [arguments[name] for name in self.fixed]
         return {position for entry in found for position in (entry if isinstance(entry, list) else [entry])}
+
+    def operands_read(self, types: Sequence[TensorType], attrs: Mapping[str, Any]) -> list[bool]:
+        """For operands of these types, whether the body reads more than their shapes."""
+        block, results = self.sketch(types, attrs)
+        live = set(results)
+        for step in reversed(block.ops):
+            if step.symbols_bound or not live.isdisjoint(step.results):
+                live.update(step.operands)
+        return [x in live for x in block.arguments]
 
     def sketch(self, types: Sequence[TensorType], attrs: Mapping[str, Any]) -> tuple[Block, list[Value]]:
         """The body's primitives for operands of these types, in a block of their own, and its results."""

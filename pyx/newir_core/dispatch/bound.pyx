@@ -217,6 +217,12 @@ cdef class BoundOp(Runner):
 
     def gradients(self, list values, grads, tuple needs):
         """The operands' gradients where `needs` is true, from the operands and results, and the results' gradients."""
+        if active_scope().tracer is None and self.op.is_gradient:
+            # Eager mode never saved what a gradient does not read. Zeros sent back to it could meet an infinity.
+            types = [x.type for x in (values if isinstance(values[0], Value) else layouts_of(values))[:len(needs)]]
+            needs = tuple([need and read for need, read in zip(needs, self.op.operands_read(types, self.attrs))])
+            if True not in needs:
+                return [None] * len(needs)
         gradient = self.gradient(needs, tuple([grad is not None for grad in grads]))
         values = values + [grad for grad in grads if grad is not None]
         cdef list found = (<BoundOp>gradient.bound).apply([values[pick] for pick in gradient.picks])
