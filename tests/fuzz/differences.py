@@ -26,13 +26,18 @@ class Ties:
         return results
 
 
+def _widened(line):
+    line = re.sub(r"b?float(16|32)", "float64", line).replace("complex64", "complex128")
+    return re.sub(r"= (\S+ / \S+)$", r"= widened(\1)", line)  # a quotient of integers is float32
+
+
 def check(lines, on_reference):
     """Whether the program's last gradient could be checked, and any objection to it."""
     found = [(n, match) for n, line in enumerate(lines) if (match := GRADIENT.fullmatch(line))]
     if not found or NOT_DIFFERENTIABLE.search(str(lines[: found[-1][0]])):
         return False, None
     position, (gradient, y, x, weights) = found[-1][0], found[-1][1].groups()
-    lines = [re.sub(r"b?float(16|32)", "float64", line).replace("complex64", "complex128") for line in lines]
+    lines = [*map(_widened, lines)]
     with oracle.using(ties := Ties()):
         slopes, at, factors = on_reference([*lines[: position + 1], f"results = [{gradient}, {y}, {weights}]"])()
     direction = contents("direction", "float64", slopes.shape, "normal")

@@ -13,7 +13,7 @@ import numpy as np
 
 import newir
 from fuzz import differences
-from fuzz.language import Run
+from fuzz.language import Run, target_of
 from fuzz.oracle import Oracle
 from guard_pages import guarding
 from newir.device.places import device_for, target_for
@@ -119,6 +119,17 @@ def _overwrites_saved_value(lines):
     return False
 
 
+def _objection(oracle, engine, lines, uses_winograd):
+    results = run_on(engine, lines)
+    objection = oracle.objection(results)
+    if objection:  # fetching every value changes what is fused, so it is still the first results that are judged
+        names = filter(None, map(target_of, lines[:-1]))
+        with suppress(*REFUSALS):
+            values = [*map(np.asarray, run_on(engine, [*lines[:-1], f"results = [{', '.join(names)}]"]))]
+            return Oracle(on_reference(lines), uses_winograd, values).objection(results) and objection
+    return objection
+
+
 def check(lines, engines):
     """What ran, and the first failure or None. What the reference refuses, each engine must refuse too."""
     ran, engine = [], "reference"
@@ -135,7 +146,7 @@ def check(lines, engines):
                 elif engine == "eager" and _overwrites_saved_value(lines):
                     checked, objection = False, None
                 elif refusal is None:
-                    checked, objection = True, oracle.objection(run_on(engine, lines))
+                    checked, objection = True, _objection(oracle, engine, lines, uses_winograd)
                 else:
                     checked, objection = True, None if _refuses(engine, lines) else f"it was not refused: {refusal}"
                 ran += [engine] * checked

@@ -62,8 +62,12 @@ def repeat(count, body, x):
     return while_loop(lambda n, x: n > 0, lambda n, x: (n - 1, body(x)), [count, x])[1]
 
 
+def widened(x):
+    return x.astype("float64") if x.dtype == newir.float32 else x
+
+
 NAMES = {"newir": newir, "F": newir.nn.functional, "prim": Primitives(), "cond": cond, "inf": inf, "nan": nan}
-NAMES |= {"gradient": gradient, "repeat": repeat}
+NAMES |= {"gradient": gradient, "repeat": repeat, "widened": widened}
 
 
 @lru_cache(4096)

@@ -2,11 +2,13 @@
 
 No fixed tolerance suits random programs, which cancel, divide by almost 0 and branch on last bits. So results that
 differ from the reference's are judged element by element, by how far the reference itself moves when each of its
-steps is rounded in other ways.
+steps is rounded in other ways. Next to a pole or a tie, hardly any of those ways is like the engine's. So the last
+resort is a reference that rounds each step as the engine did, where that is within the step's own bound.
 """
 
 import zlib
 from contextlib import contextmanager
+from functools import partial
 from unittest.mock import patch
 
 import ml_dtypes
@@ -88,9 +90,11 @@ class Disturbance:
             error = error + float(limits.tiny) * (name not in ("add", "subtract")) * (np.abs(result) < limits.tiny)
             noise = noise + 1j * self._noise(f"{name} i", result) if result.dtype.kind == "c" else noise
             is_exact = ~np.isfinite(error) | ((size == 0) & (name != "exp"))
-            result = np.where(
-                is_open & (self._seed % 2 == 0), np.nan, np.where(is_exact, result, result + noise * error)
-            )
+            result = np.where(is_exact, result, result + noise * error)
+            if self._seed % 2 == 0:
+                result = np.where(is_open, np.nan, result)
+            elif self._seed % 4 == 1 and result.dtype.kind == "f":  # as a product does that is fused with a sum
+                result = np.where(is_open, np.clip(result, -float(limits.max), float(limits.max)), result)
             result = np.where((name == "exp") & (np.abs(result) < 2 * limits.tiny) & (self._seed % 2 == 0), 0, result)
         if self._seed % 3 == 0 and result.dtype.kind == "f":  # no rule gives these a sign
             has_no_sign = np.isnan(result) | ((result == 0) & (name in SUMS or combine in ("maximum", "minimum")))
@@ -121,10 +125,35 @@ class Disturbance:
         return np.abs(result) * (2 if name in ("multiply", "divide", "cast") else 6), overflows
 
 
+class Imitation(Disturbance):
+    """Gives one of an engine's `values` for a step that might have been rounded to it. Seed 0 disturbs no other step."""
+
+    def __init__(self, seed, conv_errs_as_a_whole, values):
+        super().__init__(seed, conv_errs_as_a_whole)
+        self._values = [*values, *(x.transpose(0, 2, 3, 1) for x in values if x.ndim == 4)]
+
+    def _disturb(self, name, result, operands, attrs):
+        dtype = _terms(name, operands).dtype
+        if name not in (*EXACT, "cast", "bitcast") and kind_of(result) in "fc":
+            limits, exact = ml_dtypes.finfo(dtype), _wide(result)
+            bound = self._size_of_error(name, exact, operands, attrs, limits)[0] * float(limits.eps)
+            for value in self._values:
+                if (value.dtype, value.size) == (dtype, result.size):
+                    value = value.reshape(result.shape)
+                    is_near = np.isfinite(exact) & (np.abs(_wide(value) - exact) <= bound)
+                    if (is_near | _same(value, result)).all():
+                        return value
+        return super()._disturb(name, result, operands, attrs) if self._seed else result
+
+
 @contextmanager
 def using(reference):
     with patch.object(interpreter, "run_reference", reference):
         yield
+
+
+def _same(got, want):
+    return (got == want) | (np.isnan(got) & np.isnan(want))
 
 
 def _close(got, want):
@@ -134,7 +163,7 @@ def _close(got, want):
     finite = np.abs(want[np.isfinite(want)])
     typical = np.median(finite[:: finite.size // 99 + 1]) if finite.size else 0
     is_near = np.abs(got - want) <= min(16 * eps, 1e-2) * (np.abs(want) + typical)
-    return (got == want) | (np.isnan(got) & np.isnan(want)) | (is_near & np.isfinite(want))
+    return _same(got, want) | (is_near & np.isfinite(want))
 
 
 def _within(got, runs):
@@ -142,16 +171,19 @@ def _within(got, runs):
     if kind_of(got) not in "fc":
         return np.any([run != runs[0] for run in runs], 0)
     got, (want, *others) = _wide(got), [*map(_wide, runs)]
-    distances = np.array([np.where((x == want) | (np.isnan(x) & np.isnan(want)), 0, np.abs(x - want)) for x in others])
+    distances = np.array([np.where(_same(x, want), 0, np.abs(x - want)) for x in others])
     return ~np.isfinite(distances).all(0) | (np.abs(got - want) <= 4 * distances.max(0))
 
 
 class Oracle:
-    """`run` gives a program's results on the reference kernels."""
+    """`run` gives a program's results on the reference kernels. `values` are an engine's, for the steps to imitate."""
 
-    def __init__(self, run, conv_errs_as_a_whole=False):
-        self._run, self._conv_errs_as_a_whole = lambda: [*map(np.asarray, run())], conv_errs_as_a_whole
-        with using(exact_reference):
+    def __init__(self, run, conv_errs_as_a_whole=False, values=None):
+        self._run = lambda: [*map(np.asarray, run())]
+        self._rounding = partial(Disturbance, conv_errs_as_a_whole=conv_errs_as_a_whole)
+        if values:
+            self._rounding = partial(Imitation, conv_errs_as_a_whole=conv_errs_as_a_whole, values=values)
+        with using(self._rounding(0) if values else exact_reference):
             self.results = self._run()
         self._runs = [self.results]
 
@@ -159,7 +191,7 @@ class Oracle:
         """None if even the shapes depend on rounding."""
         while len(self._runs) <= count:
             try:
-                with using(Disturbance(len(self._runs), self._conv_errs_as_a_whole)):
+                with using(self._rounding(len(self._runs))):
                     self._runs.append(self._run())
             except newir.Error:
                 return None
