@@ -126,7 +126,7 @@ class Disturbance:
 
 
 class Imitation(Disturbance):
-    """Gives one of an engine's `values` for a step that might have been rounded to it. Seed 0 disturbs no other step."""
+    """Gives one of an engine's `values` for a step that might be rounded to it. Seed 0 disturbs no other step."""
 
     def __init__(self, seed, conv_errs_as_a_whole, values):
         super().__init__(seed, conv_errs_as_a_whole)
