@@ -176,3 +176,14 @@ def test_a_write_to_a_result_leaves_the_operand(region, mode):
     x = newir.ones([2])
     result = mode(lambda x, n: region(x, n).scale_(3))(x, newir.to_tensor(0))
     assert (x.tolist(), result.tolist()) == ([1, 1], [3, 3])
+
+
+@pytest.mark.parametrize("turns", [0, 2])
+@pytest.mark.parametrize("mode", [lambda function: function, newir.jit.to_static])
+def test_a_variable_that_is_changed_in_place_comes_back_as_a_copy(turns, mode):
+    def function(x, n):
+        return while_loop(lambda n, x: n > 0, lambda n, x: (n - 1, x.add_(x)), [n, x])[1].scale_(3)
+
+    x = newir.ones([])
+    result = mode(function)(x, newir.to_tensor(turns))
+    assert (x.item(), result.item()) == (2**turns, 3 * 2**turns)

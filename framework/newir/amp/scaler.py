@@ -9,6 +9,7 @@ import numpy as np
 
 from newir._checks import count, number
 from newir.amp.casting import casting
+from newir.autograd.tensor_state import gradient_of
 from newir.ops.elementwise import cast
 from newir.ops.logic import logical_or
 from newir.ops.loss_scaling import next_loss_scale, unscale
@@ -115,7 +116,7 @@ class GradScaler:
         if self._enable:
             self._stage_of(optimizer, _UNSCALED)
             trained = (param for param in optimizer._parameters() if not param.stop_gradient)
-            self._unscale(optimizer, [grad for param in trained if (grad := param.grad) is not None])
+            self._unscale(optimizer, [grad for param in trained if (grad := gradient_of(param)) is not None])
 
     def step(self, optimizer: Optimizer) -> None:
         """Unscale the gradients, and step unless one holds an infinity or a NaN."""

@@ -1,10 +1,11 @@
 """Gradients as results: `grad`, `jacobian` and `hessian`."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 from newir._public import Operand
+from newir.autograd.absent import complain_if_absent
 from newir.autograd.tensor_state import as_list, seeds_for
 from newir.ops.creation import full
 from newir.ops.manipulation import reshape, stack
@@ -16,6 +17,32 @@ from newir_core.ir.dims import require_known
 from newir_core.utils.errors import ArgumentError, ShapeError, UnsupportedError, enforce
 
 Tensors = Operand | Sequence[Operand]
+
+
+def gradients_or_none(
+    outputs: Tensors,
+    inputs: Tensors,
+    grad_outputs: Operand | Sequence[Operand | None] | None = None,
+    retain_graph: bool = True,
+    create_graph: bool = False,
+    blocked: Iterable[Operand] = (),
+) -> list[Any]:
+    """`grad`, for code that heeds the gradients' flags, or to which zeros are as good as None."""
+    ys = [handle(y) for y in as_list(outputs)]
+    found = tape.backward(
+        [y._gradient_edge for y in ys],
+        seeds_for(ys, None if grad_outputs is None else as_list(grad_outputs)),
+        [handle(x)._gradient_edge for x in as_list(inputs)],
+        retain_graph,
+        create_graph,
+        [handle(x)._gradient_edge for x in blocked],
+    )
+    return [None if gradient is None else present(gradient) for gradient in found]
+
+
+def _refuse_unused(number: int, is_stopped: bool = False) -> None:
+    why = "has stop_gradient=True" if is_stopped else "does not affect the outputs"
+    raise ArgumentError(f"input {number} {why}; pass allow_unused=True to get None for it")
 
 
 def grad(
@@ -30,21 +57,15 @@ def grad(
 ) -> list[Any]:
     """The gradient of the outputs' sum for each input. With `create_graph`, those have gradients in turn."""
     enforce(only_inputs, UnsupportedError, "only_inputs must be true")
-    ys, xs = [handle(y) for y in as_list(outputs)], [handle(x) for x in as_list(inputs)]
     blocked = () if no_grad_vars is None else no_grad_vars if isinstance(no_grad_vars, set) else as_list(no_grad_vars)
-    found = tape.backward(
-        [y._gradient_edge for y in ys],
-        seeds_for(ys, None if grad_outputs is None else as_list(grad_outputs)),
-        [x._gradient_edge for x in xs],
-        create_graph if retain_graph is None else retain_graph,
-        create_graph,
-        [handle(x)._gradient_edge for x in blocked],
-    )
-    for number, (x, gradient) in enumerate(zip(xs, found, strict=True)):
-        if gradient is None and not allow_unused:
-            why = "has stop_gradient=True" if x._gradient_edge is None else "does not affect the outputs"
-            raise ArgumentError(f"input {number} {why}; pass allow_unused=True to get None for it")
-    return [None if gradient is None else present(gradient) for gradient in found]
+    retains = create_graph if retain_graph is None else retain_graph
+    found = gradients_or_none(outputs, inputs, grad_outputs, retains, create_graph, blocked)
+    for number, (x, gradient) in enumerate(zip(as_list(inputs), found, strict=True)):
+        if gradient is not None:
+            complain_if_absent(gradient, None if allow_unused else partial(_refuse_unused, number))
+        elif not allow_unused:
+            _refuse_unused(number, handle(x)._gradient_edge is None)
+    return found
 
 
 class Jacobian:
@@ -80,7 +101,7 @@ class Hessian(Jacobian):
 
 
 def _gradient_or_zeros(y: Operand, x: Operand) -> Operand:
-    (found,) = grad(y, x, create_graph=True, allow_unused=True)
+    (found,) = gradients_or_none(y, x, create_graph=True)
     with beside(x):
         return full(x.dims, 0, x.dtype) if found is None else found
 

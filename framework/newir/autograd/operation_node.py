@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 
+from newir.autograd.reach import ALWAYS, NEVER, Reach, as_flag, operand_reaches
 from newir.autograd.transform import apply_rule
-from newir_core.dispatch.tape import Node
+from newir_core.dispatch.presence import FlaggingNode
 from newir_core.dispatch.tensor import Tensor, copy_of, traced
 from newir_core.dispatch.trace import Trace
 from newir_core.dispatch.tracer import is_grad_enabled
 from newir_core.ir import Builder, Operation, Scope, Value
 
 
-class _OperationNode(Node):
+class _OperationNode(FlaggingNode):
     def __init__(self, trace: Trace, op: Operation, operands: Sequence[Tensor]) -> None:
         self._trace, self._op, self._operands = trace, op, list(map(copy_of, operands))
 
@@ -24,7 +25,18 @@ class _OperationNode(Node):
             tensors[result] = traced(trace, result)
             tensors[result]._edge = (self, port) if result.dtype.kind in "fc" else None
         follow(trace, created, tensors)
-        return [None if value is None else tensors[value] for value in found]
+        return self._flagged([None if value is None else tensors[value] for value in found], grads)
+
+    def _flagged(self, found: list[Tensor | None], given: list[Tensor | None]) -> list[Tensor | None]:
+        trace, flags = self._trace, self._trace.presence.flags
+        seeds: list[Reach] = [NEVER if x is None else (flags[x]._value,) if x in flags else ALWAYS for x in given]
+        with Scope(Builder(trace.program.body, origin=self._op.origin)):
+            reaches = operand_reaches(self._op, seeds)
+            conditions = {reach: traced(trace, as_flag(reach)) for reach in reaches if reach not in (ALWAYS, NEVER)}
+        return [
+            trace.presence.only_if(conditions.get(reach), grad) if reach else None
+            for grad, reach in zip(found, reaches, strict=True)
+        ]
 
     def __repr__(self) -> str:
         return f"<{self._op.name.partition('.')[2]}_grad>"

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from newir._public import Operand
+from newir.autograd.absent import complain_if_absent
 from newir.autograd.tensor_state import as_list
 from newir.ops.creation import full
 from newir_core.dispatch.state import handle, present
@@ -82,6 +83,9 @@ class _Backward(Node):
 
     def _gradients(self, grads: list[Tensor | None], needs: tuple[bool, ...]) -> list[Tensor | None]:
         context, name = self._context, self._layer.__name__
+        if not context._fills_zeros and len(arrived := [grad for grad in grads if grad is not None]) > 1:
+            for one in arrived:
+                complain_if_absent(one)
         given = iter(
             present(grad) if grad is not None else full(type.dims, 0, type.dtype) if context._fills_zeros else None
             for grad, type in zip(grads, self.types, strict=True)

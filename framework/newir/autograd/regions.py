@@ -21,7 +21,7 @@ def _reshaped(grad: Value, x: Value) -> Value:
     return grad if grad.type is x.type else with_shape(grad, x.dims)
 
 
-def _copy(block: Block, with_yield: bool = False) -> tuple[Block, list[Value]]:
+def copy_block(block: Block, with_yield: bool = False) -> tuple[Block, list[Value]]:
     """The copy, and what it would yield."""
     cloner = Cloner(Block())
     cloner.values = {argument: cloner.block.add_argument(argument.type) for argument in block.arguments}
@@ -34,7 +34,7 @@ def _backward_block(forward: Block, seeded: Sequence[int], wanted: Sequence[int]
     """Its arguments are those of `forward`, the gradients of the `seeded` yields, and a running sum for each of the
     arguments in `summed`. It yields the gradients of the `wanted` arguments, and then those sums.
     """
-    block, results = _copy(forward)
+    block, results = copy_block(forward)
     ops, arguments = block.ops, block.arguments
     grads = [block.add_argument(results[position].type) for position in seeded]
     sums = [block.add_argument(arguments[position].type) for position in summed]
@@ -70,7 +70,7 @@ def _while_gradients(op: Operation, grads: Gradients, needs: tuple[bool, ...]) -
     carried = [position for position, result in enumerate(op.results) if result.dtype.kind in "fc"]
     shared = [position for position, need in enumerate(needs[1:]) if need and position >= len(op.results)]
     seeds = [_zeros(op.result(position)) if (grad := grads[position]) is None else grad for position in carried]
-    blocks = [_copy(body, with_yield=True)[0], _backward_block(body, [n + 1 for n in carried], carried, shared)]
+    blocks = [copy_block(body, with_yield=True)[0], _backward_block(body, [n + 1 for n in carried], carried, shared)]
     inputs = [*op.operands, *seeds, *(_zeros(operands[position]) for position in shared)]
     types = [operands[position].type for position in (*carried, *shared)]
     backward = create_with_regions(current_builder(), WHILE_GRAD, inputs, blocks, types)

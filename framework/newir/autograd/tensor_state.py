@@ -6,15 +6,17 @@ from typing import Any
 from weakref import ref
 
 from newir._public import Operand, attribute, method
+from newir.autograd.absent import complain_if_absent
 from newir.ops.creation import full
 from newir_core.dispatch import tape
 from newir_core.dispatch.state import handle, present, update
 from newir_core.dispatch.tape import Leaf
-from newir_core.dispatch.tensor import Tensor, beside, copy_of
-from newir_core.dispatch.trace import Input
+from newir_core.dispatch.tensor import Tensor, beside, copy_of, scalar
+from newir_core.dispatch.trace import Input, Trace
 from newir_core.dispatch.tracer import GradMode, current_trace
 from newir_core.ir.operand import METHODS
 from newir_core.ir.shapes import assume_same_dims
+from newir_core.ir.types import bool_
 from newir_core.utils.errors import ArgumentError, GradientError, ShapeError, UnsupportedError, enforce
 
 
@@ -71,7 +73,20 @@ def _held_gradient(tensor: Tensor) -> Tensor:
     return tensor._leaf.grad
 
 
+def _take_over_flag(trace: Trace, source: Input) -> None:
+    """A gradient that was cleared to zeros is there, whatever this run adds. That is read anew for each run."""
+    if (flag := trace.presence.flags.get(source.end)) is not None:
+        was_cleared = trace.live(lambda: scalar(source.has_zero_gradient, bool_, True))
+        trace.presence.flags[source.end] = handle(METHODS["logical_or"](flag, was_cleared))
+
+
 def _get_grad(x: Operand) -> Any:
+    complain_if_absent(grad := gradient_of(x))
+    return grad
+
+
+def gradient_of(x: Operand) -> Any:
+    """`x.grad`, for code that heeds its flag, or to which zeros are as good as None."""
     tensor = handle(x)
     leaf, trace = tensor._leaf, tensor._storage.trace
     if leaf is None:
@@ -84,10 +99,13 @@ def _get_grad(x: Operand) -> Any:
         elif leaf.grad is None:
             trace.watch(source, "has_zero_gradient")
             leaf.is_zero = source.has_zero_gradient
+        _take_over_flag(trace, source)
     if leaf.grad is None and leaf.is_zero:
         leaf.grad, leaf.is_zero = _filled(tensor, 0), False
     if leaf.grad is not None and not (trace and trace.gives_values):
         leaf.shown = ref(leaf.grad)
+    if leaf.grad is not None and trace:
+        trace.presence.mark(leaf.grad, trace.presence.flags.get(leaf))
     return None if leaf.grad is None else present(leaf.grad)
 
 
@@ -100,6 +118,8 @@ def _set_grad(x: Operand, grad: Operand | None) -> None:
         source.owns_gradient = True
     leaf = leaf_of(tensor)
     leaf.grad, leaf.is_zero, leaf.shown = new, False, None
+    if trace := tensor._storage.trace:
+        trace.presence.mark(leaf, None if grad is None else trace.presence.flags.get(handle(grad)))
 
 
 def _get_data(x: Operand) -> Any:
@@ -156,8 +176,15 @@ def clear_gradient(x: Operand, set_to_zero: bool = True) -> None:
             trace.watch(source, "has_gradient")
             trace.watch(source, "has_zero_gradient")
             leaf.is_zero = source.has_gradient or source.has_zero_gradient
+        elif set_to_zero and leaf in trace.presence.flags:
+            trace.watch(source, "has_gradient")
+            if source.has_gradient:
+                trace.presence.mark(leaf, None)
+            _take_over_flag(trace, source)
     is_zero, leaf.grad = set_to_zero and (leaf.is_zero or leaf.grad is not None), None
     leaf.assign(None, is_zero)
+    if trace and not is_zero:
+        trace.presence.mark(leaf, None)
 
 
 @method

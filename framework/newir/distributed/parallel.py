@@ -10,19 +10,22 @@ import numpy as np
 from newir._checks import number
 from newir._nest import flatten, rebuild
 from newir._public import Operand
+from newir.autograd.absent import flag_of, marked
 from newir.autograd.py_layer import PyLayer, PyLayerContext
+from newir.autograd.tensor_state import gradient_of
 from newir.distributed.collectives import broadcast, in_turn
 from newir.distributed.job import Group, group_or_world
 from newir.nn.layer.layers import Layer
 from newir.ops.collectives import all_reduce
 from newir.ops.creation import full
+from newir.ops.manipulation import stack
 from newir.optimizer.gradients import REVISERS
 from newir.tensor.creation import zeros_like
 from newir_core.dispatch import tape
 from newir_core.dispatch.state import eagerly, handle, watch
 from newir_core.dispatch.tensor import Tensor, scalar
 from newir_core.dispatch.tracer import GradMode, current_trace, is_grad_enabled
-from newir_core.ir.types import float32
+from newir_core.ir.types import bool_, float32
 from newir_core.utils.errors import DTypeError, enforce
 
 
@@ -118,7 +121,7 @@ class DataParallel(Layer):
         return [parameter for parameter in self._layers.parameters() if not parameter.stop_gradient]
 
     def _average_gradients(self, _: object) -> None:
-        for parameter, grad in self._averages({x: x.grad for x in self._trainable()}).items():
+        for parameter, grad in self._averages({x: gradient_of(x) for x in self._trainable()}).items():
             parameter.grad = grad
 
     def _revised(self, grads: Mapping[Tensor, Any]) -> Mapping[Tensor, Any]:
@@ -127,18 +130,25 @@ class DataParallel(Layer):
         return {**grads, **self._averages(own)} if own else grads
 
     def _averages(self, grads: Mapping[Tensor, Any]) -> dict[Tensor, Any]:
-        """A rank without a gradient brings zeros. A program cannot ask if any rank has one, so there all get one."""
-        ranks, used = self._group.ranks, list(grads)
+        """A rank without a gradient brings zeros. If none has one, it stays None, or in a program is flagged."""
+        ranks, used, flags = self._group.ranks, list(grads), {}
         averages: dict[Tensor, Any] = {}
         with GradMode(False):
             if current_trace() is None:
                 has_own = Tensor(np.array([grad is not None for grad in grads.values()], bool))
                 (has_any,) = in_turn(all_reduce, [has_own], ranks, "max")
                 used = [parameter for parameter, is_used in zip(used, has_any.tolist(), strict=True) if is_used]
+            elif used:
+                own_flags = {x: None if grad is None else flag_of(grad) for x, grad in grads.items()}
+                known = [
+                    full((), grads[x] is not None, bool_) if flag is None else flag for x, flag in own_flags.items()
+                ]
+                (has_any,) = in_turn(all_reduce, [stack(known)], ranks, "max")
+                flags = {x: has_any[n] for n, x in enumerate(used) if grads[x] is None or own_flags[x] is not None}
             for bucket in in_buckets(used, self._limit):
                 own = [zeros_like(x) if grads[x] is None else grads[x] for x in bucket]
                 averages.update(zip(bucket, in_turn(all_reduce, own, ranks, "avg"), strict=True))
-        return averages
+        return averages | {x: marked(averages[x], flag) for x, flag in flags.items()}
 
     def _collect(self, *arguments: Any) -> Any:
         """State dicts have the wrapped layer's keys."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from newir._nest import rebuild
 from newir.autograd.tensor_state import add_hook, leaf_of, retain_grads
-from newir.jit.piece import Piece, Source, SpentNode, Versions, edges_behind, link, link_source
+from newir.jit.piece import Piece, Source, SpentNode, Versions, complain, edges_behind, link, link_source
 from newir.jit.tracing import TracedCall, gradient_role
 from newir.jit.variables import Successors
 from newir.ops.creation import full
@@ -28,10 +28,14 @@ Recipe = Callable[[list[Tensor]], Any]
 
 
 class _Holder(NamedTuple):
-    """The places of a result that holds a gradient, and of what it holds so far. Without a `leaf`, it retains it."""
+    """The places of a result that holds a gradient, of what it holds so far, and of that one's flag.
+
+    Without a `leaf`, it retains the gradient.
+    """
 
     place: int
     grad: int | None
+    flag: int | None
     leaf: Leaf | None
 
 
@@ -70,6 +74,10 @@ class CompiledCall:
             for number, x in enumerate(inputs)
             if x.owns_gradient or x.end.grad is not None
         ]
+        self._gradient_flags = {number: self._plan_flag(x.end) for number, x, _ in self._gradients}
+        self._complaints = [
+            (self._add_output(flag), complaint) for flag, complaint in trace.presence.complaints.values()
+        ]
         self._flags = [
             (number, x.shadow._gradient_edge is None)
             for number, x in enumerate(traced.arguments)
@@ -103,6 +111,10 @@ class CompiledCall:
         self._outputs.append(x)
         return len(self._inputs) + len(self._outputs) - 1
 
+    def _plan_flag(self, leaf: Leaf) -> int | None:
+        flag = self._traced.trace.presence.flags.get(leaf)
+        return None if flag is None else self._add_output(flag)
+
     def _plan_write(self, number: int, source: Input) -> tuple[int, int, bool]:
         edge = source.shadow._gradient_edge
         is_recorded = edge is not None and edge[0] is not source.end
@@ -111,7 +123,7 @@ class CompiledCall:
     def _plan_gradient(self, x: Tensor, place: int) -> _Holder:
         leaf = leaf_of(x)
         grad = None if leaf.grad is None else self._add_output(_without_gradient(leaf.grad))
-        return _Holder(place, grad, leaf if x.is_leaf else None)
+        return _Holder(place, grad, self._plan_flag(leaf), leaf if x.is_leaf else None)
 
     def _recipe(self, x: Any, given: Any) -> Recipe:
         """An input that is returned comes back as itself, and a view of an input or of another result as a view."""
@@ -198,6 +210,7 @@ class CompiledCall:
         else:
             outputs = self._piece.run_on_tape(sources, versions)
         tensors += outputs
+        complain(self._complaints, tensors)
         self._equip_holders(tensors, leaves)
         self._deliver_gradients(tensors)
         for number, place, is_recorded in self._writes:
@@ -211,14 +224,14 @@ class CompiledCall:
         return rebuild(self._traced.result_outline, [recipe(tensors) for recipe in self._recipes])
 
     def _equip_holders(self, tensors: Sequence[Tensor], leaves: dict[int, Leaf]) -> None:
-        for place, grad, original in self._holders:
+        for place, grad, flag, original in self._holders:
             x = tensors[place]
             if original is None:
                 retain_grads(x)
             elif x._edge is not None:
                 x._leaf, x._edge = leaves[place], (leaves[place], 0)
                 leaves[place].hooks = original.hooks and {0: dict(original.hooks[0])}
-            if grad is not None:
+            if grad is not None and (flag is None or tensors[flag]):
                 leaf_of(x).assign(tensors[grad], False)
 
     def _check_no_aliases(self, tensors: Sequence[Tensor]) -> None:
@@ -233,8 +246,10 @@ class CompiledCall:
         edges, seeds = [], []
         for number, source, place in self._gradients:
             x, grad = tensors[number], None if place is None else tensors[place]
+            is_absent = (flag := self._gradient_flags[number]) is not None and not tensors[flag]
+            grad = None if is_absent else grad
             if source.owns_gradient:
-                leaf_of(x).assign(grad, source.end.is_zero)
+                leaf_of(x).assign(grad, source.end.is_zero and not is_absent)
             elif grad is not None and source.shadow._leaf is source.end:
                 with GradMode(False):
                     leaf_of(x).accumulate(grad)

@@ -8,15 +8,15 @@ import logging
 import os
 import sys
 import time
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
+from newir._trace_warning import warn
 from newir.jit.python_state import is_library
 from newir_core.dispatch.trace import Trace
-from newir_core.ir.origin import OUR_PACKAGES, caller_origin
+from newir_core.ir.origin import OUR_PACKAGES
 
 _CLOCKS = [f"{name}{unit}" for name in ("time", "monotonic", "perf_counter", "process_time") for unit in ("", "_ns")]
 _BUILTINS: dict[object, str] = {
@@ -39,14 +39,6 @@ _LOG = logging.Logger._log.__code__
 _GET_VARIABLE = type(os.environ).__getitem__.__code__
 # Our modules that call users' functions, which may be a library's.
 _CALLERS = ("newir.jit.", "newir.nn.layer.layers", "newir.nn.layer.hooks", "newir.static.", "newir.autograd.")
-
-
-class TraceWarning(UserWarning):
-    """A compiled function may not do what the eager one does."""
-
-
-def warn(message: str, place: tuple[str, int] | None = None) -> None:
-    warnings.warn_explicit(message, TraceWarning, *(place or caller_origin()[:2]))
 
 
 class _EnvironmentVariable:

@@ -54,6 +54,13 @@ def link(node: Node, port: int) -> Tensor:
     return x
 
 
+def complain(complaints: Iterable[tuple[int, Callable[[], None]]], tensors: Sequence[Tensor]) -> None:
+    """Make each whose flag, at that place among the tensors, is false."""
+    for place, complaint in complaints:
+        if not tensors[place]:
+            complaint()
+
+
 def _is_costly(op: Operation) -> bool:
     """Whether a gradient had better keep the op's results than compute them, or get them from other ranks, again."""
     if op.name not in _is_costly_by_name:
@@ -91,6 +98,15 @@ class Request(NamedTuple):
     is_recorded: bool
 
 
+class Gradient(NamedTuple):
+    """For each gradient that was asked for, its place among the piece's outputs if it has one, and its flag's."""
+
+    piece: "Piece"
+    places: list[int | None]
+    flags: dict[int, int]
+    complaints: list[tuple[int, Callable[[], None]]]
+
+
 class Piece:
     """Computes `outputs` from `sources`. The parameters among those that are `folded` become part of the plan.
 
@@ -118,7 +134,7 @@ class Piece:
         self._folded = [op.attr("name") for op in self._ops if op.name == PARAMETER and op.result() in folded]
         self._plans: dict[Hashable, TensorPlan] = {}
         self._version, self._runner = self._current_version(), Runner(self._launch)
-        self._gradients: dict[Hashable, tuple[Piece, list[bool]]] = {}
+        self._gradients: dict[Hashable, Gradient] = {}
         self.restored: dict[Storage, list[Callable[[], None]]] = {}  # for a gradient, its part of the trace's
 
     def _current_version(self) -> Hashable:
@@ -167,13 +183,13 @@ class Piece:
         edges = {port: edge for port, x in enumerate(self.outputs) if (edge := x._gradient_edge) and edge in behind}
         return sorted(edges, key=lambda port: -edges[port][0].sequence)
 
-    def gradient(self, request: Request) -> "tuple[Piece, list[bool]]":
-        """The piece that takes the sources, the kept values and the given gradients, and which gradients it finds."""
+    def gradient(self, request: Request) -> Gradient:
+        """Its piece takes the sources, the kept values and the given gradients."""
         if request not in self._gradients:
             self._gradients[request] = self._trace_gradient(request)
         return self._gradients[request]
 
-    def _trace_gradient(self, request: Request) -> "tuple[Piece, list[bool]]":
+    def _trace_gradient(self, request: Request) -> Gradient:
         given, needs, port, cut, is_recorded = request
         trace, outputs = self.trace, [x for x, is_given in zip(self.outputs, given, strict=True) if is_given]
         sources = [*self.sources, *(Source(value, None) for value in self.kept if not is_recorded)]
@@ -191,15 +207,23 @@ class Piece:
         else:
             wanted = [self.outputs[port]._gradient_edge]
         edges, cut_edges = [x._gradient_edge for x in outputs], [self.outputs[n]._gradient_edge for n in cut]
-        trace.restored = {}
+        trace.restored, trace.presence.complaints = {}, {}
         with Scope(trace.builder), self._guard():
             found = tape.backward(edges, seeds, wanted, True, is_recorded, cut=[*ends, *cut_edges])
         grads = [grad for grad in found if grad is not None]
         for grad in () if is_recorded else grads:
             grad._edge = None
-        piece = Piece(trace, self._guard, sources, grads)
+        flags, complaints = trace.presence.flags, trace.presence.complaints.values()
+        results = [*grads, *(flags[grad] for grad in grads if grad in flags), *(flag for flag, _ in complaints)]
+        places = {x: place for place, x in enumerate(dict.fromkeys(results))}
+        piece = Piece(trace, self._guard, sources, list(places))
         piece.restored = dict(trace.restored)
-        return piece, [grad is not None for grad in found]
+        return Gradient(
+            piece,
+            [None if grad is None else places[grad] for grad in found],
+            {places[grad]: places[flags[grad]] for grad in grads if grad in flags},
+            [(places[flag], complaint) for flag, complaint in complaints],
+        )
 
 
 class _Backward(JointNode):
@@ -229,16 +253,17 @@ class _Backward(JointNode):
                 "pass retain_graph=True the first time"
             )
         given, is_recorded = tuple(grad is not None for grad in grads), is_grad_enabled()
-        piece, is_reached = self._piece.gradient(Request(given, needs, port, cut, is_recorded))
-        if not any(is_reached):
-            return [None] * len(is_reached)
+        piece, places, flags, complaints = self._piece.gradient(Request(given, needs, port, cut, is_recorded))
+        if not piece.outputs:
+            return [None] * len(places)
         for root, (storage, version) in self._versions.items():
             for refuse in piece.restored.get(root, ()) if storage.version != version else ():
                 refuse()
         further = [link(self, inner) for inner in self.inner_ports()] if is_recorded else self._kept
         tensors = [*self._tensors, *further, *(x for x in grads if x is not None)]
-        found = iter(piece.run_on_tape(tensors, self._versions))
-        return [next(found) if reached else None for reached in is_reached]
+        found = piece.run_on_tape(tensors, self._versions)
+        complain(complaints, found)
+        return [None if n is None or (n in flags and not found[flags[n]]) else found[n] for n in places]
 
     def release(self) -> None:
         self._tensors, self._kept, self._versions = None, [], {}

@@ -10,8 +10,8 @@ import numpy as np
 
 from newir._nest import Outline, flatten, rebuild
 from newir._public import default_dtype
+from newir._trace_warning import warn
 from newir.jit.compiled_call import CompiledCall
-from newir.jit.effects import warn
 from newir.jit.tracing import TracedCall, gradient_role
 from newir.nn.layer.layers import Layer
 from newir.ops.io import declared_type

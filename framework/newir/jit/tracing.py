@@ -12,7 +12,8 @@ import numpy as np
 from newir._generator import get_rng_state
 from newir._nest import Outline, flatten, rebuild
 from newir._public import default_dtype
-from newir.jit.effects import warn, watching_effects
+from newir._trace_warning import warn
+from newir.jit.effects import watching_effects
 from newir.jit.python_state import PythonState, holds_tensors, is_same, is_traced, random_state
 from newir.jit.slots import MISSING, Slot, was_assigned
 from newir.jit.variables import Assignments, Variables

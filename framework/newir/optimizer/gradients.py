@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from newir.autograd.functional import grad as gradients_of
+from newir.autograd.absent import complain_if_absent
+from newir.autograd.functional import gradients_or_none
+from newir.autograd.tensor_state import gradient_of
 from newir.static.program import program_guard
 from newir_core.dispatch.state import handle
 from newir_core.dispatch.tensor import Tensor
@@ -22,11 +24,13 @@ def pairs_for(loss: Any, known: Sequence[Tensor], parameters: Chosen, no_grad_se
     chosen, left_out = known if parameters is None else _by_name(parameters, known), _by_name(no_grad_set, known)
     params = [param for param in chosen if not param.stop_gradient and param not in left_out]
     if loss.stop_gradient or not params or any(map(_has_new_gradient, params)):
-        grads = [param.grad for param in params]
+        grads = list(map(gradient_of, params))
     else:
-        grads = gradients_of(loss, params, retain_graph=True, allow_unused=True, no_grad_vars=list(left_out))
+        grads = gradients_or_none(loss, params, blocked=left_out)
         for reviser in REVISERS.values():
             grads = list(reviser._revised(dict(zip(params, grads, strict=True))).values())
+    for grad in grads:
+        complain_if_absent(grad, until_applied=True)
     return [(param, grad) for param, grad in zip(params, grads, strict=True) if grad is not None]
 
 

@@ -7,6 +7,8 @@ from functools import partial
 from typing import Any, ClassVar
 
 from newir._checks import number
+from newir.autograd.absent import flag_for_update
+from newir.autograd.tensor_state import gradient_of
 from newir.nn.clip import ClipGradBase
 from newir.ops.elementwise import cast
 from newir.ops.loss_scaling import keep_if
@@ -165,6 +167,7 @@ class Optimizer:
     def _update(self, pairs: Pairs, group: Group) -> None:
         clip = self._grad_clip if group["grad_clip"] is self._defaults["grad_clip"] else group["grad_clip"]
         rates: dict[tuple[float, str], Any] = {}
+        flags = {param: flag_for_update(grad) for param, grad in pairs} if current_trace() else {}
         for param, grad in pairs if clip is None else clip(pairs):
             memory = self._memories.get(param) or self._memory(param)
             key = self._rate_factor(param, group), memory.dtype.name
@@ -174,6 +177,10 @@ class Optimizer:
             if self._skips is not None:
                 weight, *accumulated = keep_if(
                     self._skips, [memory.weight, *memory.accumulators], [weight, *accumulated]
+                )
+            if (has_gradient := flags.get(param)) is not None:
+                weight, *accumulated = keep_if(
+                    has_gradient, [weight, *accumulated], [memory.weight, *memory.accumulators]
                 )
             if memory.master is not None:
                 update(memory.master, weight)
@@ -213,7 +220,7 @@ class Optimizer:
         with GradMode(False):
             for group in self._param_groups:
                 trained = (param for param in group["params"] if not param.stop_gradient)
-                self._apply([(param, grad) for param in trained if (grad := param.grad) is not None], group)
+                self._apply([(param, grad) for param in trained if (grad := gradient_of(param)) is not None], group)
         return loss
 
     def clear_grad(self, set_to_zero: bool = True) -> None:

@@ -72,11 +72,10 @@ def _is_rewired(region: RegionTrace, x: Tensor) -> bool:
     return edge is not None and edge[0] is not source.end
 
 
-def _copied(results: Any, but: Sequence[Tensor] = ()) -> Any:
+def _copied(results: Any) -> Any:
     """A region's results share nothing with the tensors around it, so a later write must not reach those."""
     leaves, outline = flatten(results)
-    kept = {*map(id, but)}
-    return rebuild(outline, (x.clone() if isinstance(x, Tensor) and id(x) not in kept else x for x in leaves))
+    return rebuild(outline, (x.clone() if isinstance(x, Tensor) else x for x in leaves))
 
 
 def _traced_cond(trace: Trace, pred: Operand, functions: Sequence[Branch]) -> Any:
@@ -222,7 +221,6 @@ def _traced_loop(trace: Trace, functions: Sequence[Callable[..., Any]], variable
     _write_back(written, results[len(initial) :], (_is_rewired(region, x) for x in written))
     for position in changed:
         update(initial[position], results[position])
-        results[position] = initial[position]
     return rebuild(outline, map(present, results))
 
 
@@ -240,7 +238,6 @@ def while_loop(
     trace, variables = current_trace(), list(loop_vars)
     if trace is not None:
         return _traced_loop(trace, (cond, body), variables)
-    versions = [(x, x._version) for x in flatten(variables)[0] if isinstance(x, Tensor)]
     while cond(*variables):
         variables = _next_variables(body, variables)
-    return _copied(variables, but=[x for x, version in versions if x._version != version])
+    return _copied(variables)

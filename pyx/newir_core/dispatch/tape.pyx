@@ -87,6 +87,9 @@ cdef class Leaf(Node):
     cdef public object shown
 
     cpdef accumulate(self, Tensor grad):
+        presence = presence_for(grad)
+        if presence is not None:
+            presence.note_arrival(self, grad)
         self.assign(copy_of(grad) if self.grad is None else add(self.grad, grad), False)
 
     cpdef assign(self, Tensor grad, bint is_zero):
@@ -220,8 +223,21 @@ cdef Tensor as_tensor(result):
     return result if isinstance(result, Tensor) else current_trace().handle(result)
 
 
+cdef inline presence_for(Tensor grad):
+    """None unless its trace has gradients that some runs lack."""
+    trace = grad._storage.trace
+    return trace.presence if trace is not None and trace.presence.flags else None
+
+
+cdef Tensor made_of(Tensor grad, tuple parts):
+    presence = presence_for(grad)
+    if presence is not None:
+        presence.mark(grad, presence.either(parts))
+    return grad
+
+
 cdef Tensor add(Tensor a, Tensor b):
-    return as_tensor(METHODS["add"](a, b))
+    return made_of(as_tensor(METHODS["add"](a, b)), (a, b))
 
 
 cdef set nodes_leading_to(set targets, edges):
@@ -251,6 +267,7 @@ cdef class Walk:
     cdef dict arrived, found
     cdef list queue
     cdef set useful, barriers, cut
+    cdef object presence
 
     cdef bint wants(self, tuple edge) except -1:
         if edge is None or (self.barriers and edge in self.barriers):
@@ -270,7 +287,11 @@ cdef class Walk:
         if grads[port] is not None and (node, port) not in self.cut:
             for hook in list(node.hooks[port].values()):
                 replacement = hook(grads[port])
-                grads[port] = grads[port] if replacement is None else as_tensor(replacement)
+                if replacement is not None:
+                    replacement, presence = as_tensor(replacement), presence_for(grads[port])
+                    if presence is not None:
+                        replacement = presence.only_if(presence.flags.get(grads[port]), replacement)
+                    grads[port] = replacement
 
     cdef tuple complete_inner_ports(self, node, list grads):
         """Those whose gradient is wanted, hooked or barred. Returns these ports."""
@@ -308,7 +329,10 @@ cdef class Walk:
         cdef tuple needs = tuple([self.wants(edge) for edge in node.edges])
         if True not in needs:
             return
-        found = node.gradients_past(grads, needs, cut) if cut else node.gradients(grads, needs)
+        if self.presence is not None and self.presence.flags:
+            found = self.presence.pass_through(node, grads, needs)
+        else:
+            found = node.gradients_past(grads, needs, cut) if cut else node.gradients(grads, needs)
         for edge, need, grad in zip(node.edges, needs, found):
             if need and grad is not None:
                 self.send(edge, grad)
@@ -329,6 +353,8 @@ def backward(edges, seeds, wanted=None, bint retain_graph=False, bint create_gra
     """
     cdef Walk walk = Walk.__new__(Walk)
     walk.arrived, walk.queue, walk.barriers, walk.cut = {}, [], set(barriers), set(cut)
+    trace = current_trace()
+    walk.presence = None if trace is None else trace.presence
     if wanted is not None:
         walk.found, walk.useful = dict.fromkeys(wanted), nodes_leading_to(set(wanted), edges)
     with GradMode(create_graph):
@@ -339,4 +365,4 @@ def backward(edges, seeds, wanted=None, bint retain_graph=False, bint create_gra
         while walk.queue:
             walk.visit(heappop(walk.queue)[1], retain_graph)
         found = [walk.found[edge] for edge in wanted or ()]
-        return [None if grad is None else copy_of(grad) for grad in found]
+        return [None if grad is None else made_of(copy_of(grad), (grad,)) for grad in found]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+from newir_core.dispatch.presence import Presence
 from newir_core.dispatch.storage import Storage
 from newir_core.dispatch.tape import Leaf
 from newir_core.dispatch.tensor import Tensor, copy_of, traced
@@ -69,6 +70,7 @@ class Trace:
         self.builder.trace = program._trace = self
         self.shows_cuts, self.has_run_backward = outer is not None, False
         self.guards_saved = False
+        self.presence = Presence(self.handle)
         # What gradients were handed, and for each of them a function that raises if a write to it matters.
         self.restored: dict[Storage, list[Callable[[], None]]] = {}
         self.captures: dict[Tensor, Input] = {}

@@ -119,6 +119,9 @@ with heads.no_sync():
 assert [x.grad is not None for x in heads.parameters()] == [RANK == 0, RANK == 1, False]
 heads(paddle.full([1], RANK + 1.0))["y"].backward()
 assert [x.grad and x.grad.item() for x in heads.parameters()] == [1, 1.5, None]
+heads.clear_gradients(False)
+paddle.jit.to_static(lambda x: heads(x)["y"].backward())(paddle.full([1], RANK + 1.0))
+assert [x.grad and x.grad.item() for x in heads.parameters()] == [0.5, 1, None]
 
 
 class Logs(paddle.callbacks.Callback):

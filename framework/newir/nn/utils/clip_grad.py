@@ -6,6 +6,7 @@ from typing import Any
 
 from newir._checks import number
 from newir.autograd.modes import no_grad
+from newir.autograd.tensor_state import gradient_of
 from newir.nn.clip import ClipGradByValue, squared_norm
 from newir.ops import reduction
 from newir.ops.elementwise import cast, maximum, minimum
@@ -18,7 +19,7 @@ __all__ = ["clip_grad_norm_", "clip_grad_value_"]
 
 
 def _gradients(parameters: Any) -> list[Any]:
-    grads = (param.grad for param in ([parameters] if isinstance(parameters, Operand) else parameters))
+    grads = map(gradient_of, [parameters] if isinstance(parameters, Operand) else parameters)
     return [grad for grad in grads if grad is not None]
 
 
