@@ -208,6 +208,14 @@ cdef class BoundOp(Runner):
         cdef tuple given = tuple([(<Tensor>result)._layout.is_differentiable for result in values[len(needs):]])
         return self.gradient(needs, given).values_read([layout.type for layout in layouts_of(values)])
 
+    def operands_read(self, list operands):
+        types = tuple([x.type for x in (operands if isinstance(operands[0], Value) else layouts_of(operands))])
+        read = self.derived.get(types)
+        if read is None:
+            read = self.op.operands_read(types, self.attrs)
+            remember(self.derived, types, read)
+        return read
+
     cdef gradient(self, tuple needs, tuple given):
         gradient = self.derived.get((needs, given))
         if gradient is None:
@@ -217,10 +225,8 @@ cdef class BoundOp(Runner):
 
     def gradients(self, list values, grads, tuple needs):
         """The operands' gradients where `needs` is true, from the operands and results, and the results' gradients."""
-        if active_scope().tracer is None and self.op.is_gradient:
-            # Eager mode never saved what a gradient does not read. Zeros sent back to it could meet an infinity.
-            types = [x.type for x in (values if isinstance(values[0], Value) else layouts_of(values))[:len(needs)]]
-            needs = tuple([need and read for need, read in zip(needs, self.op.operands_read(types, self.attrs))])
+        if self.op.is_gradient:  # zeros sent back to what it does not read could meet an infinity
+            needs = tuple([need and read for need, read in zip(needs, self.operands_read(values[:len(needs)]))])
             if True not in needs:
                 return [None] * len(needs)
         gradient = self.gradient(needs, tuple([grad is not None for grad in grads]))
