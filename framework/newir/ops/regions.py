@@ -10,7 +10,10 @@ from newir_core.ir import YIELD, Block, Builder, Expr, OpDefinition, Operation, 
 from newir_core.ir.dims import symbols_of
 from newir_core.utils.errors import IRError, enforce
 
-IF = PD_OP.define("if", OpDefinition("What its first region yields if the first operand holds, and else the second."))
+IF = PD_OP.define(
+    "if",
+    OpDefinition("What its first region yields if the first operand holds, and else the second.", runs_one_region=True),
+)
 WHILE = PD_OP.define(
     "while",
     OpDefinition(

@@ -137,16 +137,11 @@ class Executable:
         """A guard fails when an unknown size turns out to be a 1 that broadcasts, or when the shapes are wrong. So the
         second try fixes the sizes that are 1, and the last fixes all, which also words any error with real sizes.
         """
-        try:
-            results = self._try(None, arrays, use, lambda: {})
-        except ShapeError:  # a guard on a size that a host step reveals fails in the middle of a run
-            if 1 not in self._sizes_of(arrays).values():
-                raise
-            results = None
+        results = self._try_in_general(None, arrays, use, lambda: {})
         if results is None:
             sizes = self._sizes_of(arrays)
             ones: dict[Expr, Dim] = {symbol: 1 for symbol, size in sizes.items() if size == 1}
-            results = self._try(frozenset(ones), arrays, use, lambda: ones) if ones else None
+            results = self._try_in_general(frozenset(ones), arrays, use, lambda: ones) if ones else None
             if results is None:
                 results = self._try(tuple(sizes.values()), arrays, use, lambda: sizes)
         if results is None:
@@ -168,6 +163,21 @@ class Executable:
         """The program that runs these inputs, before the compiler's passes."""
         types = self._first_fit(arrays, lambda variant: variant.types if variant.launcher(arrays) else None)
         return to_primitives(self._trace, types)
+
+    def _try_in_general(
+        self,
+        key: frozenset[Expr] | None,
+        arrays: list[Array],
+        use: Callable[[_Variant], T | None],
+        fixed: Callable[[], dict[Expr, Dim]],
+    ) -> T | None:
+        """A guard on a size that a host step reveals fails in the middle of a run. Fixing a 0 or a 1 may mend that."""
+        try:
+            return self._try(key, arrays, use, fixed)
+        except ShapeError:
+            if {0, 1}.isdisjoint(size for symbol, size in self._sizes_of(arrays).items() if symbol not in (key or ())):
+                raise
+            return None
 
     def _try(
         self,

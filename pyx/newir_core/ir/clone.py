@@ -28,9 +28,11 @@ class Cloner:
         if self.sizes:
             attrs = {name: substitute_in(value, self.sizes) for name, value in attrs.items()}
         infer = self._infer and definition_of(op.name).type_rule is not None
-        stated = None if infer else [type.substitute(self.sizes) for type in types]
         operands = [self.values[operand] for operand in op.operands]
         regions = [Region(*map(self.copy_block, region.blocks)) for region in op.regions]
+        if self._infer and regions and definition_of(op.name).runs_one_region:
+            self.sizes |= _empty_in_all(op, regions)
+        stated = None if infer else [type.substitute(self.sizes) for type in types]
         copy = Builder(self.block, origin=op.origin).create(op.name, operands, attrs, stated, regions)
         if infer and op.symbols_bound:
             self.sizes |= match_symbols(types, [result.type for result in copy.results], op.symbols_read)
@@ -46,6 +48,14 @@ class Cloner:
             self.copy(op)
         copy, self.block, self._infer = self.block, outer, infer
         return copy
+
+
+def _empty_in_all(op: Operation, regions: Sequence[Region]) -> dict[Expr, Dim]:
+    """The sizes of its results that are 0 whichever region runs. Any other size might yet grow by a broadcast."""
+    types = [result.type for result in op.results]
+    yields = (block.ops[-1] for region in regions for block in region.blocks if len(block))
+    found = [match_symbols(types, [x.type for x in last.operands], op.symbols_read) for last in yields]
+    return {size: 0 for size in op.symbols_bound if all(sizes.get(size) == 0 for sizes in found)}
 
 
 def copy_part(

@@ -21,6 +21,7 @@ class OpDefinition:
     operand_count: int | None = None
     result_count: int | None = None
     text_attrs: tuple[str, ...] = ()
+    runs_one_region: bool = False  # and gives what that yields
 
 
 OPAQUE = OpDefinition("An op that newir carries along but does not understand.", pure=False)
