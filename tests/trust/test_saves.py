@@ -1,6 +1,9 @@
 """A save that fails leaves the last good file, and training goes on from a checkpoint as if it had never stopped."""
 
+import os
 import signal
+from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -71,3 +74,27 @@ def test_a_new_process_resumes_bit_for_bit(tmp_path):
         )
         assert all(np.isfinite(x).all() for x in end.values())
         assert [key for key in end if end[key].tobytes() != resumed[key].tobytes()] == [], name
+
+
+@pytest.mark.parametrize("renames", range(4))
+def test_a_kill_between_renames_mixes_no_two_saves(tmp_path, renames):
+    def trained(steps):
+        newir.seed(0)
+        model = newir.Model(net := newir.nn.Linear(2, 1, *(newir.ParamAttr(name) for name in "wb")))
+        model.prepare(optimizer := newir.optimizer.Adam(parameters=net.parameters()), newir.nn.MSELoss())
+        for _ in range(steps):
+            model.train_batch([np.ones((1, 2), "float32")], [np.ones((1, 1), "float32")])
+        return model, lambda: [np.asarray(x).tolist() for part in (net, optimizer) for x in part.state_dict().values()]
+
+    (old, old_state), (new, new_state), (resumed, resumed_state) = trained(1), trained(2), trained(3)
+    old.save(tmp_path / "net")
+    if not (child := os.fork()):
+        done, replace = count(), Path.replace
+        Path.replace = lambda *paths: os._exit(0) if next(done) == renames else replace(*paths)
+        try:
+            new.save(tmp_path / "net")
+        finally:
+            os._exit(0)
+    os.waitpid(child, 0)
+    resumed.load(tmp_path / "net")
+    assert resumed_state() == (new_state() if renames >= 2 else old_state()) and new_state() != old_state()

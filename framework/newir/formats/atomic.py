@@ -42,8 +42,36 @@ def replacing_all(paths: Sequence[str | os.PathLike[str]]) -> Iterator[list[Bina
         for file, _, _ in drafts:
             file.flush()
             os.fsync(file.fileno())
-        for _, draft, target in drafts:
-            draft.replace(target)
+        if drafts:
+            _rename_all([(draft, target) for _, draft, target in drafts])
+
+
+def _rename_all(moves: Sequence[tuple[Path, Path]]) -> None:
+    """The first rename decides. By then the other files wait under names that `saved_with` finds after a kill."""
+    (first_draft, first), *others = moves
+    waiting = {target: draft.replace(_waiting_name(target, first_draft)) for draft, target in others}
+    try:
+        first_draft.replace(first)
+    finally:
+        for target, file in waiting.items():
+            if first_draft.exists():
+                file.unlink()
+            else:
+                file.replace(target)
+
+
+def _waiting_name(target: Path, first: Path) -> Path:
+    status = first.stat()
+    return target.with_name(f".{target.stem[:40]}{target.suffix[:10]}.{status.st_ino:x}-{status.st_mtime_ns:x}.next")
+
+
+def saved_with(first: str, path: str) -> str:
+    """Where the file is that `replacing_all` wrote for `path` when it wrote `first`."""
+    target = Path(os.path.realpath(path))
+    if not (os.path.exists(first) and (waiting := _waiting_name(target, Path(first))).exists()):
+        return path
+    was_saved_again = target.exists() and target.stat().st_mtime_ns > waiting.stat().st_mtime_ns
+    return path if was_saved_again else str(waiting)
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:

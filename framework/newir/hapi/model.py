@@ -24,6 +24,7 @@ from newir.callbacks import (
     ProgBarLogger,
     ReduceLROnPlateau,
 )
+from newir.formats.atomic import saved_with
 from newir.formats.checkpoint import load, save_together
 from newir.hapi import ranks
 from newir.hapi.overview import summary
@@ -320,7 +321,8 @@ class Model:
         others = [name for name in own if name not in fitting]
         enforce(skip_mismatch or not others, ArgumentError, "{} lacks {}, or has them in other shapes", path, others)
         self.network.set_state_dict(own | fitting)
-        if self._optimizer is not None and not reset_optimizer and Path(f"{prefix}.pdopt").exists():
-            self._optimizer.set_state_dict(load(f"{prefix}.pdopt"))
-        if self._scaler is not None and not reset_optimizer and Path(f"{prefix}.pdscaler").exists():
-            self._scaler.load_state_dict(load(f"{prefix}.pdscaler"))
+        optimizer, scaler = (saved_with(f"{prefix}.pdparams", prefix + suffix) for suffix in (".pdopt", ".pdscaler"))
+        if self._optimizer is not None and not reset_optimizer and Path(optimizer).exists():
+            self._optimizer.set_state_dict(load(optimizer))
+        if self._scaler is not None and not reset_optimizer and Path(scaler).exists():
+            self._scaler.load_state_dict(load(scaler))

@@ -8,6 +8,7 @@ from typing import Any
 from newir._public import Operand
 from newir.autograd.tensor_state import as_list
 from newir.formats import checkpoint
+from newir.formats.atomic import saved_with
 from newir.formats.program_file import SUFFIX, SavedProgram, write_program_file
 from newir.inference.model import load_model
 from newir.static.feeds import find_fetches, latest, listed
@@ -75,7 +76,7 @@ def load(
     for mode, suffix in _STATE_FILES.items():
         wanted = [name for name, x in state_dict(program, mode).items() if var_list is None or x in set(var_list)]
         with eagerly():
-            saved = checkpoint.load(prefix + suffix) if wanted else {}
+            saved = checkpoint.load(saved_with(prefix + ".pdparams", prefix + suffix)) if wanted else {}
         missing = [name for name in wanted if name not in saved]
         enforce(not missing, ArgumentError, "{} lacks {}", prefix + suffix, listed(missing))
         state |= {name: saved[name] for name in wanted}
