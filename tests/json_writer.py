@@ -68,10 +68,13 @@ class JsonWriter:
         yield {"args": arguments, "ops": self.ops}, *(argument["#"] for argument in arguments)
         self.ops = outer
 
+    def program_bytes(self):
+        document = {"base_code": {"magic": "pir"}, "program": {"regions": [{"blocks": [{"ops": self.ops}]}]}}
+        return json.dumps(document).encode()
+
     def load(self, folder, *fetches):
         for column, value in enumerate(fetches):
             self.op("fetch", value, name=f"out{column}", col=column)
-        document = {"base_code": {"magic": "pir"}, "program": {"regions": [{"blocks": [{"ops": self.ops}]}]}}
-        (folder / "m.json").write_text(json.dumps(document))
+        (folder / "m.json").write_bytes(self.program_bytes())
         (folder / "m.pdiparams").write_bytes(b"".join(tensor_bytes(self.weights[x]) for x in sorted(self.weights)))
         return newir.load_model(folder)

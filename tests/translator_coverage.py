@@ -15,12 +15,13 @@ HEAD = """# Translated ops
 `make docs` writes this page. It lists {old} op types of Paddle 1 and 2, and {new} of Paddle 3's JSON programs.
 [Models](models.md#gaps) says what is missing, and what can be a gap even in an op that is listed.
 
-- The `*_grad` op of a Paddle 1 or 2 type comes with it.
+- The `*_grad` op of a type comes with it.
 - Paddle 3's names are shown without `pd_op.` or `custom_op.`, and each includes its in-place form.
 - The readers handle `feed` and `fetch`, and in JSON also `data`, `if`, `while`, `pylayer`, `assign_out_` and the
   `builtin` and `cf` ops around them.
 """
-INTERNAL = {"create_array", "undefined_variable"}  # the importer makes these up
+# The importer makes up the first two, and the others are older forms that Paddle 3's ops are given.
+INTERNAL = {"create_array", "undefined_variable", "asgd", "nadam", "radam", "rprop"}
 
 
 def types_by_family():
@@ -34,7 +35,8 @@ def types_by_family():
 
 
 def spellings(types):
-    old = {name for name in types if "." not in name and not name.endswith("_grad")}
+    types = {name for name in types if not name.endswith("_grad")}
+    old = {name for name in types if "." not in name}
     return old, {re.sub(r"^\w+\.|_$", "", name) for name in types if "." in name}
 
 
@@ -44,7 +46,7 @@ def page():
     text = HEAD.format(old=len(old), new=len(new)) + "\n| Family | Paddle 1 and 2 | Paddle 3 |\n| --- | --- | --- |\n"
     for name, types in families.items():
         cells = [" ".join(f"`{type}`" for type in sorted(side)) for side in spellings(types)]
-        text += f"| {name.replace('_', ' ').capitalize()} | {' | '.join(cells)} |\n" if types else ""
+        text += f"| {name.replace('_', ' ').capitalize()} | {' | '.join(cells)} |\n" if any(cells) else ""
     return text
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from newir.formats.diagnose import explain_bad_file
 from newir.formats.legacy import BlockDesc, LegacyProgram, OpDesc, VarDesc
+from newir.formats.optimizer_slots import OPTIMIZER_SLOTS, updated_operands
 from newir_core.utils.errors import Error, FormatError, enforce
 from newir_core.utils.limits import MAX_NESTING, MAX_OPS, MAX_PROGRAM_BYTES, TOO_LARGE, TOO_MANY_OPS
 
@@ -18,16 +19,24 @@ _DTYPES = {
     **{"t_f16": "float16", "t_bf16": "bfloat16", "t_f32": "float32", "t_f64": "float64"},
     **{"t_c64": "complex64", "t_c128": "complex128"},
 }
-# These work in place on their statistics or their state, and their first result is a new tensor.
-_NOT_ON_FIRST = ("batch_norm_", "sync_batch_norm_", "rnn_", "fused_batch_norm_act_", "fused_bn_add_activation_")
-# These write into other operands than their first: for a result's position, that of its operand.
-_WRITTEN = {
+# An op in place writes its first result into its first operand. For the others, each result's operand.
+_WRITTEN: dict[str, dict[int, int]] = {
+    **{f"{name}_": updated_operands(name) for name in OPTIMIZER_SLOTS},
+    **{name: {1: 1, 2: 2} for name in ("batch_norm_", "sync_batch_norm_")},
+    **{name: {} for name in ("rnn_", "fused_batch_norm_act_", "fused_bn_add_activation_")},
+    "array_pop": {0: 0},
+    "average_accumulates_": {result: result + 1 for result in range(6)},
+    "update_loss_scaling_": {0: 0, 1: 2, 2: 3, 3: 4},
     "fused_multi_transformer_": {0: 5},
     "masked_multihead_attention_": {1: 1},
     "block_multihead_attention_": {1: 0, 2: 1, 3: 2},
 }
 _SPECIAL_FLOATS = {"NaN": "nan", "INF": "inf", "-INF": "-inf"}
 _OP = re.compile(rb'"#"\s*:\s*"(?:p"|\d+\.(?![at]_))')  # the other kinds of node are attributes and types
+
+
+def is_pir_json(head: bytes) -> bool:
+    return head.lstrip()[:1] == b"{" and b'"base_code"' in head
 
 
 def read_pir_json(data: bytes) -> LegacyProgram:
@@ -63,6 +72,18 @@ def _attribute(node: Any) -> Any:
     return value if is_plain else json.dumps(value)
 
 
+def _written(name: str, attrs: dict[str, Any]) -> dict[int, int]:
+    """A gradient op in place only reuses memory, and a batch norm that does not train leaves its statistics alone."""
+    is_frozen = name.endswith("batch_norm_") and attrs.get("is_test") and not attrs.get("trainable_statistics")
+    if is_frozen or name.endswith("_grad_"):
+        return {}
+    return _WRITTEN.get(name, {0: 0} if name.endswith("_") else {})
+
+
+def _is_persistable(node: Any) -> bool:
+    return any(x["N"] == "persistable" and any(_attribute(x["AT"])) for x in node.get("OA", []) + node.get("A", []))
+
+
 class _Reader:
     """An op in place assigns to its operand's variable, and `if` and `while` take the form that older programs have."""
 
@@ -70,6 +91,7 @@ class _Reader:
         self.variables: dict[str, VarDesc] = {}
         self._names: dict[int, list[str]] = {0: []}  # a value is a list of variables; 0 is an absent operand
         self._local: set[str] = set()
+        self._lasting: set[int] = set()  # the values that outlive a run
         self._depth = 0
         self.count = 0  # of the ops that have been begun, in all blocks
 
@@ -90,8 +112,11 @@ class _Reader:
         is_list = _kind(value["TT"]) == "t_vec"
         names = self._names[value["%"]] = []
         for number, type in enumerate(value["TT"]["D"] if is_list else [value["TT"]]):
+            if _kind(type) == "NULL" and not is_list:  # a result that is not wanted
+                break
             variable = VarDesc(name or f"value_{value['%']}" + (f".{number}" if is_list else ""), is_weight=is_weight)
             variable.is_array = "array" in _kind(type)
+            variable.is_sparse = _kind(type) == "t_selected_rows"
             if _kind(type) == "t_dtensor":
                 element, shape = type["D"][:2]
                 variable.dtype, variable.shape = _DTYPES.get(_kind(element), _kind(element)), tuple(map(int, shape))
@@ -108,6 +133,10 @@ class _Reader:
         copies = {x: self._declare(replace(self.variables[x], name=f"{x}.old")) for x in sorted(crossed)}
         pairs = [*copies.items(), *((copies.get(source, source), target) for source, target in pairs)]
         return [OpDesc("assign", {"X": [source]}, {"Out": [target]}, {}) for source, target in pairs]
+
+    def _named(self, source: str, name: str, is_weight: bool) -> list[OpDesc]:
+        self.variables.setdefault(name, replace(self.variables[source], name=name, is_weight=is_weight))
+        return self._assignments([source], [name])
 
     def _while(self, node: Any, operands: list[str]) -> list[OpDesc]:
         (block,), results = node["regions"][0]["blocks"], self._results(node)
@@ -140,6 +169,7 @@ class _Reader:
             [name for names in operands for name in names],
             [x for y in node.get("regions", []) for x in y["blocks"]],
         )
+        self._lasting.update(result["%"] for result in results if _is_persistable(node))
         match type:
             case "builtin.combine":
                 self._names[results[0]["%"]] = flat
@@ -148,10 +178,15 @@ class _Reader:
             case "builtin.slice":
                 self._names[results[0]["%"]] = [operands[0][attrs["index"]]]
             case "builtin.set_parameter":
-                weight = replace(self.variables[flat[0]], name=str(attrs["parameter_name"]), is_weight=True)
-                return self._assignments(flat, [self.variables.setdefault(weight.name, weight).name])
+                return self._named(flat[0], str(attrs["parameter_name"]), is_weight=True)
+            case "builtin.shadow_output" if (
+                len(flat) == self._depth == 1 and attrs["output_name"] not in self.variables
+            ):
+                return self._named(flat[0], str(attrs["output_name"]), node["I"][0]["%"] in self._lasting)
             case "builtin.shadow_output" | "cf.stack_create" | "cf.tuple_push":  # they keep values for a backward pass
                 self._results(node)
+            case "pd_op.data" if _is_persistable(node):  # such as an optimizer's state
+                self._define(results[0], str(attrs["name"]), is_weight=True)
             case "pd_op.data" | "pd_op.feed":
                 column = {"col": attrs["col"]} if "col" in attrs else {}
                 return [OpDesc("feed", {}, {"Out": self._define(results[0], str(attrs["name"]))}, column)]
@@ -177,8 +212,8 @@ class _Reader:
             case _:
                 nested = [self._opaque_block(block) for block in blocks]
                 outputs = {str(number): self._define(result) for number, result in enumerate(results)}
-                if results and flat and (name == "array_pop" or (name.endswith("_") and name not in _NOT_ON_FIRST)):
-                    for result, operand in _WRITTEN.get(name, {0: 0}).items():
+                for result, operand in _written(name, attrs).items():
+                    if flat and outputs.get(str(result)):
                         outputs[str(result)] = self._names[results[result]["%"]] = operands[operand]
                 return [OpDesc(type, {str(n): names for n, names in enumerate(operands)}, outputs, attrs, nested)]
         return []

@@ -4,6 +4,7 @@ from typing import Any
 
 from newir.formats.diagnose import explain_bad_file
 from newir.formats.legacy import DTYPE_NAMES, GRAD, NO_VARIABLE, BlockDesc, LegacyProgram, OpDesc, VarDesc
+from newir.formats.pir_json import is_pir_json, read_pir_json
 from newir.formats.schema import (
     ATTRIBUTE_FIELDS,
     DENSE_TENSOR,
@@ -21,8 +22,10 @@ _SCALAR_FIELDS = {1: "b", 2: "i", 3: "r"}
 
 
 def deserialize_program(data: bytes) -> LegacyProgram:
-    """The legacy program in the bytes of a `.pdmodel` or `__model__` file."""
+    """The legacy program in the bytes of a `.pdmodel`, `__model__` or `.json` file."""
     enforce(isinstance(data, bytes | bytearray | memoryview), DTypeError, "it needs a file's bytes, not {!r:.80}", data)
+    if is_pir_json(bytes(data[:4096])):
+        return read_pir_json(bytes(data))
     enforce(len(data) <= MAX_PROGRAM_BYTES, FormatError, TOO_LARGE)
     message = decode("ProgramDesc", bytes(data))
     enforce(message is None or sum(len(block.ops) for block in message.blocks) <= MAX_OPS, FormatError, TOO_MANY_OPS)

@@ -68,6 +68,7 @@ def differentiate_forward_op(op: LegacyOp) -> Outputs:
     wanted = {slot.removesuffix(GRAD): names for slot, names in op._outputs.items() if names}
     forward = op._translator.forward_of(op._described)
     if forward is None:
+        enforce(not op.type.startswith("pd_op."), UnsupportedError, "no forward op in its block is known to match it")
         forward = _transcribe_forward_op(op, list(wanted), list(given))
     else:
         op.ignore(*op._attrs)  # they are the forward op's

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from newir.formats.legacy import GRAD, NO_VARIABLE, LegacyProgram, OpDesc, VarDesc, names_in
 from newir.ops.io import DATA, FETCH, declared_type
 from newir.translator.gradient import find_transcriber
+from newir.translator.json_pairing import JsonPairing, is_json_gradient
 from newir.translator.pairing import as_gradient_op, find_forward_ops, without_grad
 from newir.translator.variables import CONTROL_SLOTS, access_of_op, is_idle
 from newir_core.ir import PARAMETER, Builder, Dialect, Operation, Program, TensorType, Value
@@ -63,7 +64,11 @@ class Importer:
             return stage, column if stage != 1 and isinstance(column, int) else 0
 
         ops = [as_gradient_op(op) for op in sorted(ops, key=order) if not (self._is_nested and is_idle(op))]
-        pairs = find_forward_ops(ops)
+        pairs = find_forward_ops(op for op in ops if not op.type.startswith("pd_op."))
+        if any(map(is_json_gradient, ops)):
+            pairing = JsonPairing(self._legacy.variables)
+            ops = list(map(pairing.paired, ops))
+            pairs |= pairing.forward_ops
         for op in ops:
             self._builder = Builder(self.program.body, origin=LegacyOrigin(op.type, op.position))
             if op.type == "feed":

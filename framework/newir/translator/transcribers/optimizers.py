@@ -18,6 +18,11 @@ Updates: TypeAlias = Mapping[str, Value]
 _OUTPUT_SLOTS = {"SquaredAccumulator": "SquaredAccumOut", "LinearAccumulator": "LinearAccumOut"}
 
 
+def output_slot(slot: str) -> str:
+    """Where the new value of an input goes."""
+    return _OUTPUT_SLOTS.get(slot, f"{slot}Out")
+
+
 class Step:
     def __init__(self, op: LegacyOp) -> None:
         master = op.optional_input("MasterParam")
@@ -74,7 +79,7 @@ def optimizer(*types: str) -> Callable[[Callable[[LegacyOp, Step], Updates]], No
             updates = {slot: as_operand(new, op.input(slot).dtype) for slot, new in updates.items()}
             if (skip := op.optional_input("SkipUpdate")) is not None:
                 updates = {slot: ops.where(with_shape(skip, ()), op.input(slot), x) for slot, x in updates.items()}
-            return {_OUTPUT_SLOTS.get(slot, f"{slot}Out"): new for slot, new in updates.items()}
+            return {output_slot(slot): new for slot, new in updates.items()}
 
         transcribe.__name__ = rule.__name__
         transcribes(*types)(transcribe)
@@ -113,20 +118,24 @@ def lars_momentum(op: LegacyOp, step: Step) -> Updates:
 @optimizer("adam", "adamw")
 def adam(op: LegacyOp, step: Step) -> Updates:
     """A sparse gradient takes the same step as a dense one. Paddle's CPU kernel has the next step's powers for it."""
-    op.ignore("min_row_size_to_use_multithread", "coeff", "lr_ratio")
+    op.ignore("min_row_size_to_use_multithread", "coeff", "lr_ratio", "Moment2Max")
     param, slots = step.param, ["Moment1", "Moment2", "Beta1Pow", "Beta2Pow"]
     if op.attr("with_decay", False):
         param = param * (1 - step.rate * op.attr("lr_ratio", 1.0) * op.attr("coeff", 0.01))
     betas = step.number("beta1", "Beta1Tensor", 0.9), step.number("beta2", "Beta2Tensor", 0.999)
     epsilon = number_or_tensor(op, "epsilon", "EpsilonTensor", default=1e-8)
     state = [op.input(slot) for slot in slots]
+    peak = op.input("Moment2Max") if op.attr("amsgrad", False) else None
+    slots += [] if peak is None else ["Moment2Max"]
     if isinstance(epsilon, Value):  # the op takes a number, so only its moments are of use
-        _, *new = ops.adam_update(param, step.grad, step.rate, *state, None, *betas, 0.0)
+        _, *new = ops.adam_update(param, step.grad, step.rate, *state, peak, *betas, 0.0)
         power1, power2 = (as_operand(with_shape(x, ()), step.dtype) for x in state[2:])
-        divisor = (1 - power1) * (ops.sqrt(new[1] / (1 - power2)) + as_operand(epsilon, step.dtype))
+        divisor = (1 - power1) * (
+            ops.sqrt(new[1 if peak is None else 4] / (1 - power2)) + as_operand(epsilon, step.dtype)
+        )
         results = [param - step.rate * new[0] / divisor, *new]
     else:
-        results = ops.adam_update(param, step.grad, step.rate, *state, None, *betas, epsilon)
+        results = ops.adam_update(param, step.grad, step.rate, *state, peak, *betas, epsilon)
     updates = dict(zip(["Param", *slots], results, strict=True))
     if op.attr("use_global_beta_pow", False):
         del updates["Beta1Pow"], updates["Beta2Pow"]
@@ -148,6 +157,48 @@ def lamb(op: LegacyOp, step: Step) -> Updates:
 def adamax(op: LegacyOp, step: Step) -> Updates:
     settings = op.attr("beta1", 0.9), op.attr("beta2", 0.999), op.attr("epsilon", 1e-8)
     return step.apply(ops.adamax_update, "Moment InfNorm Beta1Pow", *settings)
+
+
+def _with_powers_once(op: LegacyOp, step: Step, update: Callable[..., Any], slots: str, *settings: float) -> Updates:
+    """Paddle keeps the first three accumulators, which depend only on the step, for each element."""
+    state = [op.input(slot) for slot in slots.split()]
+    shared = [ops.slice(ops.reshape(x, [-1]), [0], [0], [1]) for x in state[:3]]
+    param, *new = update(step.param, step.grad, step.rate, *shared, *state[3:], *settings)
+    new[:3] = (ops.full(old.dims, 0, x.dtype) + with_shape(x, ()) for x, old in zip(new[:3], state, strict=False))
+    return dict(zip(["Param", *slots.split()], [param, *new], strict=True))
+
+
+@optimizer("nadam")
+def nadam(op: LegacyOp, step: Step) -> Updates:
+    settings = map(op.attr, ("beta1", "beta2", "epsilon", "momentum_decay"))
+    return _with_powers_once(
+        op, step, ops.nadam_update, "MomentumDecayPow Beta2Pow MuProduct Moment1 Moment2", *settings
+    )
+
+
+@optimizer("radam")
+def radam(op: LegacyOp, step: Step) -> Updates:
+    settings = map(op.attr, ("beta1", "beta2", "epsilon"))
+    return _with_powers_once(op, step, ops.radam_update, "Beta1Pow Beta2Pow Rho Moment1 Moment2", *settings)
+
+
+@optimizer("asgd")
+def asgd(op: LegacyOp, step: Step) -> Updates:
+    """`D` is the sum of the last `N` gradients, and `Y` the one that now leaves it."""
+    total = op.input("D") - op.input("Y") + step.grad
+    count = as_operand(with_shape(op.input("N"), ()), step.dtype)
+    return {"Param": step.param - step.rate / count * total, "D": total, "Y": step.grad}
+
+
+@optimizer("rprop")
+def rprop(op: LegacyOp, step: Step) -> Updates:
+    """Its settings are tensors, which `rprop_update` does not take."""
+    pairs = (with_shape(as_operand(op.input(slot), step.dtype), (2,)) for slot in ("LearningRateRange", "Etas"))
+    (least, most), (shrink, grow) = ((pair[0], pair[1]) for pair in pairs)
+    agreement, sizes = step.grad * op.input("Prev"), op.input("StepSizes")
+    sizes = ops.where(agreement > 0, sizes * grow, ops.where(agreement < 0, sizes * shrink, sizes))
+    sizes, grad = ops.minimum(ops.maximum(sizes, least), most), ops.where(agreement < 0, 0, step.grad)
+    return {"Param": step.param - ops.sign(grad) * sizes, "Prev": grad, "StepSizes": sizes}
 
 
 @optimizer("adagrad")

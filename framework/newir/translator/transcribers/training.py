@@ -131,6 +131,15 @@ def average_accumulates(op: LegacyOp) -> Outputs:
     }
 
 
+@transcribes("coalesce_tensor")
+def coalesce_tensor(op: LegacyOp) -> Outputs:
+    """It moves tensors into one buffer, as for a recurrent layer. An op on that whole buffer makes it a gap."""
+    enforce(op.attr("copy_data") and not op.attr("set_constant", False), UnsupportedError, "it does not keep the data")
+    op.ignore("dtype", "constant", "persist_output", "check_name", "use_align", "align_size", "size_of_dtype")
+    op.ignore("user_defined_size_of_dtype", "concated_shapes", "concated_ranks")
+    return {"Output": list(map(ops.assign, op.inputs("Input")))}
+
+
 @transcribes("print", "pd_op.print", "depend", "pd_op.depend")
 def passed_on(op: LegacyOp) -> Value:
     """Nothing is printed, and values order the ops."""
@@ -145,7 +154,26 @@ def without_effect(op: LegacyOp) -> Outputs:
     return {}
 
 
+_AVERAGES = "sum_1", "sum_2", "sum_3", "num_accumulates", "old_num_accumulates", "num_updates"
 # Sparse gradients are dense here.
 renames(dict.fromkeys(("merge_selected_rows", "get_tensor_from_selected_rows"), Renaming("assign")))
 respells({"squared_l2_norm": Respelling("squared_l2_norm"), "clip_by_norm": Respelling("clip_by_norm")})
+respells(
+    {
+        "auc": Respelling("auc", "Predict Label StatPos StatNeg InsTagWeight", outputs="AUC StatPosOut StatNegOut"),
+        "average_accumulates": Respelling(
+            "average_accumulates",
+            " ".join(["param", *(f"in_{name}" for name in _AVERAGES)]),
+            outputs=" ".join(f"out_{name}" for name in _AVERAGES),
+        ),
+        "coalesce_tensor": Respelling("coalesce_tensor", "Input", outputs="Output FusedOutput"),
+        "check_finite_and_unscale": Respelling("check_finite_and_unscale", "X Scale", outputs="Out FoundInfinite"),
+        "update_loss_scaling": Respelling(
+            "update_loss_scaling",
+            "X FoundInfinite PrevLossScaling InGoodSteps InBadSteps StopUpdate",
+            outputs="Out LossScaling OutGoodSteps OutBadSteps",
+        ),
+    }
+)
+respells({name: Respelling(name) for name in ("merge_selected_rows", "get_tensor_from_selected_rows")})
 respells({"accuracy": Respelling("accuracy", "Out Indices Label", outputs="Accuracy Correct Total")})
