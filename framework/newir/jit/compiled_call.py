@@ -53,6 +53,7 @@ def _in_place_of(other: Tensor, x: Tensor) -> Tensor:
 class CompiledCall:
     def __init__(self, traced: TracedCall) -> None:
         trace, self._traced = traced.trace, traced
+        self.is_settled = traced.is_settled
         self.captures = trace.captures.keys() - traced.variables.tensors
         self._outputs: list[Tensor] = []
         with Scope(trace.builder):
@@ -176,7 +177,7 @@ class CompiledCall:
 
     def holds(self, arguments: Sequence[Tensor]) -> bool:
         """Whether tracing again would give the same program."""
-        if not self._traced.is_settled or (successors := self._traced.variables.successors()) is None:
+        if not self.is_settled or (successors := self._traced.variables.successors()) is None:
             return False
         self._captured_now(successors)
         if self._reads_gradients:

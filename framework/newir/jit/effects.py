@@ -14,7 +14,8 @@ from types import FrameType
 from typing import Any
 
 from newir._trace_warning import warn
-from newir.jit.python_state import is_library
+from newir.jit.authors import CALLERS, extension_of, is_library, package_of
+from newir.jit.running_code import RunningCode
 from newir_core.dispatch.trace import Trace
 from newir_core.ir.origin import OUR_PACKAGES
 
@@ -37,8 +38,6 @@ _METHODS = {
 }
 _LOG = logging.Logger._log.__code__
 _GET_VARIABLE = type(os.environ).__getitem__.__code__
-# Our modules that call users' functions, which may be a library's.
-_CALLERS = ("newir.jit.", "newir.nn.layer.layers", "newir.nn.layer.hooks", "newir.static.", "newir.autograd.")
 
 
 class _EnvironmentVariable:
@@ -56,7 +55,7 @@ def _responsible_line(frame: FrameType | None) -> tuple[str, int] | None:
     while frame is not None and not frame.f_code.co_filename.startswith("<frozen importlib"):
         module = frame.f_globals.get("__name__", "")
         if module.partition(".")[0] in OUR_PACKAGES:
-            return outermost if module.startswith(_CALLERS) else None
+            return outermost if module.startswith(CALLERS) else None
         if not is_library(frame.f_code.co_filename):
             return frame.f_code.co_filename, frame.f_lineno
         if module.partition(".")[0] not in sys.stdlib_module_names:
@@ -72,29 +71,43 @@ def _effect_of(builtin: Any) -> str | None:
     return _BUILTINS.get(builtin)
 
 
+def _unwatched_call(frame: FrameType, builtin: Any) -> str | None:
+    if builtin is builtins.globals and not is_library(frame.f_code.co_filename):
+        return "uses globals(), whose items are not watched"
+    return (package := extension_of(builtin)) and f"calls compiled code of {package}, whose state is not watched"
+
+
 @contextmanager
-def watching_effects(trace: Trace) -> Iterator[None]:
+def watching_effects(trace: Trace, running: RunningCode) -> Iterator[None]:
     """Warns of each. A variable of the environment becomes a condition of the trace instead."""
     if (profiler := sys.getprofile()) is not None:
         if getattr(profiler, "__module__", None) != __name__:  # not an outer trace's, and it could not be put back
             warn(
-                "a Python profiler is running, so this trace cannot see printing, clocks, files or the environment; "
-                "call the function once before profiling it"
+                "a Python profiler is running, so this trace cannot see printing, clocks, files, the environment, "
+                "computed names or libraries' state; call the function once before profiling it"
             )
         yield
         return
     effects: dict[tuple[str, int], str] = {}
+    ours: set[object] = set()
     names = {*_METHODS, *(getattr(builtin, "__name__", "") for builtin in _BUILTINS)}
 
     def see(frame: FrameType, event: str, builtin: Any) -> None:
-        if event == "c_call" and builtin.__name__ in names:
-            effect = _effect_of(builtin)
+        if (module := frame.f_globals.get("__name__")) in ours:  # nearly all events
+            return
+        effect = None
+        if package_of(frame.f_globals) in OUR_PACKAGES:
+            ours.add(module)
+        elif event == "c_call":
+            effect = _effect_of(builtin) if builtin.__name__ in names else None
+            effect = effect or (_unwatched_call(frame, builtin) if running.is_foreign(frame) else None)
         elif event == "call" and frame.f_code is _LOG:
             effect = "logs"
-        else:
-            if event == "call" and frame.f_code is _GET_VARIABLE and _responsible_line(frame):
+        elif event == "call" and frame.f_code is _GET_VARIABLE:
+            if _responsible_line(frame):
                 trace.watch(_EnvironmentVariable(frame.f_locals["key"]), "value")
-            return
+        elif event in ("call", "return"):
+            running.see(frame, event == "call")
         if effect and (line := _responsible_line(frame)):
             effects.setdefault(line, effect)
 
@@ -105,6 +118,7 @@ def watching_effects(trace: Trace) -> Iterator[None]:
         yield
     finally:
         sys.setprofile(None)
+        running.stop()
         if was_collecting:
             gc.enable()
     for line, effect in effects.items():

@@ -1,33 +1,41 @@
 """The Python values that a function can read: a trace has built them in, so it holds only while they stay.
 
 They are found from the names in the function's code: its globals and closure, and from there, attributes with those
-names, items of containers, and further functions. Libraries' own code is not followed.
+names, items of containers, and further functions. An installed library's code counts once it has run.
 """
 
+import dis
 import random
-import sysconfig
+import re
+import sys
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from io import IOBase
+from operator import attrgetter, methodcaller
 from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from newir._nest import flatten
+from newir.jit.authors import extension_of, is_library, is_steady
 from newir.jit.slots import MISSING, Slot, was_assigned
 from newir.nn.layer.layers import Layer
 from newir_core.dispatch.tensor import Parameter, Tensor
 from newir_core.ir.origin import OUR_PACKAGES
 
-_MAX_OBJECTS = 20_000
-_MAX_ITEMS = 1024  # of a longer container, only the length is watched
+MAX_OBJECTS = 20_000
+MAX_ITEMS = 1024  # of a longer container, only the length is watched
 _MAX_ARRAY_BYTES = 1 << 20
-_LIBRARY_FOLDERS = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 _PLAIN = {bool, int, float, str, bytes, complex}
 _CALLED = {"forward", "backward"}  # and special methods
 _SETTING_UP = {"__init__", "__post_init__", "__repr__", "__str__"}
+_DOTTED = re.compile(r"\w+(\.\w+)+")
+_CYTHON_FUNCTIONS = {"cython_function_or_method", "fused_cython_function"}
+
+# What only a run shows: an attribute's name, or code that has run, with its globals.
+Lead: TypeAlias = str | tuple[CodeType, dict[str, Any]]
 
 
 def is_same(old: Any, new: Any) -> bool:
@@ -49,6 +57,20 @@ def _is_ours(item: object) -> bool:
     return (item if isinstance(item, type) else type(item)).__module__.partition(".")[0] in OUR_PACKAGES
 
 
+def _is_unseen_when_called(item: object) -> bool:
+    """Whether it is a function of ctypes', or of Cython's in a library that may keep state."""
+    kind = type(item)
+    is_foreign = any(base.__module__ == "_ctypes" for base in kind.__mro__) and callable(item)
+    return is_foreign or (kind.__name__ in _CYTHON_FUNCTIONS and extension_of(item) is not None)
+
+
+def _is_standard_mapping(item: object) -> bool:
+    if isinstance(item, dict) or not isinstance(item, Mapping):
+        return False
+    getters = [vars(kind).get("__getitem__") for kind in type(item).__mro__ if kind is not Mapping]
+    return any(isinstance(x, FunctionType) and is_steady(x.__globals__) for x in getters)
+
+
 def _hooks_of(item: object) -> list[object]:
     if isinstance(item, Layer):
         on_weights = [hook for weight in item._parameters.values() for hook in _hooks_of(weight)]
@@ -60,7 +82,7 @@ def _hooks_of(item: object) -> list[object]:
 def _contents(container: Any) -> Any:
     if isinstance(container, np.ndarray):
         return [container.tobytes()]
-    return [len(container)] if len(container) > _MAX_ITEMS else list(container)
+    return [len(container)] if len(container) > MAX_ITEMS else list(container)
 
 
 def _names_in(code: CodeType) -> Iterator[str]:
@@ -68,57 +90,99 @@ def _names_in(code: CodeType) -> Iterator[str]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _names_in(constant)
-        elif isinstance(constant, str):  # for getattr
-            yield constant
+        elif isinstance(constant, str):  # for getattr and attrgetter
+            yield from constant.split(".") if _DOTTED.fullmatch(constant) else [constant]
 
 
-def is_library(file: str) -> bool:
-    return file.startswith((*_LIBRARY_FOLDERS, "<frozen"))
+def _imported_by(code: CodeType, package: str | None) -> list[ModuleType]:
+    """Those that it may import as it runs, and that are there already."""
+    if dis.opmap["IMPORT_NAME"] not in code.co_code[::2]:
+        return []
+    names = [step.argval for step in dis.get_instructions(code) if step.opname == "IMPORT_NAME"]
+    parts = (package or "").split(".")
+    parents = [".".join(parts[:count]) for count in range(len(parts) + 1)]
+    full = [f"{parent}.{x}".strip(".") for parent in parents for name in names for x in (name, name.partition(".")[0])]
+    return [sys.modules[name] for name in full if name in sys.modules]
+
+
+def slot_names(item: object) -> dict[str, MemberDescriptorType]:
+    """What its classes declare in `__slots__`."""
+    kinds = [vars(kind) for kind in type(item).__mro__ if "__slots__" in vars(kind)]
+    return {name: member for kind in kinds for name, member in kind.items() if type(member) is MemberDescriptorType}
 
 
 def holds_tensors(value: object, trace: object = None) -> bool:
     """Whether it is a nest of tensors, eager or of that trace, and otherwise only of plain values."""
-    if isinstance(value, Parameter) or (isinstance(value, list | tuple | dict) and len(value) > _MAX_ITEMS):
+    if isinstance(value, Parameter) or (isinstance(value, list | tuple | dict) and len(value) > MAX_ITEMS):
         return False
     others = [x for x in flatten(value)[0] if x is not None and type(x) not in _PLAIN]
     return bool(others) and all(isinstance(x, Tensor) and x._storage.trace in (None, trace) for x in others)
 
 
-def _is_users(function: FunctionType) -> bool:
-    package = function.__globals__.get("__name__", "").partition(".")[0]
-    return package not in OUR_PACKAGES and not is_library(function.__code__.co_filename)
-
-
 class PythonState:
-    """With `assigned` slots, these and all that other compiled functions assign to are `variables`, and not watched."""
+    """With `assigned` slots, these and all that other compiled functions assign to are `variables`, and not watched.
 
-    def __init__(self, roots: Iterable[object], assigned: Collection[Slot] | None = None) -> None:
-        self._assigned = assigned
+    The `leads` may grow, and `catch_up` follows the new ones.
+    """
+
+    def __init__(
+        self, roots: Iterable[object], leads: Sequence[Lead], assigned: Collection[Slot] | None = None
+    ) -> None:
+        self._assigned, self._leads, self._lead_count = assigned, leads, 0
         self.variables = [(slot, slot.read()) for slot in assigned or ()]
         self.too_large: list[str] = []  # to be watched
         self._keys: dict[int, set[Any]] = {}  # the names of all slots, by their place
         self._slots: list[tuple[Slot, Any]] = []
+        self._met: set[Slot] = set()
         self._containers: list[tuple[str, Any, list[Any]]] = []
         self._counts: list[tuple[Mapping[str, Any], int]] = []  # of attributes, since a new one can hide a default
         self._generators: list[tuple[str, Any, object]] = []
         self.iterators: list[str] = []
+        self.compiled: list[str] = []  # functions whose calls no hook of Python's sees
         self.leaks: set[str] = set()  # the names that lead to traced tensors
         self._names, self._pending = set(_CALLED), deque(("an argument", root) for root in roots)
         self._seen: dict[int, object] = {}
+        self._unread: dict[Any, list[Slot]] = {}  # attributes that no code has named so far
+        self._read_code: set[tuple[int, int]] = set()
+        self._idle: dict[int, list[FunctionType]] = {}  # libraries' functions that have not run, by their code
+        self._has_run: set[int] = set()
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        for lead in self._leads[self._lead_count :]:
+            self._lead_count += 1
+            self._take(lead)
         seen = self._seen
-        unread: list[Slot] = []  # attributes that no code has named so far
-        while self._pending and len(seen) < _MAX_OBJECTS:
+        while len(seen) < MAX_OBJECTS:
+            if not self._pending:
+                for named in sorted(self._names & self._unread.keys()):
+                    self._watch(self._unread.pop(named))
+            if not self._pending:
+                return
             name, item = self._pending.popleft()
             if id(item) not in seen and type(item) not in _PLAIN:
                 seen[id(item)] = item
-                unread += self._visit(name, item)
-            if not self._pending:
-                self._watch(slot for slot in unread if slot.name in self._names)
-                unread = [slot for slot in unread if slot.name not in self._names]
-        self.too_large += [f"more than {_MAX_OBJECTS:,} objects"] * (len(seen) == _MAX_OBJECTS)
+                for slot in self._visit(name, item):
+                    self._unread.setdefault(slot.name, []).append(slot)
+        self.too_large.append(f"more than {MAX_OBJECTS:,} objects")
+
+    def _take(self, lead: Lead) -> None:
+        if not isinstance(lead, tuple):
+            self._names.add(lead)
+            return
+        code, variables = lead
+        self._has_run.add(id(code))
+        # Globals that are no module's may be the function's own scratch space, as for `exec`.
+        is_module = getattr(sys.modules.get(variables.get("__name__", "")), "__dict__", None) is variables
+        self._visit_code(code, variables) if is_module else self._names.update(_names_in(code))
+        for function in self._idle.pop(id(code), ()):
+            self._visit_function(function)
 
     def _watch(self, slots: Iterable[Slot]) -> None:
         for slot in slots:
+            if slot in self._met:  # by now it may hold what the function has put there
+                continue
+            self._met.add(slot)
             value = slot.read()
             if self._assigned is None or not (slot in self._assigned or (was_assigned(value) and holds_tensors(value))):
                 self._slots.append((slot, value))
@@ -141,6 +205,10 @@ class PythonState:
             self._follow(name, [item.func, *item.args, *item.keywords.values()])
         elif isinstance(item, staticmethod | classmethod | property):
             self._follow(name, [item.fget if isinstance(item, property) else item.__func__])
+        elif isinstance(item, attrgetter | methodcaller):
+            self._names.update(re.findall(r"\w+", repr(item)))
+        elif _is_unseen_when_called(item):
+            self.compiled.append(name)
         elif isinstance(item, np.ndarray):
             if item.nbytes <= _MAX_ARRAY_BYTES:
                 self._containers.append((name, item, _contents(item)))
@@ -152,11 +220,11 @@ class PythonState:
         elif isinstance(item, list | tuple | dict | set | deque):
             if not isinstance(item, tuple):
                 self._containers.append((name, item, _contents(item)))
-                self.too_large += [name] * (len(item) > _MAX_ITEMS)
-            if len(item) <= _MAX_ITEMS and isinstance(item, dict):
+                self.too_large += [name] * (len(item) > MAX_ITEMS)
+            if len(item) <= MAX_ITEMS and isinstance(item, dict):
                 self._keys[id(item)] = set(item)
                 self._watch(Slot(item, item, key) for key in item)
-            elif len(item) <= _MAX_ITEMS:
+            elif len(item) <= MAX_ITEMS:
                 self._follow(name, item)
             return self._attributes(name, item) if hasattr(item, "__dict__") else []
         else:
@@ -166,13 +234,23 @@ class PythonState:
 
     def _visit_function(self, function: FunctionType) -> None:
         self._follow(function.__name__, [getattr(function, "__wrapped__", None)])
-        if _is_users(function):
-            code, variables = function.__code__, function.__globals__
+        code = function.__code__
+        if is_steady(function.__globals__):
+            return
+        if is_library(code.co_filename) and id(code) not in self._has_run:
+            self._idle.setdefault(id(code), []).append(function)
+            return
+        self._visit_code(code, function.__globals__)
+        self._watch(Slot(None, *pair) for pair in zip(function.__closure__ or (), code.co_freevars, strict=True))
+        self._follow(function.__name__, [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()])
+
+    def _visit_code(self, code: CodeType, variables: dict[str, Any]) -> None:
+        if (key := (id(code), id(variables))) not in self._read_code:
+            self._read_code.add(key)
             self._keys[id(variables)] = self._keys.get(id(variables)) or set(variables)
             self._names |= (names := set(_names_in(code)))
             self._watch(Slot(variables, variables, name) for name in sorted(names & variables.keys()))
-            self._watch(Slot(None, *pair) for pair in zip(function.__closure__ or (), code.co_freevars, strict=True))
-            self._follow(function.__name__, [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()])
+            self._follow(code.co_name, _imported_by(code, variables.get("__package__")))
 
     def _attributes(self, name: str, item: Any) -> list[Slot]:
         attributes = getattr(item, "__dict__", None)
@@ -181,8 +259,7 @@ class PythonState:
         if hasattr(item, "__dict__"):
             self._keys[Slot(item, attributes, None).place] = set(attributes)
         if isinstance(item, ModuleType):
-            file = attributes.get("__file__") or ""
-            return [] if not file or is_library(file) or item.__name__.partition(".")[0] in OUR_PACKAGES else slots
+            return [] if is_steady(attributes) else slots
         self._follow(name, _hooks_of(item))
         if isinstance(item, Layer):
             self._follow(name, item.children())
@@ -197,10 +274,8 @@ class PythonState:
         self._follow(name, [type(item)])
         if not isinstance(item, Layer):
             self._counts.append((attributes, len(attributes)))
-        for kind in type(item).__mro__:
-            members = vars(kind).items() if "__slots__" in vars(kind) else ()
-            slots += [Slot(item, member, key) for key, member in members if type(member) is MemberDescriptorType]
-        if isinstance(item, Mapping) and not isinstance(item, dict):  # a library's code may name where its items are
+        slots += [Slot(item, member, key) for key, member in slot_names(item).items()]
+        if _is_standard_mapping(item):  # the code that names where its items are is not followed
             self._watch(slots)
             return []
         return slots

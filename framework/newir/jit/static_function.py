@@ -180,7 +180,7 @@ class StaticFunction:
             }
             try:
                 with OnDevice(device):
-                    call = self._trace(arguments, types)
+                    call = self._trace(arguments, types, bool(traces) and not traces[0].is_settled)
             except Exception:
                 if not any(type.symbols for type in types.values()):
                     raise
@@ -195,10 +195,10 @@ class StaticFunction:
                 self._needs_sizes = False
                 raise
 
-    def _trace(self, arguments: _Arguments, types: dict[int, TensorType]) -> CompiledCall:
+    def _trace(self, arguments: _Arguments, types: dict[int, TensorType], is_repeat: bool) -> CompiledCall:
         leaves, outline, _, specs, _ = arguments
         names = {position: spec.name for position, spec in specs.items()}
-        call = CompiledCall(TracedCall(self.dygraph_function, leaves, outline, types, names))
+        call = CompiledCall(TracedCall(self.dygraph_function, leaves, outline, types, names, is_repeat=is_repeat))
         for position, spec in specs.items():
             if not _fits(spec, leaves[position]):
                 warn(f"a {leaves[position].type} does not fit its {spec}, so it gets a program of its own")

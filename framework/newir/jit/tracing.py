@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Hashable, Iterable, Iterator, MutableSequence, MutableSet, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from enum import Enum
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -15,6 +16,7 @@ from newir._public import default_dtype
 from newir._trace_warning import warn
 from newir.jit.effects import watching_effects
 from newir.jit.python_state import PythonState, holds_tensors, is_same, is_traced, random_state
+from newir.jit.running_code import RunningCode
 from newir.jit.slots import MISSING, Slot, was_assigned
 from newir.jit.variables import Assignments, Variables
 from newir.nn.layer.layers import Layer
@@ -54,9 +56,9 @@ def _changes(before: PythonState, after: PythonState) -> list[str]:
 
 
 @contextmanager
-def _guarding_region(roots: Sequence[object]) -> Iterator[None]:
-    before = PythonState(roots)
-    yield
+def _guarding_region(running: RunningCode, roots: Sequence[object]) -> Iterator[None]:
+    with running.following(running.users_state(roots)) as before:
+        yield
     # A layer's attribute that is given a tensor becomes a result of the region.
     carried = {
         slot.name for slot, _ in before.changed_slots() if isinstance(slot.owner, Layer) and is_traced(slot.read())
@@ -66,12 +68,13 @@ def _guarding_region(roots: Sequence[object]) -> Iterator[None]:
 
 
 @contextmanager
-def _guarding_backward(trace: Trace, roots: Sequence[object]) -> Iterator[None]:
+def _guarding_backward(trace: Trace, running: RunningCode, watched: PythonState) -> Iterator[None]:
     """Hooks and a PyLayer's backward pass are traced when a gradient first comes back to the function."""
-    before, settings = PythonState(roots), _settings()
-    with watching_effects(trace):
+    before, settings = running.users_state(), _settings()
+    with running.following(before), running.following(watched), watching_effects(trace, running):
         yield
-    changed = [name for name in _changes(before, PythonState(roots)) if name not in before.iterators]
+    changed = [*_changes(before, running.users_state()), *running.take_libraries_changes()]
+    changed = [name for name in changed if name not in before.iterators]
     if changed := changed + _changed_settings(settings):
         advice = "return the tensor from the compiled function, and hook it there"
         warn(f"a hook or a PyLayer changes {_listed(changed)}, but it runs only when it is traced; {advice}")
@@ -85,6 +88,7 @@ def _is_mutable(x: object) -> bool:
 class TracedCall:
     """`leaves` and `outline` are those of (args, kwargs). `types` has one for each tensor among them that is an input,
     by position; a tensor without one is captured. `results` and `result_outline` are what the function returned.
+    It `is_repeat` if the trace before it, of the same kind of call, was not settled.
     """
 
     def __init__(
@@ -95,9 +99,10 @@ class TracedCall:
         types: dict[int, TensorType],
         names: dict[int, str | None],
         shows_cuts: bool = False,
+        is_repeat: bool = False,
     ) -> None:
         self.trace = trace = Trace(Program(), gives_values=False)
-        trace.shows_cuts, trace.guards_saved, trace.region_guard = shows_cuts, True, _guarding_region
+        trace.shows_cuts, trace.guards_saved = shows_cuts, True
         sources: dict[Tensor, Input] = {}
         for position, type in types.items():
             name = names.get(position) or f"x{len(sources)}"
@@ -105,11 +110,13 @@ class TracedCall:
             value.name, sources[leaves[position]] = name, Input(trace, leaves[position], value)
         self.arguments = list(sources.values())
         shadows = [sources[x].shadow if isinstance(x, Tensor) and x in sources else x for x in leaves]
-        self._roots = roots = [function, *(x for x in leaves if not (isinstance(x, Tensor) and x in sources))]
-        before, settings, (args, kwargs) = PythonState(roots), _settings(), rebuild(outline, shadows)
+        roots = [function, *(x for x in leaves if not (isinstance(x, Tensor) and x in sources))]
+        self._running = running = RunningCode(roots)
+        trace.region_guard = partial(_guarding_region, running)
+        before, settings, (args, kwargs) = running.users_state(), _settings(), rebuild(outline, shadows)
         with Scope(trace.builder):
             try:
-                with watching_effects(trace):
+                with running.following(before), watching_effects(trace, running):
                     self.results, self.result_outline = flatten(function(*args, **kwargs))
             finally:
                 changed = self._take_assignments(before)
@@ -121,6 +128,11 @@ class TracedCall:
             self._find_dependencies()
         # The next call may read a tensor that this one has stored away. Tracing once more finds that out, and raises.
         self.is_settled = self.python_state.leaks <= before.leaks
+        # A library that has filled a cache changes nothing the second time. One that counts or draws does.
+        assigned = {slot.name for slot in self.assignments.values}
+        if in_libraries := [name for name in running.take_libraries_changes() if name not in assigned]:
+            changed += in_libraries * is_repeat
+            self.is_settled &= is_repeat
         self.new_arrays = {id(x) for x in self.results if isinstance(x, np.ndarray) and not before.reaches(x)}
 
         now, now_outline = flatten((args, kwargs))
@@ -132,7 +144,7 @@ class TracedCall:
 
     def _take_assignments(self, before: PythonState) -> list[str]:
         """Undo the assignments of tensors, which each run makes instead. Returns the names of what else has changed."""
-        earlier = PythonState(self._roots).changed_since(before)
+        earlier = self._running.users_state().changed_since(before)
         for layer, name, old in self.trace.rebound.values():
             earlier.setdefault(Slot(layer, vars(layer), name), old[0] if old else MISSING)
         values = {
@@ -152,7 +164,7 @@ class TracedCall:
             trace.watch(layer, "_training")  # it decides whether the weights are folded
         # A library's code may name these.
         held = [Slot(x, vars(x), name) for x in layers for name, value in vars(x).items() if was_assigned(value)]
-        self.python_state = PythonState(self._roots, {*self.assignments.values, *held})
+        self.python_state = self._running.whole_state({*self.assignments.values, *held})
         reads = [(owner, name) for (_, name), (owner, _) in trace.watched.items() if isinstance(owner, Tensor)]
         measured, read = ([x for x, name in reads if name == wanted] for wanted in ("type", "_stamp"))
         self.variables = Variables(self.python_state, measured, read)
@@ -172,12 +184,14 @@ class TracedCall:
             warn(f"{name} changes {_listed(changed)}, but its Python code runs only when it is traced")
         if made := _listed(type(x).__name__ for x in self.results if _is_mutable(x) and not before.reaches(x)):
             warn(f"{name} makes its {made} only when it is traced; return lists, tuples, dicts or dataclasses")
-        if large := _listed(before.too_large):
+        if large := _listed([*before.too_large, *self.python_state.too_large]):
             advice = "make it a tensor, a tuple or a read-only array"
             warn(f"{name} can read {large}, which is too large to watch, so a change to it has no effect; {advice}")
+        if compiled := _listed(self.python_state.compiled):
+            warn(f"{name} can call {compiled}, which is compiled code whose state is not watched; call it outside")
 
     def guarding_backward(self) -> AbstractContextManager[None]:
-        return _guarding_backward(self.trace, self._roots)
+        return _guarding_backward(self.trace, self._running, self.python_state)
 
     def carried(self) -> dict[Tensor, Tensor]:
         """Each captured tensor whose variable gets another, with that one."""

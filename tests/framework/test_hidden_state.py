@@ -1,0 +1,189 @@
+"""State behind computed names, and inside installed libraries, takes effect or is pointed out."""
+
+import builtins
+import ctypes
+import dataclasses
+import operator
+import sys
+from importlib import import_module
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import scipy.signal
+from safetensors.numpy import save
+from sklearn.utils import murmurhash3_32
+
+import newir
+from newir import nn
+from newir.jit import TraceWarning, authors, to_static
+from newir.static.nn import cond
+
+pytestmark = pytest.mark.filterwarnings("error::newir.jit.TraceWarning")
+
+ONE = newir.ones([])
+w0 = 1
+LIBRARY = """
+from itertools import count
+
+settings = {"factor": 1}
+offset, calls, tickets, squares = 0, 0, count(), {}
+
+def scaled(x):
+    return x * settings["factor"]
+
+def configured(x, config):
+    return x * config.known_only_here
+
+def square(n):
+    return squares.setdefault(n, n * n)
+
+def counted():
+    global calls
+    calls += 1
+    return calls
+
+def ticket():
+    return next(tickets)
+"""
+
+
+@dataclasses.dataclass
+class Weights:
+    w0: object = 1
+
+
+@pytest.fixture
+def library(tmp_path, monkeypatch):
+    (tmp_path / "installed.py").write_text(LIBRARY)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(authors, "_LIBRARY_FOLDERS", (*authors._LIBRARY_FOLDERS, str(tmp_path)))
+    yield import_module("installed")
+    del sys.modules["installed"]
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda outer, i: getattr(outer.inner, f"w{i}"),
+        lambda outer, i: vars(outer.inner)[f"w{i}"],
+        lambda outer, i: outer.inner.__dict__[f"w{i}"],
+        lambda outer, i: outer.inner.__getattribute__(f"w{i}"),
+        lambda outer, i: operator.attrgetter(f"inner.w{i}")(outer),
+        lambda outer, i, get=operator.attrgetter("inner.w0"): get(outer),
+        lambda outer, i: dataclasses.astuple(outer.inner)[i],
+        lambda outer, i: eval(f"outer.inner.w{i}"),
+    ],
+)
+def test_an_attribute_with_a_computed_name_takes_effect(read):
+    outer = SimpleNamespace(inner=Weights())
+    f = to_static(lambda x: x * read(outer, 0))
+    assert f(ONE).item() == 1
+    outer.inner.w0 = 5
+    assert f(ONE).item() == 5
+    assert isinstance(builtins.getattr, type(len))
+
+
+def test_a_layers_list_with_a_computed_name_takes_effect():
+    layer = nn.ReLU()
+    layer.w0 = [1]
+    f = to_static(lambda x, i: x * getattr(layer, f"w{i}")[0])
+    f(ONE, 0)
+    layer.w0[0] = 5
+    assert f(ONE, 0).item() == 5
+
+
+def test_getattr_does_not_make_other_attributes_matter():
+    trainer = SimpleNamespace(w0=1, steps=0)
+    f = to_static(lambda x, i: x * getattr(trainer, f"w{i}"))
+    f(ONE, 0)
+    first = f._latest
+    trainer.steps += 1
+    f(ONE, 0)
+    assert f._latest is first
+
+
+def test_a_tensor_is_assigned_to_a_computed_name_at_each_call():
+    holder = Weights(newir.zeros([]))
+    f = to_static(lambda x, i: setattr(holder, f"w{i}", getattr(holder, f"w{i}") + x))
+    for _ in range(3):
+        f(ONE, 0)
+    assert holder.w0.item() == 3
+
+
+@pytest.mark.parametrize("in_branch", [False, True])
+def test_a_change_behind_a_computed_name_is_pointed_out(in_branch):
+    holder = Weights([])
+
+    def note(i=0):
+        getattr(holder, f"w{i}").append(1)
+
+    with pytest.warns(TraceWarning, match="changes w0") as caught:
+        to_static(lambda x: cond(x > 0, note) if in_branch else note())(ONE)
+    assert str(caught[0].message).startswith("a branch") == in_branch
+
+
+def test_globals_by_a_computed_name_are_pointed_out():
+    with pytest.warns(TraceWarning, match="uses globals"):
+        to_static(lambda x, i: x * globals()[f"w{i}"])(ONE, 0)
+
+
+def test_the_builtins_are_put_back_after_an_error():
+    with pytest.raises(AttributeError, match="w1"):
+        to_static(lambda i: getattr(Weights(), f"w{i}"))(1)
+    assert isinstance(builtins.getattr, type(len))
+
+
+def test_a_librarys_state_takes_effect(library):
+    config = SimpleNamespace(known_only_here=1)
+    f = to_static(lambda x: library.configured(library.scaled(x), config) + library.offset)
+    assert f(ONE).item() == 1
+    library.settings["factor"] = 2
+    assert f(ONE).item() == 2
+    config.known_only_here = 3
+    assert f(ONE).item() == 6
+    library.offset = 1
+    assert f(ONE).item() == 7
+
+
+def test_a_module_that_the_function_imports_takes_effect(library):
+    @to_static
+    def f(x):
+        from installed import offset
+
+        return x + offset
+
+    f(ONE)
+    library.offset = 2
+    assert f(ONE).item() == 3
+
+
+def test_a_librarys_cache_costs_one_more_trace_and_no_warning(library):
+    f, traces = to_static(lambda x: x * library.square(3)), set()
+    for _ in range(4):
+        assert f(ONE).item() == 9
+        traces.add(f._latest)
+    assert len(traces) == 2
+
+
+@pytest.mark.parametrize(("function", "first", "name"), [("counted", 1, "calls"), ("ticket", 0, "tickets")])
+def test_a_library_that_changes_at_each_call_is_pointed_out_before_a_result_differs(library, function, first, name):
+    call = getattr(library, function)
+    f = to_static(lambda x: x * call())
+    assert f(ONE).item() == first
+    with pytest.warns(TraceWarning, match=f"changes {name}"):
+        assert f(ONE).item() == first + 1
+
+
+@pytest.mark.parametrize(
+    "call",
+    [lambda: len(save({})), lambda: murmurhash3_32(1), lambda rand=ctypes.CDLL(None).rand: rand()],  # noqa: B008
+)
+def test_compiled_code_is_pointed_out(call):
+    with pytest.warns(TraceWarning, match="compiled code"):
+        to_static(lambda x: x * float(call()))(ONE)
+
+
+def test_numpy_and_scipy_are_taken_for_pure():
+    f = to_static(lambda x: x * float(np.sum(scipy.signal.windows.hann(3)) + scipy.special.erf(0)))
+    assert f(ONE).item() == 1
