@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import newir
 import newir_cinn
 from newir_cinn import cache
 from support import TARGETS
@@ -151,6 +152,20 @@ print(*newir.static.Executor().run(feed=dict(x=0.0), fetch_list=[x]), any(decomp
 def test_a_long_program_is_decomposed_once_for_all_processes():
     scripts = [LONG.format(define=f"step = lambda x: x + {n}") for n in (1, 1, 2)]
     assert [*map(run, scripts)] == [["120.0 True"], ["120.0 False"], ["180.0 True"]]
+
+
+def test_a_long_program_has_a_plan_for_each_way_of_calling_it():
+    newir.enable_static()
+    try:
+        with newir.static.program_guard(program := newir.static.Program()):
+            x, y = (newir.static.data(name, [], "float32") for name in "xy")
+            for _ in range(60):
+                x, y = x + 1, y - 1
+        feed, execute = {"x": 0.0, "y": 1.0}, newir.static.Executor().run
+        found = [execute(program, feed, fetches) for fetches in ([x, y], [y, x], [x], [y])]
+    finally:
+        newir.disable_static()
+    assert found == [[60, -59], [-59, 60], [60], [-59]]
 
 
 def test_an_edited_op_of_a_user_meets_no_stale_plan():

@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import update_wrapper
 from typing import Any, TypeAlias, TypeVar
+from weakref import WeakKeyDictionary
 
 from newir_core.dispatch.op import OPS, Op, Role
-from newir_core.ir import Block, Builder, Dialect, Dim, Dims, DType, OpDefinition, Scope, TensorType, Value
+from newir_core.ir import Block, Builder, Dialect, Dim, Dims, DType, OpDefinition, Program, Scope, TensorType, Value
 from newir_core.ir.attributes import attribute
 from newir_core.ir.origin import PythonOrigin
 from newir_core.utils.errors import ArgumentError, Error, IRError, enforce
@@ -30,12 +31,16 @@ _ROLES: list[tuple[object, Role]] = [
 _SIZES: list[object] = [Dim, Dims, Sequence[Dim], Dim | None, Dims | None, Sequence[Dim] | None]
 _SCRATCH = PythonOrigin("a type rule", 0)
 _known_types: ContextVar[dict[Hashable, list[TensorType]] | None] = ContextVar("newir_known_types", default=None)
+_types_by_program: WeakKeyDictionary[Program, dict[Hashable, list[TensorType]]] = WeakKeyDictionary()
 
 
 @contextmanager
-def remembering_types() -> Iterator[None]:
-    """Within it, a type rule runs once for equal arguments, as a model's layers often have. So guards go unseen."""
-    token = _known_types.set({})
+def remembering_types(program: Program | None = None) -> Iterator[None]:
+    """Within it, a type rule runs once for equal arguments, as a model's layers often have. So guards go unseen.
+
+    With a `program`, it goes on from the last time, so that what was just translated is quick to verify.
+    """
+    token = _known_types.set({} if program is None else _types_by_program.setdefault(program, {}))
     try:
         yield
     finally:

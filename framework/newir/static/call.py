@@ -1,6 +1,7 @@
 """One way of calling a program: which variables are fed, and which are fetched."""
 
 from collections.abc import Container, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from newir.ops.creation import shape
@@ -10,6 +11,7 @@ from newir.static.executable import Executable
 from newir.static.feeds import checked_array, find_feeds, listed
 from newir.static.lod import encoded_if_texts
 from newir.static.lod_routes import LodRoutes
+from newir.static.plan_names import plan_name
 from newir_cinn.prim import Array
 from newir_cinn.prim.interpreter import parameter_value
 from newir_cinn.targets.cpu.target import Target
@@ -41,7 +43,7 @@ class Call:
         target: Target,
         device: Device | None = None,
     ) -> None:
-        with remembering_types():
+        with remembering_types(program):
             program.verify()
         feeds = find_feeds(program, feed_names)
         self._lod = LodRoutes(feeds, fetches)
@@ -63,7 +65,8 @@ class Call:
         }
         self._inputs = [*feeds, *self._lod.fed, *self._state]
         self.types = [readable_type(value.type) for value in self._inputs]
-        self._executable = Executable(self.trace, self.types, program.parameters, target, device)
+        name_for = partial(plan_name, self._ops, self._inputs, self._fetches)
+        self._executable = Executable(self.trace, self.types, program.parameters, target, device, name_for=name_for)
 
     def trace(self, types: Sequence[TensorType]) -> Program:
         """A program of its own, with inputs of these types."""

@@ -11,7 +11,6 @@ from newir.passes import optimize
 from newir.passes.decompose import decompose
 from newir.passes.output_layout import Orders, leave_channels_last
 from newir.passes.regions import outline_regions
-from newir.static.plan_names import plan_name
 from newir_cinn.compiler import Compiled, compile_program, find_compiled
 from newir_cinn.prim import Array
 from newir_cinn.prim.interpreter import interpret
@@ -67,15 +66,12 @@ def _traced(trace: Tracer, types: Sequence[TensorType]) -> tuple[Program, Iterab
     return program, guards
 
 
-def _decomposed(program: Program, guards: Iterable[Guard]) -> Program:
+def to_primitives(trace: Tracer, types: Sequence[TensorType]) -> Program:
+    program, guards = _traced(trace, types)
     outline_regions(program)
     optimize(program)
     decompose(program, guards)
     return program
-
-
-def to_primitives(trace: Tracer, types: Sequence[TensorType]) -> Program:
-    return _decomposed(*_traced(trace, types))
 
 
 class _Variant:
@@ -106,7 +102,10 @@ class _Variant:
 
 
 class Executable:
-    """With `any_layout`, an image may come out channels-last, which saves the next plan from making it so again."""
+    """With `any_layout`, an image may come out channels-last, which saves the next plan from making it so again.
+
+    `name_for` may name the program that `trace` builds, for the disk cache.
+    """
 
     def __init__(
         self,
@@ -116,9 +115,10 @@ class Executable:
         target: Target,
         device: Device | None = None,
         any_layout: bool = False,
+        name_for: Callable[[Sequence[TensorType]], str | None] = lambda types: None,
     ) -> None:
         self._trace, self._types, self._parameters, self._target = trace, types, parameters, target
-        self._device, self._any_layout = device, any_layout
+        self._device, self._any_layout, self._name_for = device, any_layout, name_for
         self._variants: LruCache[_Variant | None] = LruCache(_MAX_SPECIAL_CASES)
 
     def run(self, arrays: list[Array], threads: int) -> list[Array]:
@@ -194,17 +194,16 @@ class Executable:
         types, exact = self._types_with(fixed), self._types_with(self._sizes_of(arrays))
         if fixed:
             self._trace(exact)  # wrong shapes fail here, before any time goes into compiling
-        try:
-            program, guards = _traced(self._trace, types)
-            name = None if self._any_layout else plan_name(program, guards)
-            compiled = find_compiled(name, self._target) if name else None
-            program = program if compiled else _decomposed(program, guards)
-        except Error:
-            if types == exact:
-                raise
-            return None
-        orders = leave_channels_last(program) if self._any_layout else []
-        compiled = compiled or compile_program(program, self._target, name)
+        name, orders = self._name_for(types), []
+        if not (compiled := name and find_compiled(name, self._target)):
+            try:
+                program = to_primitives(self._trace, types)
+            except Error:
+                if types == exact:
+                    raise
+                return None
+            orders = leave_channels_last(program) if self._any_layout else []
+            compiled = compile_program(program, self._target, name)
         return _Variant(compiled, self._parameters, self._device, orders, partial(self._trace, types), types)
 
     def _types_with(self, sizes: dict[Expr, Dim]) -> list[TensorType]:

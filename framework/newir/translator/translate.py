@@ -66,7 +66,7 @@ def translate(
         return current_builder().create(PARAMETER, (), {"name": STATE_NAME}, [tensor_type((), int64)]).result()
 
     translator = BlockTranslator(legacy, importer, numbers_in, random_state)
-    with remembering_types(), remembering_lods():
+    with remembering_types(program), remembering_lods():
         translator.run()
     _add_stores(translator)
     _drop_arrays(translator)
