@@ -1,5 +1,7 @@
 """A short form of the runs in soak.py."""
 
+import sys
+
 import pytest
 
 from trust.processes import run
@@ -28,3 +30,19 @@ def test_memory_levels_off(tmp_path, name, turns, most_objects):
     _, added_bytes, added_objects = growth(name, turns, tmp_path)
     assert added_bytes < 4 << 20
     assert added_objects < most_objects
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its mappings")
+def test_a_long_compile_leaves_little_of_llvm_resident():
+    script = """
+        from pathlib import Path
+        def mapped():
+            return int(Path("/proc/self/status").read_text().split("RssFile:")[1].split()[0]) >> 10
+        def sums(count):
+            function = newir.jit.to_static(lambda x: [x[: n + 2].sum() for n in range(count)])
+            return int(function(newir.ones([64]))[-1]), mapped()
+        print(*sums(1), *sums(20), *sums(21))
+    """
+    _, after_short, total, after_long, later_total, _ = map(int, run(script)[0].split())
+    assert (total, later_total) == (21, 22)
+    assert after_long < after_short - 10

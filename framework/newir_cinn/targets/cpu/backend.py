@@ -8,6 +8,7 @@ from newir_cinn import cache
 from newir_cinn.passes.tiles import choose_kernels
 from newir_cinn.planner import Launch
 from newir_cinn.targets.cpu import native
+from newir_cinn.targets.cpu.residency import release_llvm
 from newir_cinn.targets.cpu.target import Target
 from newir_core.ir import Operation, Program
 from newir_core.ir.shapes import product
@@ -17,11 +18,15 @@ from newir_core.utils.profiler import span
 if TYPE_CHECKING:
     from newir_cinn.loops.ir import Kernel
 
+# An eager op has fewer kernels, and would only have to map LLVM again for the next one.
+_MANY_KERNELS = 16
+
 
 class CpuBackend:
     def __init__(self, target: Target) -> None:
         self._target = target
         self._kernels: dict[str, native.NativeKernel] = {}
+        self._compiled = 0
 
     def key(self) -> str:
         target = self._target
@@ -50,11 +55,14 @@ class CpuBackend:
         key = cache.key_for("kernel", self.key(), module.text)
         if not self._find(key):
             code = native.object_code(module.text, self._target)
+            self._compiled += 1
             cache.write(key, code)
             self._kernels[key] = native.load(key, code)
         return Launch(group.label, key, module.sizes, product(extent for _, extent in kernel.grid), kernel.work, None)
 
     def load(self, keys: Iterable[str]) -> dict[str, native.NativeKernel] | None:
+        if self._compiled >= _MANY_KERNELS:
+            release_llvm()
         return self._kernels if all(map(self._find, keys)) else None
 
     def _find(self, key: str) -> bool:

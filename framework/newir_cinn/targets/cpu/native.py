@@ -13,6 +13,7 @@ from weakref import ref
 
 import llvmlite.binding as llvm
 
+from newir_cinn.targets.cpu.residency import release_llvm
 from newir_cinn.targets.cpu.target import Target
 from newir_core.utils.interrupts import WeakValues, deferring_interrupts
 from newir_core.utils.profiler import span
@@ -34,6 +35,7 @@ _unused: list[ref["NativeKernel"]] = []
 def _machine(triple: str, cpu: str, features: str) -> Any:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
+    release_llvm()  # much of it was only needed to start
     # The large code model would spend an instruction and a register on every constant.
     options = {"cpu": cpu, "features": features, "opt": 2, "reloc": "pic", "codemodel": "small"}
     return llvm.Target.from_triple(triple).create_target_machine(**options)
