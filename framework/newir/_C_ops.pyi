@@ -66,6 +66,11 @@ else:
         """Like `min`, but elements that tie share the gradient, where there each gets all of it."""
     def anchor_generator(input: TensorLike, anchor_sizes: Any, aspect_ratios: Any, variances: Any = ..., stride: Any = ..., offset: Float = 0.5) -> tuple[Tensor, Tensor]:
         """Faster R-CNN's anchors for each pixel of a feature map, in pixels of the image, and their variances."""
+    def anchor_targets(key: TensorLike | None, anchors: TensorLike, gt_boxes: TensorLike, gt_labels: TensorLike | None, is_crowd: TensorLike, offsets: TensorLike, im_info: TensorLike, positive_overlap: Float, negative_overlap: Float, batch_size: Int = -1, fg_fraction: Float = -1.0, straddle: Float = -1.0) -> tuple[Tensor, ...]:
+        """The anchors that learn a box, its deltas and their weights; those that learn a label, and it; and both offsets.
+
+        Without `gt_labels` every object has the label 1. A negative `batch_size` keeps all, and a negative `straddle` also
+        the anchors that leave the image."""
     def angle(x: TensorLike) -> Tensor:
         """The angle from the positive real axis, in radians."""
     def antialiased_interp(x: TensorLike, size: Any = ..., scale: Any = ..., align_corners: builtins.bool = False, data_format: str = 'NCHW', step_by_scale: builtins.bool = True, cubic: builtins.bool = False) -> Tensor:
@@ -320,6 +325,8 @@ else:
         """x, clipped to the scale and rounded to the nearest level."""
     def fft(x: TensorLike, axes: Any, forward: builtins.bool = True) -> Tensor:
         """The discrete Fourier transform of complex numbers over some axes. Neither direction is scaled."""
+    def find_axes(axes: TensorLike, rank: Int, choices: Any) -> Tensor:
+        """The place of these axes among the choices, in each of which bit n stands for axis n. Others are an error."""
     def flatten(x: TensorLike, start_axis: Int = 0, stop_axis: Int = -1) -> Tensor:
         """Merge the axes from `start_axis` to `stop_axis`, both included."""
     def flip(x: TensorLike, axis: Any) -> Tensor:
@@ -426,6 +433,8 @@ else:
         """x[i0, i1, ...], for integer indices on the leading axes that broadcast together."""
     def index_put(x: TensorLike, indices: Sequence[TensorLike] | Tensor, value: TensorLike, accumulate: builtins.bool = False) -> Tensor:
         """x after x[i0, i1, ...] = value, where the last write wins. With `accumulate`, every value is added."""
+    def interp_by_scales(x: TensorLike, scales: TensorLike, size: Any, method: str, align_corners: builtins.bool = False, data_format: str = 'NCHW', align_mode: Int = 0, lone_pixel_is_first: builtins.bool = False, antialias: builtins.bool = False) -> Tensor:
+        """Resize images to `size`, with samples 1 / scale apart. The method is "nearest", "linear" or "cubic"."""
     def inverse(x: TensorLike) -> Tensor:
         """The inverse of each square matrix."""
     def iou_similarity(x: TensorLike, y: TensorLike, box_normalized: builtins.bool = True) -> Tensor:
@@ -528,6 +537,11 @@ else:
         """P, L and U, whose product is the matrix for which `lu` gave the factors x and the pivots y."""
     def margin_ranking_loss(input: TensorLike, other: TensorLike, label: TensorLike, margin: Float = 0.0, reduction: str = 'mean') -> Tensor:
         """What the input lacks of leading the other by a margin where the label is 1, or of trailing where it is -1."""
+    def mask_targets(rois: TensorLike, labels: TensorLike, roi_offsets: TensorLike, gt_classes: TensorLike, is_crowd: TensorLike, points: TensorLike, levels: Sequence[TensorLike] | Tensor, im_info: TensorLike, num_classes: Int, resolution: Int) -> tuple[Tensor, ...]:
+        """The regions with a label, their places in their images, their masks by class with -1 for the others, and offsets.
+
+        The `levels` are the offsets of each image's objects, each object's polygons and each polygon's points.
+        An image without such a region gets its first one, with nothing to learn."""
     def masked_fill(x: TensorLike, mask: TensorLike, value: TensorLike) -> Tensor:
         """x with `value` wherever the mask holds. The three broadcast together."""
     def match_matrix_tensor(x: TensorLike, x_offsets: TensorLike, y: TensorLike, y_offsets: TensorLike, w: TensorLike) -> tuple[Tensor, Tensor]:
@@ -558,6 +572,11 @@ else:
         """The mean of the two middle elements, or in the mode "min" the lower one; and the position of that."""
     def min(x: TensorLike, axis: Any = ..., keepdim: builtins.bool = False) -> Tensor:
         """The smallest element, or NaN if there is one."""
+    def mine_hard_examples(loss: TensorLike, matches: TensorLike, overlaps: TensorLike, ratio: Float, threshold: Float, sample_size: Int | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        """Each image's unmatched priors with the highest loss, their offsets, and the matches.
+
+        It takes `ratio` for each match, among those that overlap less than the threshold. With a `sample_size` it takes that
+        many among all priors instead, and drops the matches that are not among them."""
     def minimum(x: TensorLike, y: TensorLike) -> Tensor:
         """The smaller of x and y, or NaN if either is."""
     def mish(x: TensorLike, threshold: Float = 20.0) -> Tensor:
@@ -712,6 +731,10 @@ else:
         """The "mean" or the "sum" of the losses, or with "none" the losses themselves."""
     def reduce_scatter(turn: TensorLike, x: TensorLike, ranks: Any, combine: str = 'sum') -> tuple[Tensor, Tensor]:
         """The next turn, and the rows that the ranks have for this one, combined. x has a row for each."""
+    def region_targets(key: TensorLike | None, rois: TensorLike, max_overlap: TensorLike | None, roi_offsets: TensorLike, gt_boxes: TensorLike, gt_classes: TensorLike, is_crowd: TensorLike, offsets: TensorLike, im_info: TensorLike, batch_size_per_im: Int, fg_fraction: Float, fg_thresh: Float, bg_thresh_lo: Float, bg_thresh_hi: Float, bbox_reg_weights: Any, class_nums: Int, is_cls_agnostic: builtins.bool = False) -> tuple[Tensor, ...]:
+        """A sample of the regions and true boxes: they, their labels, deltas and weights by class, overlaps, and offsets.
+
+        With an earlier stage's `max_overlap` it keeps all, except those without area and that stage's true boxes."""
     def relu(x: TensorLike) -> Tensor:
         """max(x, 0)."""
     def relu6(x: TensorLike) -> Tensor:
@@ -886,6 +909,8 @@ else:
         """The rows of all time steps as the sequences that they came from, and the offsets of those."""
     def stop_gradient(x: TensorLike) -> Tensor:
         """x, with no gradient passing back through it."""
+    def stretch(x: TensorLike, shape: Any) -> Tensor:
+        """x in a shape of the same rank. Each of its sizes is that shape's or 1, and only the run need know which."""
     def strided_slice(x: TensorLike, axes: Any, starts: Any, ends: Any, strides: Any) -> Tensor:
         """x[start:end:stride] on each of the axes."""
     def subscript(x: TensorLike, starts: Any, sizes: Any, steps: Any, shape: Any) -> Tensor:
@@ -910,6 +935,10 @@ else:
         """The hyperbolic tangent of x."""
     def tanh_shrink(x: TensorLike) -> Tensor:
         """x - tanh(x)."""
+    def target_assign(x: TensorLike, offsets: TensorLike, matches: TensorLike, negatives: TensorLike | None, negative_offsets: TensorLike | None, mismatch: Int = 0) -> tuple[Tensor, Tensor]:
+        """For each image and prior, the row of x that it matches, or else `mismatch`; and a weight of 1 for a match.
+
+        x is [rows, priors or 1, numbers]. The priors among the `negatives` get `mismatch` too, but with a weight."""
     def temporal_shift(x: TensorLike, seg_num: Int, shift_ratio: Float = 0.25, data_format: str = 'NCHW') -> Tensor:
         """In each clip of `seg_num` frames, one share of the channels comes from the frame before, one from the next."""
     def tensor_unfold(input: TensorLike, axis: Int, size: Any, step: Any) -> Tensor:
