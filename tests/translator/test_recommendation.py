@@ -178,3 +178,20 @@ def test_pyramid_hash_with_bloom_filters(white, black, want, offsets):
 def test_a_damaged_bloom_filter_is_refused(stored):
     with pytest.raises(newir.ArgumentError, match="Bloom filter"):
         run_op("pyramid_hash", FILTERED | {"WhiteList": stored}, white_list_len=len(stored), **PYRAMID)
+
+
+@pytest.mark.parametrize("is_distributed", [False, True])
+def test_a_servers_lookup_needs_its_table_to_be_saved(tmp_path, is_distributed):
+    writer, table, ids = LegacyWriter(), random(5, 3), np.int64([[4], [0], [2]])
+    inputs = {"Ids": [writer.feed(name, [-1, 1], "int64", col=n) for n, name in enumerate("ab")]}
+    inputs["W"] = writer.weight("table", table)
+    settings = {"table_id": 1, "padding_idx": 0, "is_distributed": is_distributed}
+    writer.op("distributed_lookup_table", inputs, {"Outputs": ["x", "y"]}, **settings)
+    for column, name in enumerate("xy"):
+        writer.fetch(name, column)
+    writer.save_as_paddle_2(tmp_path / "m")
+    model = newir.load_model(tmp_path)
+    if is_distributed:
+        assert [gap.reason for gap in model.report.gaps] == ["its table is on a parameter server"]
+    else:
+        np.testing.assert_equal(model(ids, ids[2:]), [table[ids[:, 0]] * (ids > 0), table[2:3]])

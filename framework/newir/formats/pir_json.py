@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from newir.formats.custom_ops import GENERATION_OPS
 from newir.formats.diagnose import explain_bad_file
 from newir.formats.legacy import BlockDesc, LegacyProgram, OpDesc, VarDesc
 from newir.formats.optimizer_slots import OPTIMIZER_SLOTS, updated_operands
@@ -22,6 +23,7 @@ _DTYPES = {
 # An op in place writes its first result into its first operand. For the others, each result's operand.
 _WRITTEN: dict[str, dict[int, int]] = {
     **{f"{name}_": updated_operands(name) for name in OPTIMIZER_SLOTS},
+    **{f"{name}_": slots.written_operands() for name, slots in GENERATION_OPS.items()},
     **{name: {1: 1, 2: 2} for name in ("batch_norm_", "sync_batch_norm_")},
     **{name: {} for name in ("rnn_", "fused_batch_norm_act_", "fused_bn_add_activation_")},
     "array_pop": {0: 0},

@@ -7,7 +7,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from newir.formats.legacy import GRAD, NO_VARIABLE, LegacyProgram, OpDesc, VarDesc, names_in
+from newir.formats.custom_ops import UNDECLARED_WRITES
+from newir.formats.legacy import GRAD, NO_VARIABLE, LegacyProgram, OpDesc, VarDesc, names_in, walk
 from newir.ops.io import DATA, FETCH, declared_type
 from newir.translator.gradient import find_transcriber
 from newir.translator.json_pairing import JsonPairing, is_json_gradient
@@ -32,6 +33,16 @@ def _stated_type(variable: VarDesc) -> TensorType:
         return declared_type(shape, variable.dtype)
     except DTypeError:
         raise UnsupportedError(f"the variable {variable.name!r} is of {variable.dtype}, which newir lacks") from None
+
+
+def _with_all_writes(op: OpDesc) -> OpDesc:
+    """The op and those in its blocks, with an output for each input that they change."""
+    if op.type in UNDECLARED_WRITES:
+        output, input = UNDECLARED_WRITES[op.type]
+        return replace(op, outputs=op.outputs | {output: op.inputs.get(input, [])})
+    if op.blocks and any(nested.type in UNDECLARED_WRITES for nested in walk([op])):
+        return replace(op, blocks=[replace(block, ops=list(map(_with_all_writes, block.ops))) for block in op.blocks])
+    return op
 
 
 class Importer:
@@ -64,6 +75,7 @@ class Importer:
             return stage, column if stage != 1 and isinstance(column, int) else 0
 
         ops = [as_gradient_op(op) for op in sorted(ops, key=order) if not (self._is_nested and is_idle(op))]
+        ops = ops if self._is_nested else list(map(_with_all_writes, ops))
         pairs = find_forward_ops(op for op in ops if not op.type.startswith("pd_op."))
         if any(map(is_json_gradient, ops)):
             pairing = JsonPairing(self._legacy.variables)

@@ -38,6 +38,18 @@ def quantized_lookup(op: LegacyOp) -> Value:
     return ops.where(ops.unsqueeze(ids, [-1]) == op.attr("padding_idx", -1), 0, (high - low) / 256 * levels + low)
 
 
+@transcribes("distributed_lookup_table")
+def served_lookup(op: LegacyOp) -> Outputs:
+    """A parameter server's lookup, in a model that was saved with its table."""
+    op.ignore("table_id", "table_names", "endpoints", "height_sections", "pserver_num", "trainer_id", "dtype")
+    table, (name,) = op.input("W"), op._described.inputs["W"]
+    variable, version = op._translator.importer.variable(name), op.attr("lookup_table_version", "lookup_table")
+    is_saved = variable.is_weight and not variable.is_sparse and not op.attr("is_distributed", False)
+    enforce(is_saved, UnsupportedError, "its table is on a parameter server")
+    slots = (ids if version == "lookup_table_v2" else ops.squeeze(ids, [-1]) for ids in op.inputs("Ids"))
+    return {"Outputs": [ops.embedding(ids, table, op.attr("padding_idx", -1)) for ids in slots]}
+
+
 @transcribes("rank_attention")
 def rank_attention(op: LegacyOp) -> Outputs:
     """A row of `RankOffset` is an item's rank, and then the rank and the row of each item shown with it.

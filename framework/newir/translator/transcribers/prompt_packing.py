@@ -1,0 +1,167 @@
+"""PaddleNLP's custom ops that move tokens between padded sequences, packed rows, heads and caches.
+
+A token's padding offset is the number of padded places before it.
+"""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from newir import _C_ops as ops
+from newir.formats.custom_ops import GENERATION_OPS
+from newir.ops.views import with_shape
+from newir.translator.legacy_op import LegacyOp
+from newir.translator.registry import OpTranscriber, Outputs
+from newir.translator.table import Respelling, renames
+from newir.translator.transcribers.decoder_stack import Cache
+from newir.translator.transcribers.language_models import counting, rotated
+from newir_core.ir import Dim, Value
+from newir_core.ir.dims import minimum
+from newir_core.ir.shapes import with_dim
+from newir_core.ir.types import float32, int32, int64
+from newir_core.utils.errors import ShapeError, enforce
+
+T = TypeVar("T", bound=OpTranscriber)
+
+
+def generation_op(*types: str) -> Callable[[T], T]:
+    """Register a transcriber for a custom op in both of Paddle's formats."""
+
+    def register(transcriber: T) -> T:
+        for type in types:
+            inputs, outputs, written = GENERATION_OPS[type]
+            row = Respelling(type, inputs, outputs=outputs, transcriber=transcriber)
+            renames({type: transcriber, f"custom_op.{type}{'_' * bool(written)}": row})
+        return transcriber
+
+    return register
+
+
+def integers(op: LegacyOp, slot: str) -> Value:
+    return ops.cast(ops.reshape(op.input(slot), [-1]), int64)
+
+
+def size_as_tensor(size: Dim) -> Value:
+    return ops.full((), size, int64)
+
+
+def fitted(x: Value, size: Dim, axis: int = 0) -> Value:
+    """x, cut or filled with zeros to a size."""
+    longer = ops.concat([x, ops.full(with_dim(x.dims, axis, size), 0, x.dtype)], axis)
+    return with_shape(ops.slice(longer, [axis], [0], [size]), with_dim(x.dims, axis, size))
+
+
+def rows_or_zeros(x: Value, rows: Value, is_wanted: Value) -> Value:
+    """A wanted row that x lacks is an error."""
+    with_zeros = ops.concat([ops.full([1, *x.dims[1:]], 0, x.dtype), x])
+    return ops.gather(with_zeros, ops.where(is_wanted, ops.where(rows < 0, -1, rows + 1), 0))
+
+
+@generation_op("get_padding_offset", "get_padding_offset_v2")
+def pack_tokens(op: LegacyOp) -> Outputs:
+    """Some releases give the count of tokens and the running sum of the padding each other's slot."""
+    count_slot, sums_slot = "token_num", "cum_offsets"
+    if op.input(count_slot).dtype is int32 and op.input(sums_slot).dtype is int64:
+        count_slot, sums_slot = sums_slot, count_slot
+    ids, lengths, tokens = op.input("input_ids"), integers(op, "seq_len"), counting(op.number(count_slot))
+    (batch,), width = lengths.dims, size_as_tensor(ids.dims[1])
+    padding = ops.concat([ops.full([1], 0, int64), with_shape(integers(op, sums_slot), (batch,))])
+    starts = counting(batch + 1) * width - padding
+    owners = ops.minimum(ops.searchsorted(starts[1:], tokens, right=True), size_as_tensor(batch - 1))
+    offsets = ops.gather(padding, owners)
+    is_real = tokens - ops.gather(starts, owners) < ops.gather(lengths, owners)
+    return {
+        "x_remove_padding": rows_or_zeros(ops.reshape(ids, [-1]), tokens + offsets, is_real),
+        "cum_offsets_out": ops.cast(with_shape(padding[:-1], (batch,)), int32),
+        "padding_offset": ops.cast(ops.where(is_real, offsets, 0), int32),
+        **{slot: ops.cast(starts, int32) for slot in ("cu_seqlens_q", "cu_seqlens_k")},
+    }
+
+
+def _last_rows(op: LegacyOp, padding_slot: str, width: Dim, lengths: Value) -> Value:
+    padding = fitted(integers(op, padding_slot), lengths.dims[0])
+    rows = counting(lengths.dims[0]) * size_as_tensor(width) - padding + lengths - 1
+    return rows_or_zeros(op.input("tmp_out"), rows, lengths > 0)
+
+
+@generation_op("rebuild_padding")
+def last_tokens(op: LegacyOp) -> Outputs:
+    """An empty sequence gets zeros, where Paddle reads the row before it."""
+    return {"out": _last_rows(op, "padding_offset", op.input("input_ids").dims[1], integers(op, "seq_lens"))}
+
+
+def lengths_in_this_step(op: LegacyOp) -> Value:
+    """A sequence brings one more token, or else its prompt."""
+    return ops.where(integers(op, "seq_lens_decoder") != 0, 1, integers(op, "seq_lens_encoder"))
+
+
+@generation_op("rebuild_padding_v2")
+def newest_tokens(op: LegacyOp) -> Outputs:
+    return {"out": _last_rows(op, "cum_offsets", op.attr("max_input_length"), lengths_in_this_step(op))}
+
+
+def _padded_places(op: LegacyOp, width: Dim) -> tuple[Value, Value]:
+    """Each token's row among the padded ones, and whether its sequence is running."""
+    offsets = integers(op, "padding_offset")
+    places = counting(offsets.dims[0]) + offsets
+    return places, ops.gather(integers(op, "seq_lens"), places // size_as_tensor(width)) != 0
+
+
+@generation_op("qkv_transpose_split")
+def split_into_heads(op: LegacyOp) -> Outputs:
+    """The keys and values may have fewer heads than the queries."""
+    x, heads, size = op.input("qkv"), op.attr("num_head"), op.attr("head_size")
+    batch, width, shared = op.input("seq_lens").dims[0], op.input("input_ids").dims[1], (x.dims[1] // size - heads) // 2
+    places, is_running = _padded_places(op, width)
+    padded = ops.scatter(ops.full([batch * width, x.dims[1]], 0, x.dtype), places, ops.where(is_running[:, None], x, 0))
+    padded = ops.transpose(with_shape(padded, (batch, width, heads + 2 * shared, size)), [0, 2, 1, 3])
+    return dict(zip(("q_out", "k_out", "v_out"), ops.split(padded, [heads, shared, shared], 1), strict=True))
+
+
+@generation_op("transpose_remove_padding")
+def join_heads(op: LegacyOp) -> Outputs:
+    x = op.input("input")
+    batch, heads, width, size = x.dims
+    rows = with_shape(ops.transpose(x, [0, 2, 1, 3]), (batch * width, heads * size))
+    return {"fmha_out": rows_or_zeros(rows, *_padded_places(op, width))}
+
+
+def _is_token(lengths: Value, places: Dim) -> Value:
+    """[batch, 1, places, 1]"""
+    return ops.unsqueeze(counting(places), [1]) < ops.reshape(lengths, [-1, 1, 1, 1])
+
+
+@generation_op("write_cache_kv")
+def fill_cache(op: LegacyOp) -> Outputs:
+    """A sequence that is longer than the cache or the keys is an error."""
+    old, new = Cache.of(op.input("cache_kv")), (op.input("input_k"), op.input("input_v"))
+    (batch, _, places, _), (given, _, width, _) = old.keys.dims, new[0].dims
+    lengths = ops.gather(counting(minimum(places, width) + 1), fitted(integers(op, "sequence_lengths"), given))
+    is_new = _is_token(fitted(lengths, batch), places)
+    pairs = zip((fitted(fitted(x, batch), places, 2) for x in new), old, strict=True)
+    return {"cache_kv_out": Cache(*(ops.where(is_new, with_shape(x, kept.dims), kept) for x, kept in pairs)).stored()}
+
+
+@generation_op("fused_get_rotary_embedding")
+def rotary_table(op: LegacyOp) -> Outputs:
+    """The cosines and then the sines, [2, batch, 1, places, size]. A tensor's length gives the size."""
+    (batch, width), size = op.input("input_ids").dims, op.input("head_dim_shape_tensor").dims[0]
+    places = ops.gather(op.input("position_ids"), counting(width) + op.attr("prompt_num"), 1)
+    features = counting(size)
+    pairs = features % size_as_tensor(size // 2) if op.attr("use_neox") else features // 2
+    rates = op.attr("theta", 10000.0) ** (ops.cast(pairs * -2, float32) / ops.full((), size, float32))
+    angles = ops.cast(ops.gather(places, counting(batch)), float32)[:, None, :, None] * rates
+    return {"rotary_embedding": ops.stack([ops.cos(angles), ops.sin(angles)])}
+
+
+@generation_op("encode_rotary_qk")
+def rotate_prompt(op: LegacyOp) -> Outputs:
+    """The features come in `rotary_emb_dims` parts. Neighbours that are turned together share the first one's angle."""
+    query, parts, by_halves = op.input("q"), op.attr("rotary_emb_dims"), op.attr("use_neox")
+    enforce(parts > 0, ShapeError, "its features cannot come in {} parts", parts)
+    batch, _, width, size = query.dims
+    elements = ops.reshape(op.input("rotary_emb"), [-1])[: 2 * batch * width * size]  # whatever the table's shape is
+    table = with_shape(elements, (2, batch, 1, width, size))
+    table = table if by_halves else ops.gather(table, counting(size) // 2 * 2, 4)
+    is_token, run = _is_token(integers(op, "seq_lens"), width), size // (2 * parts) if by_halves else 1
+    turned = (ops.where(is_token, rotated(x, table[0], table[1], run), x) for x in (query, op.input("kv")))
+    return dict(zip(("rotary_q_out", "rotary_kv_out"), turned, strict=True))
