@@ -8,6 +8,7 @@ with _collector.making_lasting_objects():
     from newir._generator import Generator, get_cuda_rng_state, get_rng_state, seed, set_cuda_rng_state, set_rng_state
     from newir._mode import disable_static, enable_static, in_dynamic_mode, in_dynamic_or_new_ir_mode, in_new_ir_mode
     from newir._notebook import load_ipython_extension, show, show_mode
+    from newir._other_dtypes import pstring, raw
     from newir._process import disable_signal_handler
     from newir._public import get_default_dtype, set_default_dtype
     from newir._reader import batch
@@ -69,6 +70,7 @@ _later = _lazy.Members(
     modules="amp callbacks distributed explain hapi io jit linalg metric nn onnx optimizer pir profiler regularizer "
     "utils vision",
     names={
+        "newir._compat.switch": "disable_compat enable_compat",
         "newir.amp.casting": "autocast get_autocast_cpu_dtype get_autocast_dtype get_autocast_gpu_dtype "
         "is_autocast_enabled",
         "newir.distributed": "DataParallel",

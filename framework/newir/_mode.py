@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from newir.device.places import Place, set_device
 from newir_core.dispatch import tracer
 from newir_core.dispatch.tracer import current_tracer
 from newir_core.ir.builder import current_scope
@@ -47,8 +48,10 @@ def enable_static() -> None:
     _note("static")
 
 
-def disable_static() -> None:
-    """From now on, ops in this thread or asyncio task compute at once. That is the mode at the start."""
+def disable_static(place: str | Place | None = None) -> None:
+    """From now on, ops in this thread or asyncio task compute at once, as at the start. `place` is for `set_device`."""
+    if place is not None:
+        set_device(place)
     tracer.disable_static()
     _note("eager")
 

@@ -87,6 +87,58 @@ def test_tokens_go_to_their_experts_and_back(compiled):
         F.moe_permute(x, None, routes, chances, 3, [1, 0, 2], 2)
 
 
+@pytest.mark.parametrize("override", [-1, 40])
+def test_experts_match_a_loop_over_the_tokens(override):
+    draws, experts, alignment = np.random.default_rng(0), 4, 4
+    x, chances = draws.random((2, 9, 3), "float32")
+    routes = draws.integers(-1, experts, (9, 3), "int32")
+    assert any(len(set(route)) < 3 and min(route) >= 0 for route in routes)
+    wanted, rowmap, counts = [], np.full((9, experts), -1), [int((routes == n).any(1).sum()) for n in range(experts)]
+    for expert in range(experts):
+        for token in np.flatnonzero((routes == expert).any(1)):
+            rowmap[token, expert] = len(wanted)
+            wanted.append([*x[token], chances[token][routes[token] == expert][-1], expert])
+        wanted += [[0, 0, 0, 0, -1]] * (-len(wanted) % alignment)
+    wanted = np.array(wanted + [[0, 0, 0, 0, -1]] * (override - len(wanted)), "float32")
+
+    given = [paddle.to_tensor(x), None, paddle.to_tensor(routes), paddle.to_tensor(chances), experts]
+    settings = {"return_expert_indices": True, "override_buffer_size": override}
+    rows, places, shares, _, owners = F.moe_permute(*given, counts if override < 0 else [], alignment, **settings)
+    np.testing.assert_array_equal(np.column_stack([rows, shares, owners]), wanted)
+    np.testing.assert_array_equal(places, rowmap)
+    back, back_chances = F.moe_unpermute(rows, places, given[2], shares, 9, experts)
+    np.testing.assert_allclose(back, x * (rowmap >= 0).sum(1, keepdims=True), rtol=1e-6)
+    row_of_each = np.take_along_axis(rowmap, routes, 1)
+    np.testing.assert_array_equal(back_chances, np.where(routes < 0, 0, wanted[row_of_each, 3]))
+    with pytest.raises(paddle.OutOfRangeError):
+        F.moe_permute(*given, [], alignment, override_buffer_size=4)
+
+
+@pytest.mark.parametrize("dtype", [paddle.pstring, paddle.raw])
+def test_no_tensor_has_a_dtype_without_numbers(dtype):
+    x = paddle.ones([1])
+    assert x.dtype != dtype
+    for make in (lambda: paddle.zeros([1], dtype), lambda: paddle.to_tensor([1], dtype), lambda: x.astype(dtype)):
+        with pytest.raises(paddle.DTypeError, match=f"must be one of bool, .* not newir.{dtype.name}"):
+            make()
+
+
+def test_disable_static_takes_a_place():
+    paddle.enable_static()
+    paddle.disable_static(paddle.CPUPlace())
+    assert paddle.in_dynamic_mode()
+    with pytest.raises(paddle.Error, match="moon"):
+        paddle.disable_static("moon")
+
+
+def test_a_dump_of_the_tape_is_refused():
+    x = paddle.to_tensor(1.0, stop_gradient=False)
+    for call in (x.backward, lambda **settings: paddle.grad(x, x, **settings)):
+        call(dump_backward_graph_path=None)
+        with pytest.raises(paddle.UnsupportedError, match="cannot be dumped"):
+            call(dump_backward_graph_path="graph")
+
+
 @pytest.mark.parametrize(
     ("name", "periodic", "symmetric"),
     [

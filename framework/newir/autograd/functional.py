@@ -6,7 +6,7 @@ from typing import Any
 
 from newir._public import Operand
 from newir.autograd.absent import complain_if_absent
-from newir.autograd.tensor_state import as_list, seeds_for
+from newir.autograd.tensor_state import as_list, refuse_dump, seeds_for
 from newir.ops.creation import full
 from newir.ops.manipulation import reshape, stack
 from newir_core.dispatch import tape
@@ -54,9 +54,12 @@ def grad(
     only_inputs: bool = True,
     allow_unused: bool = False,
     no_grad_vars: Tensors | set[Operand] | None = None,
+    *,
+    dump_backward_graph_path: str | None = None,
 ) -> list[Any]:
     """The gradient of the outputs' sum for each input. With `create_graph`, those have gradients in turn."""
     enforce(only_inputs, UnsupportedError, "only_inputs must be true")
+    refuse_dump(dump_backward_graph_path)
     blocked = () if no_grad_vars is None else no_grad_vars if isinstance(no_grad_vars, set) else as_list(no_grad_vars)
     retains = create_graph if retain_graph is None else retain_graph
     found = gradients_or_none(outputs, inputs, grad_outputs, retains, create_graph, blocked)

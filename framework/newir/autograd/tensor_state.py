@@ -266,13 +266,21 @@ def as_list(tensors: Any) -> list[Any]:
     return list(tensors) if isinstance(tensors, list | tuple) else [tensors]
 
 
+def refuse_dump(path: str | None) -> None:
+    advice = "compile the step with to_static, and pass its main_program to newir.show"
+    enforce(path is None, UnsupportedError, "the tape cannot be dumped; {}", advice)
+
+
 def backward(
     tensors: Operand | Sequence[Operand],
     grad_tensors: Operand | Sequence[Operand | None] | None = None,
     retain_graph: bool = False,
     create_graph: bool = False,
+    *,
+    dump_backward_graph_path: str | None = None,
 ) -> None:
     """Add the gradients of these tensors to the `grad` of every leaf that they depend on."""
+    refuse_dump(dump_backward_graph_path)
     outputs = [handle(y) for y in as_list(tensors)]
     seeds = seeds_for(outputs, None if grad_tensors is None else as_list(grad_tensors))
     if (trace := current_trace()) and not (retain_graph or create_graph):
@@ -280,9 +288,15 @@ def backward(
     tape.backward([y._gradient_edge for y in outputs], seeds, None, retain_graph or create_graph, create_graph)
 
 
-def _backward(x: Operand, grad_tensor: Operand | None = None, retain_graph: bool = False) -> None:
+def _backward(
+    x: Operand,
+    grad_tensor: Operand | None = None,
+    retain_graph: bool = False,
+    *,
+    dump_backward_graph_path: str | None = None,
+) -> None:
     """Add x's gradient to the `grad` of every leaf that it depends on."""
-    backward(x, grad_tensor, retain_graph)
+    backward(x, grad_tensor, retain_graph, dump_backward_graph_path=dump_backward_graph_path)
 
 
 method(_backward, "backward")

@@ -95,7 +95,7 @@ class Methods:
         """Each input with at least two axes: a vector becomes a row. Several give a list."""
     def atleast_3d(self, *inputs: Any, name: Any = None, out: Any = ...) -> Any:
         """Each input with at least three axes: [n] becomes [1, n, 1], and [m, n] becomes [m, n, 1]. Several give a list."""
-    def backward(self, grad_tensor: TensorLike | None = None, retain_graph: builtins.bool = False) -> None:
+    def backward(self, grad_tensor: TensorLike | None = None, retain_graph: builtins.bool = False, *, dump_backward_graph_path: str | None = None) -> None:
         """Add x's gradient to the `grad` of every leaf that it depends on."""
     def baddbmm(self, x: TensorLike, y: TensorLike, beta: Float = 1.0, alpha: Float = 1.0, name: Any = None, *, batch1: Any = ..., batch2: Any = ..., out: Any = ...) -> Tensor:
         """beta * input + alpha * x @ y, for batches of matrices x and y."""

@@ -197,7 +197,8 @@ def moe_permute(hidden_states: TensorLike, scale: TensorLike | None, expert_rout
     """The tokens by expert, each token's row for each expert or -1, and each row's probability and scale.
 
     `expert_routemap_topk` lists each token's experts, with -1 for none. An expert's rows keep the tokens' order, and
-    are padded with zeros to a multiple of `padding_alignment`. Without `do_gather`, the tokens and scales are empty."""
+    are padded with zeros to a multiple of `padding_alignment`. Without `do_gather`, the tokens and scales are empty.
+    With `override_buffer_size`, there are that many rows, and the routes are counted in place of `tokens_per_expert`."""
 def moe_unpermute(hidden_states_unzipped: TensorLike, zipped_expertwise_rowmap: TensorLike, expert_routemap_topk: TensorLike, token_prob_unzipped: TensorLike, total_zipped_tokens: Int, num_experts: Int, using_mix_precision: builtins.bool = True, using_weighted_combine: builtins.bool = False, name: Any = None, *, out: Any = ...) -> tuple[Tensor, Tensor]:
     """For each token of `moe_permute`, the sum of its experts' rows, and their probabilities in the order of its route.
 

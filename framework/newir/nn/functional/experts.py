@@ -1,7 +1,7 @@
 """Sends tokens to the experts of a mixture, and gathers their answers."""
 
 from collections.abc import Sequence
-from itertools import accumulate
+from typing import Any
 
 from newir._checks import count
 from newir._public import Operand, public
@@ -11,7 +11,7 @@ from newir.tensor.gather import gather, take_along_axis
 from newir.tensor.joining import concat
 from newir.tensor.scatter import scatter
 from newir.tensor.search import where
-from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, UnsupportedError, enforce
+from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
 
 __all__ = ["moe_permute", "moe_unpermute"]
 
@@ -20,6 +20,17 @@ def _rows_or_zeros(x: Operand, rows: Operand) -> Operand:
     """x[rows], with zeros for -1."""
     padded = concat([zeros([1, *x.shape[1:]], x.dtype), x])
     return gather(padded, rows.flatten() + 1).reshape([*rows.shape, *x.shape[1:]])
+
+
+def _aligned(size: Any, alignment: int) -> Any:
+    return (size + alignment - 1) // alignment * alignment
+
+
+def _without_repeats(routes: Operand) -> Operand:
+    """An expert that a route names twice gets the token once, with the last of the probabilities."""
+    steps = arange(routes.shape[1])
+    is_repeated = ((routes.unsqueeze(-1) == routes.unsqueeze(1)) & (steps > steps.unsqueeze(-1))).any(-1)
+    return where(is_repeated, -1, routes)
 
 
 @public
@@ -40,26 +51,29 @@ def moe_permute(
 
     `expert_routemap_topk` lists each token's experts, with -1 for none. An expert's rows keep the tokens' order, and
     are padded with zeros to a multiple of `padding_alignment`. Without `do_gather`, the tokens and scales are empty.
+    With `override_buffer_size`, there are that many rows, and the routes are counted in place of `tokens_per_expert`.
     """
     routes, alignment = expert_routemap_topk, count("padding_alignment", padding_alignment)
-    enforce(override_buffer_size == -1, UnsupportedError, "the size of the result follows from tokens_per_expert")
-    enforce(
-        len(tokens_per_expert) == num_experts, ArgumentError, "it needs a count for each of {} experts", num_experts
-    )
+    is_counted = count("override_buffer_size", override_buffer_size, least=-1) >= 0
+    has_counts = is_counted or len(tokens_per_expert) == num_experts
+    enforce(has_counts, ArgumentError, "it needs a count for each of {} experts", num_experts)
     fits = routes.ndim == 2 and routes.dims == expert_prob_topk.dims
     enforce(
         fits, ShapeError, "routes and probabilities are [tokens, k], not {} and {}", routes.type, expert_prob_topk.type
     )
     is_packed = scale is None or using_ue8m0_scale == (scale.dtype.kind == "i")
     enforce(is_packed, DTypeError, "the scales are int32 with using_ue8m0_scale, and float32 without")
-    sizes = [-(-count("tokens_per_expert", n, least=0) // alignment) * alignment for n in tokens_per_expert]
-    *starts, total = accumulate(sizes, initial=0)
 
-    chosen = routes.unsqueeze(-1) == arange(num_experts, dtype=routes.dtype)  # [tokens, k, experts]
+    chosen = _without_repeats(routes).unsqueeze(-1) == arange(num_experts, dtype=routes.dtype)  # [tokens, k, experts]
     is_sent = chosen.any(1)
+    if is_counted:
+        sizes, total = _aligned(is_sent.astype("int64").sum(0), alignment), override_buffer_size
+    else:
+        listed = [_aligned(count("tokens_per_expert", n, least=0), alignment) for n in tokens_per_expert]
+        sizes, total = to_tensor(listed), sum(listed)
     ranks = is_sent.astype("int64").cumsum(0)
     # A rank past its expert's rows becomes an index that is out of range, which raises.
-    places = where(ranks > to_tensor(sizes), total + 1, ranks + to_tensor(starts) - 1)
+    places = where(ranks > sizes, total + 1, ranks + sizes.cumsum(0) - sizes - 1)
     rowmap = where(is_sent, places, -1)
     pairs = scatter(full([total + 1], -1, "int64"), rowmap.flatten() + 1, arange(rowmap.numel()))[1:]
     tokens = where(pairs < 0, -1, pairs // num_experts)
@@ -92,7 +106,8 @@ def moe_unpermute(
     fits = shape[0] in (-1, total_zipped_tokens) and shape[1:] == [num_experts]
     enforce(fits, ShapeError, "the row map must be [{}, {}], not {}", total_zipped_tokens, num_experts, shape)
     rows = where(routes < 0, -1, take_along_axis(zipped_expertwise_rowmap, routes.clip(min=0), 1, broadcast=False))
-    chances, answers = _rows_or_zeros(token_prob_unzipped.flatten(), rows), _rows_or_zeros(x, rows)
+    chances = _rows_or_zeros(token_prob_unzipped.flatten(), rows)
+    answers = _rows_or_zeros(x, _without_repeats(rows))
     if using_mix_precision and x.dtype.itemsize < 4:
         answers = answers.astype("float32")
     if using_weighted_combine:
