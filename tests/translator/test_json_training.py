@@ -193,3 +193,17 @@ def test_tensors_in_one_buffer_are_themselves_but_the_buffer_is_a_gap(tmp_path):
     pieces, whole = writer.op("coalesce_tensor", operand, results=[listed, tensor()], copy_data=True, dtype="float32")
     assert_close(writer.load(tmp_path, writer.op("0.split", pieces))(X)[0], X)
     assert list(writer.load(tmp_path, whole).report.unsupported) == ["pd_op.coalesce_tensor"]
+
+
+def test_loss_scaling_keeps_its_scale_and_its_counts():
+    training = Training()
+    writer, listed, scale = training.main, {"#": "0.t_vec", "D": [tensor()]}, training.state("scale", [8])
+    counts = [training.state(name, [0]) for name in ("good", "bad")]
+    grads = writer.op("0.combine", writer.op("assign", writer.data("grad", 1)))
+    grads, found = writer.op("check_finite_and_unscale_", grads, scale, results=[listed, tensor()])
+    settings = {"incr_every_n_steps": 2, "decr_every_n_nan_or_inf": 1, "incr_ratio": 2.0, "decr_ratio": 0.25}
+    operands = grads, found, scale, *counts, writer.full(0, "bool")
+    grads, *_ = writer.op("update_loss_scaling_", *operands, results=[listed, *[tensor()] * 3], **settings)
+    writer.op("0.shadow_output", writer.op("0.split", grads), results=[], output_name="unscaled")
+    got = training.steps([{"grad": np.float32([x])} for x in (4, 4, 4, np.inf)], ["unscaled", "scale"])
+    assert np.squeeze(got).tolist() == [[0.5, 8], [0.5, 16], [0.25, 16], [0, 4]]

@@ -83,7 +83,7 @@ def _written(name: str, attrs: dict[str, Any]) -> dict[int, int]:
 
 
 def _is_persistable(node: Any) -> bool:
-    return any(x["N"] == "persistable" and any(_attribute(x["AT"])) for x in node.get("OA", []) + node.get("A", []))
+    return any(x["N"] == "persistable" and any(_attribute(x["AT"])) for x in node.get("OA", []))
 
 
 class _Reader:

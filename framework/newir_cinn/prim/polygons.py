@@ -43,7 +43,7 @@ def _survivors(polygons: Array, threshold: float, decay: float) -> list[int]:
     corners = polygons.astype(np.float64).reshape(len(polygons), polygons.shape[1] // 2, 2)
     edges, low, high = _edges(corners), corners.min(1), corners.max(1)
     areas = np.abs((edges[0] * edges[3] - edges[2] * edges[1]).sum(1)) / 2
-    overlaps, kept = np.zeros(len(corners)), []
+    overlaps, kept = np.zeros(len(corners)), list[int]()
     for place in range(len(corners)):
         if kept and overlaps[place] > threshold:
             continue

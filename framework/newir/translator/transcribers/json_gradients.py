@@ -4,7 +4,7 @@ from newir import _C_ops as ops
 from newir.ops.views import with_shape
 from newir.translator.gradient import Forward, differentiate_forward_op, gradients_of
 from newir.translator.legacy_op import LegacyOp
-from newir.translator.registry import TRANSCRIBERS, Outputs, by_slot, transcribes
+from newir.translator.registry import TRANSCRIBERS, OpTranscriber, Outputs, by_slot, transcribes
 from newir.translator.table import Calling, Respelling, renames
 from newir_core.ir import Value, current_builder
 from newir_core.ir.shapes import normalize_axis, with_dim
@@ -80,7 +80,7 @@ def cross_entropy_grad(op: LegacyOp) -> Outputs:
     return {"0@GRAD": (forward.outputs["0"][0] - forward.inputs["1"][0]) * op.input("1@GRAD")}
 
 
-_ROWS = {
+_ROWS: dict[str, OpTranscriber] = {
     "as_complex": Respelling("as_real"),
     "as_real": Respelling("as_complex"),
     "cvm": Respelling("cvm_grad", "X CVM Y@GRAD", outputs="X@GRAD"),
