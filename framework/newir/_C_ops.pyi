@@ -575,8 +575,8 @@ else:
     def mine_hard_examples(loss: TensorLike, matches: TensorLike, overlaps: TensorLike, ratio: Float, threshold: Float, sample_size: Int | None = None) -> tuple[Tensor, Tensor, Tensor]:
         """Each image's unmatched priors with the highest loss, their offsets, and the matches.
 
-        It takes `ratio` for each match, among those that overlap less than the threshold. With a `sample_size` it takes that
-        many among all priors instead, and drops the matches that are not among them."""
+        It takes `ratio` for each match, among those that overlap less than the threshold. With a `sample_size` it takes
+        that many among all priors instead, and drops the matches that are not among them."""
     def minimum(x: TensorLike, y: TensorLike) -> Tensor:
         """The smaller of x and y, or NaN if either is."""
     def mish(x: TensorLike, threshold: Float = 20.0) -> Tensor:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import newir
-from legacy_programs import deserialized
+from legacy_programs import deserialized, run_op
 from legacy_writer import LegacyWriter
 from newir import LoDTensor
 from newir.formats.schema import SELECTED_ROWS
@@ -139,3 +139,11 @@ def test_a_lazy_adam_moves_only_the_rows_that_were_looked_up():
     for ids in ([[0], [0]], [[2], [2]]):
         (got,) = executor.run(program, {"ids": LoDTensor(np.int64(ids), [[0, 1, 2]])}, ["w"])
     assert_close(got, WEIGHT - np.float32([[adam([2])], [0], [adam([0, 2])]]))
+
+
+def test_the_mean_overlap_of_a_segmentation_is_over_the_classes_that_occur():
+    inputs = {"Predictions": np.int32([[0, 0], [1, 3]]), "Labels": np.int32([[0, 1], [1, 3]])}
+    inputs["InWrongs"] = [np.int32([0, 0, 0, 3])]
+    mean, wrong, correct = run_op("mean_iou", inputs, "OutMeanIou OutWrong OutCorrect", num_classes=4)
+    assert (wrong.tolist(), correct.tolist()) == ([1, 1, 0, 3], [1, 1, 0, 1])
+    assert_close(mean, np.float32([(1 / 2 + 1 / 2 + 1 / 4) / 3]))

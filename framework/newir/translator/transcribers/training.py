@@ -72,6 +72,20 @@ def accuracy(op: LegacyOp) -> Outputs:
     return {"Accuracy": share, "Correct": correct, "Total": total}
 
 
+@transcribes("mean_iou")
+def mean_iou(op: LegacyOp) -> Outputs:
+    """The mean over the classes that occur. A miss counts against both classes, and earlier results are added."""
+    guesses, labels = (ops.reshape(op.input(slot), [-1]) for slot in ("Predictions", "Labels"))
+    none, hits = ops.full([op.attr("num_classes")], 0, int32), ops.cast(ops.equal(guesses, labels), int32)
+    correct = sum(op.inputs("InCorrects"), ops.scatter(none, labels, hits, False))
+    misses = ops.scatter(none, labels, 1 - hits, False) + ops.scatter(none, guesses, 1 - hits, False)
+    wrong = sum(op.inputs("InWrongs"), misses)
+    unions = ops.cast(correct + wrong, float32)
+    shares = ops.where(unions > 0, ops.cast(correct, float32) / unions, 0)
+    mean = with_shape(ops.sum(shares) / ops.sum(ops.cast(unions > 0, float32)), (1,))
+    return {"OutMeanIou": sum(op.inputs("InMeanIou"), mean), "OutWrong": wrong, "OutCorrect": correct}
+
+
 def _counted(before: Value, batch: Value, window: int) -> tuple[Value, Value]:
     """The new state, and the histogram over the last `window` batches, or over all if that is 0.
 
