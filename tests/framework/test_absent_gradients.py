@@ -259,3 +259,12 @@ def test_grad_refuses_an_input_that_this_run_does_not_use(mode):
     assert_close(function(newir.to_tensor(1))[1], params[0])
     with pytest.raises(newir.ArgumentError, match="input 1 does not affect"):
         function(newir.to_tensor(0))
+
+
+def test_a_hook_writes_only_in_runs_with_its_gradient():
+    params, calls = weights(), newir.zeros([])
+    params[1].register_hook(lambda grad: grad + 0 * calls.add_(newir.ones([])))
+    step = to_static(lambda n: branch(n, *params).sum().backward())
+    for n in (0, 1, 0, 1):
+        step(newir.to_tensor(n))
+    assert calls.item() == 2

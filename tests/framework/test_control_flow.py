@@ -187,3 +187,88 @@ def test_a_variable_that_is_changed_in_place_comes_back_as_a_copy(turns, mode):
     x = newir.ones([])
     result = mode(function)(x, newir.to_tensor(turns))
     assert (x.item(), result.item()) == (2**turns, 3 * 2**turns)
+
+
+def writes_a_view(x):
+    head = x[:1]
+    return cond(x.sum() > 0, lambda: (head.scale_(3), x * 1)[1], lambda: (x.scale_(5), head.tile([2]))[1])
+
+
+def writes_the_base_of_a_result(x):
+    head = x[:1]
+    return cond(x.sum() > 0, lambda: (x.scale_(3), head)[1], lambda: head)
+
+
+def writes_a_view_in_a_branch_in_a_loop(x):
+    head, tail = x[:1], x[1:]
+
+    def body(n, total):
+        cond(n > 0, lambda: (head.add_(tail), None)[1])
+        return n + 1, total + x
+
+    return while_loop(lambda n, _: n < 3, body, [newir.to_tensor(0), x * 0])[1]
+
+
+def writes_a_variable_by_its_outer_name(x):
+    return while_loop(lambda y, _: y.abs().sum() < 20, lambda y, z: (x.scale_(2), z + y), [x, x * 0])[1]
+
+
+def reads_a_written_variable_by_its_outer_name(x):
+    return while_loop(lambda y, _: y.abs().sum() < 20, lambda y, z: (y.scale_(2), z + x), [x, x * 0])[1]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *(writes_a_view, writes_the_base_of_a_result, writes_a_view_in_a_branch_in_a_loop),
+        *(writes_a_variable_by_its_outer_name, reads_a_written_variable_by_its_outer_name),
+    ],
+)
+def test_a_write_in_a_region_shows_under_every_name(function):
+    def whole(x):
+        y = function(hidden := x * 1)
+        return y, hidden, newir.grad(y.sum() + hidden.sum(), x)[0]
+
+    with static.program_guard(program := static.Program()):
+        x = static.data("x", [2])
+        x.stop_gradient = False
+        fetches = whole(x)
+    compiled = newir.jit.to_static(whole)
+    for array in np.float32([[1, 2], [-1, -2]]):
+        x = newir.to_tensor(array, stop_gradient=False)
+        fetched = static.Executor().run(program, {"x": array}, fetches)
+        for want, *others in zip(whole(x), compiled(x), fetched, strict=True):
+            for got in others:
+                assert_close(got, want)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: while_loop(lambda z: z < 9, lambda z: x.scale_(2) + z, [x]),
+        lambda x: while_loop(lambda z: z < 9, lambda z: (x.scale_(2), z.add_(x), x)[2], [x * 1]),
+        lambda x: while_loop(lambda a, b: a < 9, lambda a, b: (a.scale_(2), b * 1), [x, x]),
+        lambda x: while_loop(lambda a, b: a < 9, lambda a, b: (a.scale_(2).add_(b), a), [x, x * 1]),
+        lambda x: (twin := x.detach(), cond(x > 0, lambda: x.scale_(2) + twin, lambda: x))[1],
+    ],
+)
+def test_a_write_that_a_region_could_not_show_is_refused(function):
+    with pytest.raises(newir.UnsupportedError, match=r"no other name|detach\(\) inside"):
+        newir.jit.to_static(function)(newir.ones([]))
+
+
+def test_a_branch_and_a_static_program_differentiate_at_the_value_before_a_write():
+    def slope(x, square):
+        y = square(hidden := x * 2)
+        hidden.scale_(3)
+        return newir.grad(y, x)[0]
+
+    def in_a_branch(hidden):
+        return cond(hidden > 0, lambda: hidden * hidden, lambda: hidden)
+
+    with static.program_guard(program := static.Program()):
+        x = static.data("x", [])
+        x.stop_gradient = False
+        fetch = slope(x, newir.square)
+    assert static.Executor().run(program, {"x": np.float32(1)}, [fetch]) == [8]
+    assert newir.jit.to_static(slope)(newir.to_tensor(1.0, stop_gradient=False), in_a_branch) == 8

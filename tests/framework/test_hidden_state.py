@@ -4,9 +4,13 @@ import builtins
 import ctypes
 import dataclasses
 import operator
+import queue
 import sys
+import weakref
+from array import array
+from contextvars import ContextVar
 from importlib import import_module
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
 
 import numpy as np
 import pytest
@@ -187,3 +191,52 @@ def test_compiled_code_is_pointed_out(call):
 def test_numpy_and_scipy_are_taken_for_pure():
     f = to_static(lambda x: x * float(np.sum(scipy.signal.windows.hann(3)) + scipy.special.erf(0)))
     assert f(ONE).item() == 1
+
+
+def changes_of_python_objects():
+    variable, table, holder = ContextVar("factor", default=1), {"k": 1}, Weights()
+    numbers, raw, get, values = array("i", [1]), bytearray([1]), table.get, table.values()
+    proxy, reference = MappingProxyType(table), weakref.ref(holder)
+
+    def function():
+        return function.k
+
+    function.k = 1
+    return {
+        "context": (lambda: variable.get(), lambda: variable.set(5)),
+        "array": (lambda: numbers[0], lambda: operator.setitem(numbers, 0, 5)),
+        "bytes": (lambda: raw[0], lambda: operator.setitem(raw, 0, 5)),
+        "method": (lambda: get("k"), lambda: table.update(k=5)),
+        "view": (lambda: sum(values), lambda: table.update(k=5)),
+        "proxy": (lambda: proxy["k"], lambda: table.update(k=5)),
+        "weak": (lambda: reference().w0, lambda: vars(holder).update(w0=5)),
+        "format": (lambda: int("{.w0}".format(*[holder])), lambda: vars(holder).update(w0=5)),
+        "function": (function, lambda: vars(function).update(k=5)),
+    }
+
+
+@pytest.mark.parametrize("kind", changes_of_python_objects())
+def test_what_pythons_own_objects_hold_takes_effect(kind):
+    read, change = changes_of_python_objects()[kind]
+    f = to_static(lambda x: x * read())
+    assert f(ONE).item() == 1
+    change()
+    assert f(ONE).item() == 5
+
+
+@pytest.mark.parametrize("kind", [queue.Queue, queue.SimpleQueue])
+def test_taking_from_a_queue_is_pointed_out(kind):
+    (waiting := kind()).put(1)
+    with pytest.warns(TraceWarning, match="changes waiting"):
+        to_static(lambda x: x * waiting.get())(ONE)
+
+
+def test_a_flag_takes_effect():
+    name = "FLAGS_use_winograd"
+    f = to_static(lambda x: x * newir.get_flags(name)[name])
+    assert f(ONE).item() == 1
+    try:
+        newir.set_flags({name: False})
+        assert f(ONE).item() == 0
+    finally:
+        newir.set_flags({name: True})

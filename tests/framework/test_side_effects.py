@@ -132,3 +132,48 @@ def test_a_profiler_hides_effects_and_the_trace_says_so():
         assert sys.getprofile() is profiler
     with cProfile.Profile():
         assert function(x) == 2
+
+
+def hooked(work):
+    def function(x):
+        (y := x * 2).register_hook(work)
+        return y * 3
+
+    return function
+
+
+def with_backward(work):
+    class Custom(newir.autograd.PyLayer):
+        forward = staticmethod(lambda context, x: x * 2)
+        backward = staticmethod(lambda context, grad: work(grad))
+
+    return Custom.apply
+
+
+@pytest.mark.parametrize("make", [hooked, with_backward])
+def test_a_backward_pass_reads_writes_and_draws_when_it_runs(make):
+    def history(mode):
+        newir.seed(0)
+        factor, divisor, total = newir.ones([]), newir.ones([]), newir.zeros([])
+        function = mode(make(lambda grad: total.add_(grad) * factor / divisor.item() + newir.rand([])))
+        for step in range(3):
+            y = function(x := newir.to_tensor(1.0, stop_gradient=False))
+            factor.fill_(step + 2)
+            divisor.fill_(1 + step // 2)
+            y.backward()
+            yield x.grad.item(), total.item()
+
+    np.testing.assert_allclose(list(history(to_static)), list(history(lambda function: function)), rtol=1e-6)
+
+
+def test_a_hook_that_reads_an_assigned_variable_is_pointed_out():
+    notes = SimpleNamespace(mask=None)
+
+    @to_static
+    def function(x):
+        notes.mask = x * 0
+        return hooked(lambda grad: grad * notes.mask)(x)
+
+    y = function(newir.to_tensor(1.0, stop_gradient=False))
+    with pytest.warns(TraceWarning, match="a variable that a compiled function assigns"):
+        y.backward()

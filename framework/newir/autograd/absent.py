@@ -1,12 +1,14 @@
 """What users' code sees of a gradient that eager mode would not have made in this run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
 from newir._trace_warning import warn
-from newir_core.dispatch.tensor import Tensor
-from newir_core.dispatch.tracer import current_trace
+from newir.ops.comparison import where
+from newir_core.dispatch.state import update
+from newir_core.dispatch.tensor import Tensor, traced
+from newir_core.dispatch.tracer import GradMode, current_trace
 from newir_core.ir.origin import caller_origin
 
 _ZEROS_FOR_NONE = (
@@ -39,6 +41,21 @@ def complain_if_absent(grad: Any, complaint: Callable[[], None] | None = None, u
         trace.presence.complaints[trace.handle(grad) if until_applied else object()] = flag, complaint or warning
     else:  # the flag does not leave its region
         warning()
+
+
+def call_if_any(grads: Iterable[Tensor | None], function: Callable[..., Any], *arguments: Any) -> Any:
+    """Eager mode calls users' code only with a gradient. So in a run without one, outer tensors keep their elements."""
+    trace = current_trace()
+    flag = trace.presence.either(x for x in grads if x is not None) if trace and trace.presence.flags else None
+    if trace is None or flag is None:
+        return function(*arguments)
+    before = {source: source.shadow._value for source in trace.inputs.values()}
+    result = function(*arguments)
+    for source in list(trace.inputs.values()):
+        if source.shadow._value is not (old := before.get(source, source.value)):
+            with GradMode(False):
+                update(source.shadow, where(flag, source.shadow, traced(trace, old)))
+    return result
 
 
 def flag_for_update(grad: Any) -> Tensor | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from newir._public import Operand
-from newir.autograd.absent import complain_if_absent
+from newir.autograd.absent import call_if_any, complain_if_absent
 from newir.autograd.tensor_state import as_list
 from newir.ops.creation import full
 from newir_core.dispatch.state import handle, present
@@ -95,7 +95,7 @@ class _Backward(Node):
             arguments = [
                 next(given) if count is None else [next(given) for _ in range(count)] for count in self._groups
             ]
-            returned = self._layer.backward(context, *arguments)
+            returned = call_if_any(grads, self._layer.backward, context, *arguments)
         finally:
             context._restored = ()
         found = [None if x is None else handle(x) for item in as_list(returned) for x in as_list(item)]

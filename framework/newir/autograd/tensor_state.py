@@ -6,7 +6,7 @@ from typing import Any
 from weakref import ref
 
 from newir._public import Operand, attribute, method
-from newir.autograd.absent import complain_if_absent
+from newir.autograd.absent import call_if_any, complain_if_absent
 from newir.ops.creation import full
 from newir_core.dispatch import tape
 from newir_core.dispatch.state import handle, present, update
@@ -240,7 +240,7 @@ def add_hook(x: Tensor, hook: Callable[[Tensor], Any]) -> HookHandle:
 @method
 def register_hook(x: Operand, hook: Callable[[Any], Any]) -> HookHandle:
     """Call `hook` with each gradient of x. What it returns, unless that is None, replaces the gradient."""
-    return add_hook(handle(x), wraps(hook)(lambda grad: hook(present(grad))))
+    return add_hook(handle(x), wraps(hook)(lambda grad: call_if_any([grad], hook, present(grad))))
 
 
 @method

@@ -11,7 +11,8 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from newir.jit.authors import is_steady
-from newir.jit.python_state import MAX_ITEMS, MAX_OBJECTS, slot_names
+from newir.jit.holders import MAX_ITEMS, slot_names
+from newir.jit.python_state import MAX_OBJECTS
 from newir.nn.layer.layers import Layer
 from newir_core.utils.locks import Lock
 

@@ -13,11 +13,12 @@ from newir_cinn.prim import PRIMITIVES, Kind
 from newir_core.dispatch import tape
 from newir_core.dispatch.launch import Launch, Runner
 from newir_core.dispatch.layout import Layout
+from newir_core.dispatch.state import replace
 from newir_core.dispatch.storage import Storage
 from newir_core.dispatch.tape import JointNode, Leaf, Node
 from newir_core.dispatch.tensor import Tensor, beside, copy_of, scalar, traced
 from newir_core.dispatch.trace import Trace
-from newir_core.dispatch.tracer import is_grad_enabled
+from newir_core.dispatch.tracer import GradMode, is_grad_enabled
 from newir_core.ir import PARAMETER, Builder, Operation, Scope, TensorType, Value
 from newir_core.ir.clone import copy_part, ops_needed_for, readable_type
 from newir_core.ir.types import float32
@@ -99,12 +100,22 @@ class Request(NamedTuple):
 
 
 class Gradient(NamedTuple):
-    """For each gradient that was asked for, its place among the piece's outputs if it has one, and its flag's."""
+    """For each gradient that was asked for, its place among the piece's outputs if it has one, and its flag's.
+
+    Hooks and PyLayers may use `captured` tensors, and `written` has the places of what they leave in those.
+    """
 
     piece: "Piece"
     places: list[int | None]
     flags: dict[int, int]
     complaints: list[tuple[int, Callable[[], None]]]
+    captured: list[Tensor]
+    written: dict[Tensor, int]
+    preludes: list[Callable[[], object]]
+    watched: list[tuple[object, str, object]]
+
+    def holds(self) -> bool:
+        return all(getattr(owner, name) == value for owner, name, value in self.watched)
 
 
 class Piece:
@@ -185,8 +196,9 @@ class Piece:
 
     def gradient(self, request: Request) -> Gradient:
         """Its piece takes the sources, the kept values and the given gradients."""
-        if request not in self._gradients:
-            self._gradients[request] = self._trace_gradient(request)
+        if request not in self._gradients or not self._gradients[request].holds():
+            with self.trace.capturing_anew():
+                self._gradients[request] = self._trace_gradient(request)
         return self._gradients[request]
 
     def _trace_gradient(self, request: Request) -> Gradient:
@@ -215,6 +227,11 @@ class Piece:
             grad._edge = None
         flags, complaints = trace.presence.flags, trace.presence.complaints.values()
         results = [*grads, *(flags[grad] for grad in grads if grad in flags), *(flag for flag, _ in complaints)]
+        written = {x: source.shadow._detached() for x, source in trace.captures.items() if source.is_written}
+        results += written.values()
+        for x, source in trace.captures.items():
+            sources.append(Source(source.value, (source.end, 0)))
+            trace.watch(x, "type")
         places = {x: place for place, x in enumerate(dict.fromkeys(results))}
         piece = Piece(trace, self._guard, sources, list(places))
         piece.restored = dict(trace.restored)
@@ -223,6 +240,10 @@ class Piece:
             [None if grad is None else places[grad] for grad in found],
             {places[grad]: places[flags[grad]] for grad in grads if grad in flags},
             [(places[flag], complaint) for flag, complaint in complaints],
+            list(trace.captures),
+            {x: places[new] for x, new in written.items()},
+            trace.preludes,
+            [(owner, name, value) for (_, name), (owner, value) in trace.watched.items()],
         )
 
 
@@ -253,16 +274,22 @@ class _Backward(JointNode):
                 "pass retain_graph=True the first time"
             )
         given, is_recorded = tuple(grad is not None for grad in grads), is_grad_enabled()
-        piece, places, flags, complaints = self._piece.gradient(Request(given, needs, port, cut, is_recorded))
+        gradient = self._piece.gradient(Request(given, needs, port, cut, is_recorded))
+        piece, places, flags = gradient.piece, gradient.places, gradient.flags
+        for prelude in gradient.preludes:
+            prelude()
         if not piece.outputs:
             return [None] * len(places)
         for root, (storage, version) in self._versions.items():
             for refuse in piece.restored.get(root, ()) if storage.version != version else ():
                 refuse()
         further = [link(self, inner) for inner in self.inner_ports()] if is_recorded else self._kept
-        tensors = [*self._tensors, *further, *(x for x in grads if x is not None)]
+        tensors = [*self._tensors, *further, *(x for x in grads if x is not None), *gradient.captured]
         found = piece.run_on_tape(tensors, self._versions)
-        complain(complaints, found)
+        complain(gradient.complaints, found)
+        for x, place in gradient.written.items():
+            with GradMode(False):
+                replace(x, found[place])
         return [None if n is None or (n in flags and not found[flags[n]]) else found[n] for n in places]
 
     def release(self) -> None:

@@ -4,35 +4,48 @@ They are found from the names in the function's code: its globals and closure, a
 names, items of containers, and further functions. An installed library's code counts once it has run.
 """
 
-import dis
 import random
 import re
 import sys
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from contextvars import ContextVar
 from io import IOBase
 from operator import attrgetter, methodcaller
-from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
+from queue import SimpleQueue
+from types import (
+    CodeType,
+    FunctionType,
+    ModuleType,
+)
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from newir._nest import flatten
-from newir.jit.authors import extension_of, is_library, is_steady
+from newir.jit.authors import is_library, is_steady
+from newir.jit.code_names import imported_by, names_in
+from newir.jit.holders import (
+    BUFFERS,
+    MAX_ITEMS,
+    contents,
+    hooks_of,
+    is_ours,
+    is_standard_mapping,
+    is_unseen_when_called,
+    random_state,
+    slot_names,
+    wrapped_by,
+)
 from newir.jit.slots import MISSING, Slot, was_assigned
 from newir.nn.layer.layers import Layer
 from newir_core.dispatch.tensor import Parameter, Tensor
-from newir_core.ir.origin import OUR_PACKAGES
 
 MAX_OBJECTS = 20_000
-MAX_ITEMS = 1024  # of a longer container, only the length is watched
 _MAX_ARRAY_BYTES = 1 << 20
 _PLAIN = {bool, int, float, str, bytes, complex}
 _CALLED = {"forward", "backward"}  # and special methods
 _SETTING_UP = {"__init__", "__post_init__", "__repr__", "__str__"}
-_DOTTED = re.compile(r"\w+(\.\w+)+")
-_CYTHON_FUNCTIONS = {"cython_function_or_method", "fused_cython_function"}
 
 # What only a run shows: an attribute's name, or code that has run, with its globals.
 Lead: TypeAlias = str | tuple[CodeType, dict[str, Any]]
@@ -44,71 +57,6 @@ def is_same(old: Any, new: Any) -> bool:
 
 def is_traced(item: object) -> bool:
     return isinstance(item, Tensor) and item._storage.trace is not None
-
-
-def random_state(source: Any) -> object:
-    """Of one of Python's or NumPy's generators, or of their modules."""
-    if hasattr(source, "getstate"):
-        return source.getstate()
-    return repr(source.bit_generator.state if isinstance(source, np.random.Generator) else source.get_state())
-
-
-def _is_ours(item: object) -> bool:
-    return (item if isinstance(item, type) else type(item)).__module__.partition(".")[0] in OUR_PACKAGES
-
-
-def _is_unseen_when_called(item: object) -> bool:
-    """Whether it is a function of ctypes', or of Cython's in a library that may keep state."""
-    kind = type(item)
-    is_foreign = any(base.__module__ == "_ctypes" for base in kind.__mro__) and callable(item)
-    return is_foreign or (kind.__name__ in _CYTHON_FUNCTIONS and extension_of(item) is not None)
-
-
-def _is_standard_mapping(item: object) -> bool:
-    if isinstance(item, dict) or not isinstance(item, Mapping):
-        return False
-    getters = [vars(kind).get("__getitem__") for kind in type(item).__mro__ if kind is not Mapping]
-    return any(isinstance(x, FunctionType) and is_steady(x.__globals__) for x in getters)
-
-
-def _hooks_of(item: object) -> list[object]:
-    if isinstance(item, Layer):
-        on_weights = [hook for weight in item._parameters.values() for hook in _hooks_of(weight)]
-        return [*item._forward_pre_hooks.values(), *item._forward_post_hooks.values(), *on_weights]
-    leaf = item._leaf if isinstance(item, Tensor) else None
-    return list(leaf.hooks[0].values()) if leaf and leaf.hooks else []
-
-
-def _contents(container: Any) -> Any:
-    if isinstance(container, np.ndarray):
-        return [container.tobytes()]
-    return [len(container)] if len(container) > MAX_ITEMS else list(container)
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)
-        elif isinstance(constant, str):  # for getattr and attrgetter
-            yield from constant.split(".") if _DOTTED.fullmatch(constant) else [constant]
-
-
-def _imported_by(code: CodeType, package: str | None) -> list[ModuleType]:
-    """Those that it may import as it runs, and that are there already."""
-    if dis.opmap["IMPORT_NAME"] not in code.co_code[::2]:
-        return []
-    names = [step.argval for step in dis.get_instructions(code) if step.opname == "IMPORT_NAME"]
-    parts = (package or "").split(".")
-    parents = [".".join(parts[:count]) for count in range(len(parts) + 1)]
-    full = [f"{parent}.{x}".strip(".") for parent in parents for name in names for x in (name, name.partition(".")[0])]
-    return [sys.modules[name] for name in full if name in sys.modules]
-
-
-def slot_names(item: object) -> dict[str, MemberDescriptorType]:
-    """What its classes declare in `__slots__`."""
-    kinds = [vars(kind) for kind in type(item).__mro__ if "__slots__" in vars(kind)]
-    return {name: member for kind in kinds for name, member in kind.items() if type(member) is MemberDescriptorType}
 
 
 def holds_tensors(value: object, trace: object = None) -> bool:
@@ -174,7 +122,7 @@ class PythonState:
         self._has_run.add(id(code))
         # Globals that are no module's may be the function's own scratch space, as for `exec`.
         is_module = getattr(sys.modules.get(variables.get("__name__", "")), "__dict__", None) is variables
-        self._visit_code(code, variables) if is_module else self._names.update(_names_in(code))
+        self._visit_code(code, variables) if is_module else self._names.update(names_in(code))
         for function in self._idle.pop(id(code), ()):
             self._visit_function(function)
 
@@ -199,27 +147,27 @@ class PythonState:
             self.leaks.add(name)
         elif isinstance(item, FunctionType):
             self._visit_function(item)
-        elif isinstance(item, MethodType):
-            self._follow(name, [item.__func__, item.__self__])
-        elif isinstance(item, partial):
-            self._follow(name, [item.func, *item.args, *item.keywords.values()])
-        elif isinstance(item, staticmethod | classmethod | property):
-            self._follow(name, [item.fget if isinstance(item, property) else item.__func__])
+            return [] if is_steady(item.__globals__) else [Slot(item, vars(item), key) for key in vars(item)]
+        elif (parts := wrapped_by(item)) is not None:
+            self._follow(name, parts)
+        elif isinstance(item, ContextVar):
+            self._containers.append((name, item, contents(item)))
+            self._follow(name, contents(item))
         elif isinstance(item, attrgetter | methodcaller):
             self._names.update(re.findall(r"\w+", repr(item)))
-        elif _is_unseen_when_called(item):
+        elif is_unseen_when_called(item):
             self.compiled.append(name)
-        elif isinstance(item, np.ndarray):
-            if item.nbytes <= _MAX_ARRAY_BYTES:
-                self._containers.append((name, item, _contents(item)))
-            elif item.flags.writeable:
+        elif isinstance(item, BUFFERS):
+            if (item if isinstance(item, np.ndarray) else memoryview(item)).nbytes <= _MAX_ARRAY_BYTES:
+                self._containers.append((name, item, contents(item)))
+            elif not isinstance(item, np.ndarray) or item.flags.writeable:
                 self.too_large.append(name)
         elif isinstance(item, np.random.Generator | np.random.RandomState | random.Random):
             if not isinstance(item, random.SystemRandom):
                 self._generators.append((name, item, random_state(item)))
         elif isinstance(item, list | tuple | dict | set | deque):
             if not isinstance(item, tuple):
-                self._containers.append((name, item, _contents(item)))
+                self._containers.append((name, item, contents(item)))
                 self.too_large += [name] * (len(item) > MAX_ITEMS)
             if len(item) <= MAX_ITEMS and isinstance(item, dict):
                 self._keys[id(item)] = set(item)
@@ -228,7 +176,7 @@ class PythonState:
                 self._follow(name, item)
             return self._attributes(name, item) if hasattr(item, "__dict__") else []
         else:
-            self.iterators += [name] * (isinstance(item, Iterator) and not isinstance(item, IOBase))
+            self.iterators += [name] * (isinstance(item, Iterator | SimpleQueue) and not isinstance(item, IOBase))
             return self._attributes(name, item)
         return []
 
@@ -248,9 +196,9 @@ class PythonState:
         if (key := (id(code), id(variables))) not in self._read_code:
             self._read_code.add(key)
             self._keys[id(variables)] = self._keys.get(id(variables)) or set(variables)
-            self._names |= (names := set(_names_in(code)))
+            self._names |= (names := set(names_in(code)))
             self._watch(Slot(variables, variables, name) for name in sorted(names & variables.keys()))
-            self._follow(code.co_name, _imported_by(code, variables.get("__package__")))
+            self._follow(code.co_name, imported_by(code, variables.get("__package__")))
 
     def _attributes(self, name: str, item: Any) -> list[Slot]:
         attributes = getattr(item, "__dict__", None)
@@ -260,11 +208,11 @@ class PythonState:
             self._keys[Slot(item, attributes, None).place] = set(attributes)
         if isinstance(item, ModuleType):
             return [] if is_steady(attributes) else slots
-        self._follow(name, _hooks_of(item))
+        self._follow(name, hooks_of(item))
         if isinstance(item, Layer):
             self._follow(name, item.children())
             slots = [slot for slot in slots if slot.name not in ("training", "_training")]
-        if _is_ours(item):  # these tell the trace themselves which of their private attributes it depends on
+        if is_ours(item):  # these tell the trace themselves which of their private attributes it depends on
             self._follow(name, [attributes.get("__wrapped__")])
             return [] if isinstance(item, type) else [slot for slot in slots if not slot.name.startswith("_")]
         if isinstance(item, type):
@@ -275,10 +223,13 @@ class PythonState:
         if not isinstance(item, Layer):
             self._counts.append((attributes, len(attributes)))
         slots += [Slot(item, member, key) for key, member in slot_names(item).items()]
-        if _is_standard_mapping(item):  # the code that names where its items are is not followed
+        if is_standard_mapping(item):  # the code that names where its items are is not followed
             self._watch(slots)
             return []
         return slots
+
+    def names(self, name: str) -> bool:
+        return name in self._names
 
     def reaches(self, item: object) -> bool:
         return id(item) in self._seen
@@ -299,7 +250,7 @@ class PythonState:
         return [
             (name, container)
             for name, container, old in self._containers
-            if len(new := _contents(container)) != len(old) or not all(map(is_same, old, new))
+            if len(new := contents(container)) != len(old) or not all(map(is_same, old, new))
         ]
 
     def changes(self) -> list[str]:

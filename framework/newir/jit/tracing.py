@@ -15,7 +15,8 @@ from newir._nest import Outline, flatten, rebuild
 from newir._public import default_dtype
 from newir._trace_warning import warn
 from newir.jit.effects import watching_effects
-from newir.jit.python_state import PythonState, holds_tensors, is_same, is_traced, random_state
+from newir.jit.holders import random_state
+from newir.jit.python_state import PythonState, holds_tensors, is_same, is_traced
 from newir.jit.running_code import RunningCode
 from newir.jit.slots import MISSING, Slot, was_assigned
 from newir.jit.variables import Assignments, Variables
@@ -27,6 +28,7 @@ from newir_core.dispatch.trace import Input, Trace
 from newir_core.dispatch.tracer import is_grad_enabled
 from newir_core.ir import PARAMETER, STORE, Builder, Program, Scope, TensorType
 from newir_core.ir.clone import Cloner, ops_needed_for
+from newir_core.utils import flags
 
 
 def gradient_role(x: Tensor) -> Hashable:
@@ -78,6 +80,11 @@ def _guarding_backward(trace: Trace, running: RunningCode, watched: PythonState)
     if changed := changed + _changed_settings(settings):
         advice = "return the tensor from the compiled function, and hook it there"
         warn(f"a hook or a PyLayer changes {_listed(changed)}, but it runs only when it is traced; {advice}")
+    if any(was_assigned(x) or source.owns_gradient for x, source in trace.captures.items()):
+        warn(
+            "a hook or a PyLayer uses a .grad, or a variable that a compiled function assigns to, and finds only what "
+            "was there when it was traced; pass it the tensor itself, or hook a result of the compiled function"
+        )
 
 
 def _is_mutable(x: object) -> bool:
@@ -165,6 +172,8 @@ class TracedCall:
         # A library's code may name these.
         held = [Slot(x, vars(x), name) for x in layers for name, value in vars(x).items() if was_assigned(value)]
         self.python_state = self._running.whole_state({*self.assignments.values, *held})
+        if self.python_state.names(flags.get_flags.__name__):
+            trace.watch(flags, "changes")
         reads = [(owner, name) for (_, name), (owner, _) in trace.watched.items() if isinstance(owner, Tensor)]
         measured, read = ([x for x, name in reads if name == wanted] for wanted in ("type", "_stamp"))
         self.variables = Variables(self.python_state, measured, read)

@@ -1,6 +1,6 @@
 """Branches and loops on tensors. Eagerly they are Python's own; in a program they become ops with regions."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -11,7 +11,7 @@ from newir._public import Operand, public
 from newir.ops.elementwise import cast
 from newir.ops.regions import IF, WHILE
 from newir.ops.views import with_shape
-from newir.static.region_trace import RegionTrace, append_with_regions
+from newir.static.region_trace import RegionTrace, Shared, append_with_regions
 from newir.tensor.conversion import to_tensor
 from newir_core.dispatch.state import handle, present, update
 from newir_core.dispatch.tensor import Tensor
@@ -79,15 +79,18 @@ def _copied(results: Any) -> Any:
 
 
 def _traced_cond(trace: Trace, pred: Operand, functions: Sequence[Branch]) -> Any:
-    carriers: dict[tuple[int, str], Tensor] = {}
-    condition, regions = handle(_condition(pred)), [RegionTrace(trace, carriers) for _ in functions]
-    (first, outline), (second, other) = (x.call(function) for x, function in zip(regions, functions, strict=True))
+    condition, shared = handle(_condition(pred)), Shared()
+    while True:
+        regions = [RegionTrace(trace, shared) for _ in functions]
+        (first, outline), (second, other) = (x.call(function) for x, function in zip(regions, functions, strict=True))
+        if not shared.finds_new_aliases(regions):
+            break
     enforce(outline == other, ArgumentError, "the branches return different structures of tensors")
-    is_shared = [
+    are_same = [
         not isinstance(a, Operand | np.ndarray | UnknownSize) and type(a) is type(b) and a == b
         for a, b in zip(first, second, strict=True)
     ]
-    pairs = [pair for *pair, shared in zip(first, second, is_shared, strict=True) if not shared]
+    pairs = [pair for *pair, is_same in zip(first, second, are_same, strict=True) if not is_same]
     written = list(dict.fromkeys(x for region in regions for x in region.written))
     yields = [
         [*(_as_value(region, pair[side], pair[1 - side]) for pair in pairs), *map(region.value_of, written)]
@@ -100,7 +103,7 @@ def _traced_cond(trace: Trace, pred: Operand, functions: Sequence[Branch]) -> An
     _write_back(written, results[len(pairs) :], (any(_is_rewired(region, x) for region in regions) for x in written))
     remaining = map(present, results)
     return rebuild(
-        outline, (leaf if shared else next(remaining) for leaf, shared in zip(first, is_shared, strict=True))
+        outline, (leaf if is_same else next(remaining) for leaf, is_same in zip(first, are_same, strict=True))
     )
 
 
@@ -157,7 +160,10 @@ def _next_variables(body: Callable[..., Any], variables: Sequence[Any]) -> list[
 
 
 class _Turn:
-    """The body and then the condition, traced for variables of these types."""
+    """The body and then the condition, traced for variables of these types.
+
+    A variable at one of the `ties` is its initial tensor in every turn, and the body also uses that by another name.
+    """
 
     def __init__(
         self,
@@ -166,10 +172,14 @@ class _Turn:
         initial: Sequence[Tensor],
         outline: Any,
         types: Sequence[TensorType],
+        ties: Collection[int],
     ) -> None:
         condition, body = functions
         self.region = region
         variables = [region.add_argument(x, type) for x, type in zip(initial, types, strict=True)]
+        for position in ties:
+            variables[position] = region.trace.present(region.trace.handle(initial[position]))
+        self._free = [position for position in range(len(initial)) if position not in ties]
         for source in region.arguments:
             # What the first turn gets without a gradient, a later one may get with one.
             if source.value.dtype.kind in "fc":
@@ -180,10 +190,36 @@ class _Turn:
         enforce(len(leaves) == count, ArgumentError, "the body returns {} tensors, not {}", len(leaves), count)
         self.values = [_as_value(region, leaf, x) for leaf, x in zip(leaves, variables, strict=True)]
         leaves = [x if isinstance(x, Operand) else v for x, v in zip(leaves, self.values, strict=True)]
-        self.kept = [region.trace.handle(leaf) is x.shadow for leaf, x in zip(leaves, region.arguments, strict=True)]
-        shown = [region.trace.present(region.trace.handle(leaf)) for leaf in leaves]
+        self._returned = list(map(region.trace.handle, leaves))
+        shown = list(map(region.trace.present, self._returned))
         (again,), _ = region.call(lambda: _condition(condition(*rebuild(following, shown))))
         self.again = region.value_of(again)
+
+    def new_ties(self) -> list[int]:
+        found = []
+        for position in self._free:
+            variable = self.region.arguments[position]
+            names = [variable, *filter(None, [self.region.trace.captures.get(variable.tensor)])]
+            is_kept = any(self._returned[position] is x.shadow for x in names)
+            found += [position] * (len(names) == 2 and is_kept and any(x.is_written for x in names))
+        return found
+
+    def writes_to_a_shared_variable(self) -> bool:
+        """Eagerly such a write would show under the other name, in this turn or the next."""
+        pairs = [(self.region.arguments[position], self._returned[position]) for position in self._free]
+        captures = list(self.region.trace.captures.values())
+        for source in (x for x in (*self.region.arguments, *captures) if x.is_written):
+            if source not in captures and any(x.tensor._root is source.tensor._root for x in captures):
+                return True
+            for variable, following in pairs:
+                if variable is source:
+                    clashes = following is not source.shadow
+                else:
+                    shares = variable.tensor._root is source.tensor._root or following._root is source.shadow._root
+                    clashes = shares and bool(variable.value.uses or following is variable.shadow)
+                if clashes:
+                    return True
+        return False
 
 
 def _traced_loop(trace: Trace, functions: Sequence[Callable[..., Any]], variables: list[Any]) -> list[Any]:
@@ -191,23 +227,25 @@ def _traced_loop(trace: Trace, functions: Sequence[Callable[..., Any]], variable
     initial = [handle(x if isinstance(x, Operand) else to_tensor(x)) for x in leaves]
     condition = handle(_condition(functions[0](*rebuild(outline, map(present, initial)))))
     types = [x.type for x in initial]
-    carriers: dict[tuple[int, str], Tensor] = {}
+    shared = Shared()
+    ties: list[int] = []
     while True:  # until every size that a turn changes is an unknown one, and every attribute has its carrier
-        count = len(carriers)
-        turn = _Turn(RegionTrace(trace, carriers), functions, initial, outline, types)
+        count = len(shared.carriers)
+        turn = _Turn(RegionTrace(trace, shared), functions, initial, outline, types, ties)
         own = set().union(*(type.symbols - x.type.symbols for type, x in zip(types, initial, strict=True)))
         wider = [_covering(a, b.type, "a turn changes a variable") for a, b in zip(types, turn.values, strict=True)]
         wider = [
             a.with_dims(x if symbols_of(x) & own else y for x, y in zip(a.dims, b.dims, strict=True))
             for a, b in zip(types, wider, strict=True)
         ]
-        if wider == types and count == len(carriers):
+        has_aliases = shared.finds_new_aliases([turn.region]) | bool(new_ties := turn.new_ties())
+        if wider == types and count == len(shared.carriers) and not has_aliases:
             break
-        types = wider
+        types, ties = wider, ties + new_ties
     region, written = turn.region, turn.region.written
     changed = [position for position, source in enumerate(region.arguments) if source.is_written]
     enforce(
-        all(turn.kept[position] and initial[position] not in region.trace.captures for position in changed),
+        not turn.writes_to_a_shared_variable(),
         UnsupportedError,
         "a loop variable that is changed in place must be returned as it is and reached by no other name; "
         "change a clone() instead",

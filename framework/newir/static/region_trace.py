@@ -1,6 +1,8 @@
 """Traces a function of users' into the block of a region."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from newir._nest import flatten
@@ -9,6 +11,7 @@ from newir.autograd.operation_node import results_on_tape
 from newir.ops.io import DATA
 from newir.ops.regions import create_with_regions
 from newir_core.dispatch.state import handle, update
+from newir_core.dispatch.storage import Storage
 from newir_core.dispatch.tensor import Tensor, copy_of
 from newir_core.dispatch.trace import Input, Trace
 from newir_core.ir import YIELD, Block, Builder, Program, Scope, TensorType, Value
@@ -16,15 +19,33 @@ from newir_core.ir.clone import Cloner, ops_needed_for
 from newir_core.utils.errors import UnsupportedError, enforce
 
 
-class RegionTrace:
-    """`arguments` stand for tensors that the region is handed. It captures the others that it uses.
+@dataclass
+class Shared:
+    """What the regions of one op have in common.
 
-    What is assigned to a layer's attribute is written into one of the `carriers`, which all of one op's regions share.
+    What is assigned to a layer's attribute is written into one of the `carriers`. Views of the `rederived` roots are
+    made again inside, so that they see each other's writes.
     """
 
-    def __init__(self, outer: Trace, carriers: dict[tuple[int, str], Tensor]) -> None:
+    carriers: dict[tuple[int, str], Tensor] = field(default_factory=dict)
+    rederived: set[Storage] = field(default_factory=set)
+
+    def finds_new_aliases(self, regions: Sequence["RegionTrace"]) -> bool:
+        """Whether they write to one of several tensors that share elements. They must then be traced again."""
+        counts = Counter(x._root for x in {x for region in regions for x in region.trace.captures})
+        clashing = {x._root for region in regions for x in region.written if counts[x._root] > 1}
+        message = "a branch or a loop writes to a tensor and also uses its detach(); call detach() inside"
+        enforce(self.rederived.isdisjoint(clashing), UnsupportedError, message)
+        self.rederived |= clashing
+        return bool(clashing)
+
+
+class RegionTrace:
+    """`arguments` stand for tensors that the region is handed. It captures the others that it uses."""
+
+    def __init__(self, outer: Trace, shared: Shared) -> None:
         self.trace = Trace(Program(), outer.gives_values, outer)
-        self.trace.carriers = carriers
+        self.trace.carriers, self.trace.rederived = shared.carriers, shared.rederived
         self.arguments: list[Input] = []
 
     def add_argument(self, initial: Tensor, type: TensorType) -> Any:
@@ -39,6 +60,9 @@ class RegionTrace:
                 leaves, outline = flatten(function(*args))
             finally:
                 assigned = self._put_back_carriers()
+            for x in leaves:
+                if isinstance(x, Operand):
+                    self.trace.handle(x)  # one that is only returned is captured too
             leaves = [x.clone() if isinstance(x, Operand) and x in assigned else x for x in leaves]
             for carrier, new in [(carrier, copy_of(handle(new))) for carrier, new in assigned.items()]:
                 update(carrier, new)

@@ -2,17 +2,17 @@
 which value each stands for after a write, which are views of which, and the tape.
 """
 
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from newir_core.dispatch.presence import Presence
 from newir_core.dispatch.storage import Storage
 from newir_core.dispatch.tape import Leaf
 from newir_core.dispatch.tensor import Tensor, copy_of, traced
-from newir_core.dispatch.tracer import current_tracer, is_grad_enabled
+from newir_core.dispatch.tracer import GradMode, current_tracer, is_grad_enabled
 from newir_core.dispatch.unknown_size import UnknownSize
-from newir_core.ir import HOOKS, PARAMETER, STORE, Builder, Expr, Operation, Program, TensorType, Value
+from newir_core.ir import HOOKS, PARAMETER, STORE, Builder, Expr, Operation, Program, Scope, TensorType, Value
 from newir_core.ir.operand import Operand
 from newir_core.utils.errors import DTypeError, Error, IRError, ModeError
 
@@ -81,6 +81,7 @@ class Trace:
         # Layers' attributes that were assigned in this trace: the layer, the name, and what it held if anything.
         self.rebound: dict[tuple[int, str], tuple[Any, str, tuple[Any, ...]]] = {}
         self.carriers: dict[tuple[int, str], Tensor] = {}  # in a region, the outer tensors that those go into
+        self.rederived: set[Storage] = set()  # in a region, the outer roots whose views it makes again
         self.region_guard: Callable[[Any], AbstractContextManager[Any]] = outer.region_guard if outer else nullcontext
         self.refusals: list[Exception] = outer.refusals if outer else []
         self.copies: dict[Value, Value] = {}  # in a clone, by their originals
@@ -110,7 +111,17 @@ class Trace:
         x = x if self.outer is None else self.outer.handle(x)
         if x in self._stand_ins:
             return self._stand_ins[x]
+        if self.rederived and x._root in self.rederived and x._derivation[1]:
+            return self._stand_ins.setdefault(x, self._view_again(x))
         return (self.captures.get(x) or self._capture_of_twin(x) or self._capture(x)).shadow
+
+    def _view_again(self, x: Tensor) -> Tensor:
+        base, steps = x._derivation
+        view = self.handle(base)
+        with Scope(self.builder), GradMode(x._gradient_edge is not None):
+            for step in steps:
+                (view,) = step.apply([view])
+        return view
 
     def _capture_of_twin(self, x: Tensor) -> Input | None:
         """In a static program, tensors with the same elements are one parameter, unless their gradients differ."""
@@ -205,6 +216,16 @@ class Trace:
         self.volatile.add(holder)
         self.preludes.append(lambda: holder._become(copy_of(getter())))
         return self.handle(holder)
+
+    @contextmanager
+    def capturing_anew(self) -> Iterator[None]:
+        """For code that runs later than the rest, and so finds outer tensors as they are then."""
+        earlier = self.captures, self.preludes, self.watched
+        self.captures, self.preludes, self.watched = {}, [], {}
+        try:
+            yield
+        finally:
+            self.captures, self.preludes, self.watched = earlier
 
     def add_effect(self, callback: Callable[[], object]) -> None:
         if self.outer is not None:
