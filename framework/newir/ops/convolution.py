@@ -3,15 +3,15 @@
 from itertools import chain
 from math import prod
 
+from newir.ops.creation import positions
 from newir.ops.elementwise import cast
-from newir.ops.image import check_positive, from_channels_last, padding_of, precise, to_channels_last
+from newir.ops.image import check_positive, from_channels_last, padding_of, precise, spans, to_channels_last
 from newir.ops.manipulation import along_channels
 from newir.ops.record import Ints, op
 from newir_cinn import prim
-from newir_core.ir import Dim, Dims, DType, Value
-from newir_core.ir.dims import ceil_divide, maximum, require_known
-from newir_core.ir.shapes import assume_at_least, assume_equal
-from newir_core.ir.types import int64
+from newir_core.ir import Dim, Dims, DType, Expr, Value
+from newir_core.ir.dims import ceil_divide, maximum, minimum
+from newir_core.ir.shapes import assume_at_least, assume_equal, product
 from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
 
 
@@ -30,8 +30,41 @@ def _geometry(
     return low, high, (1,) * len(low) if algorithm == "SAME" else dilations  # as Paddle has it
 
 
+def _with_overhang(size: Dim, extent: Dim, stride: int, dilation: int, low: Dim, high: Dim) -> Dim:
+    """Paddle's division rounds towards zero, so a lone window may overhang the padding by less than a stride."""
+    room = size + low + high - (extent - 1) * dilation - 1
+    if isinstance(extent, Expr):
+        return high + minimum(maximum(-room, 0), stride - 1)
+    return high if assume_at_least(room, 0) else high + stride - 1
+
+
+def _correlate_patches(
+    x: Value, weights: Value, groups: int, strides: Ints, dilations: Ints, low: Dims, high: Dims
+) -> Value:
+    """`_correlate` as a product with every window's pixels, for weights whose shape only a run knows."""
+    (*window, inputs, outputs), (images, *_, channels), rank = weights.dims, x.dims, len(strides)
+    enforce(groups > 0, ShapeError, "{} filters do not make {} groups", outputs, groups)
+    fits = assume_equal(channels, inputs * groups) and assume_equal(outputs % groups, 0)
+    enforce(fits, ShapeError, "{} channels in {} groups do not fit the filters {}", channels, groups, weights.type)
+    x, counts = prim.pad(x, low=(0, *low, 0), high=(0, *high, 0)), list[Dim]()
+    for n, extent in enumerate(window):
+        axis = 2 * n + 1
+        room = x.dims[axis] - (extent - 1) * dilations[n] - 1
+        enforce(assume_at_least(room, 0), ShapeError, "a window of {} does not fit in {} pixels", extent, x.dims[axis])
+        counts.append(maximum(room, 0) // strides[n] + 1)
+        x = spans(x, axis, prim.iota(size=counts[n]) * strides[n], extent, dilations[n])[0]
+    x = prim.reshape(x, shape=(*x.dims[:-1], groups, inputs))
+    x = prim.transpose(x, perm=(2 * rank + 1, 0, *range(1, 2 * rank, 2), *range(2, 2 * rank + 1, 2), 2 * rank + 2))
+    depth = product(window) * inputs
+    weights = prim.transpose(prim.reshape(weights, shape=(depth, groups, outputs // groups)), perm=(1, 0, 2))
+    result = prim.reshape(x, shape=(groups, images * product(counts), depth)) @ weights
+    return prim.reshape(prim.transpose(result, perm=(1, 0, 2)), shape=(images, *counts, outputs))
+
+
 def _correlate(x: Value, weights: Value, groups: int, strides: Ints, dilations: Ints, low: Dims, high: Dims) -> Value:
     """`prim.conv` for 1 to 3 spatial axes. The weights are [*window, inputs / groups, outputs]."""
+    if weights.type.symbols:
+        return _correlate_patches(x, weights, groups, strides, dilations, low, high)
     if x.ndim == 4:
         return prim.conv(x, weights, groups=groups, strides=strides, dilations=dilations, low=low, high=high)
     if x.ndim == 3:
@@ -83,6 +116,7 @@ def convolution(
     """Cross-correlate images with filters of shape [outputs, inputs / groups, *window], and add a bias."""
     x = to_channels_last(x, data_format)
     low, high, dilations = _geometry(x, filter, strides, paddings, padding_algorithm, dilations)
+    high = tuple(map(_with_overhang, x.dims[1:-1], filter.dims[2:], strides, dilations, low, high))
     weights = prim.transpose(precise(filter), perm=(*range(2, x.ndim), 1, 0))
     return _with_bias(
         _correlate(precise(x), weights, groups, strides, dilations, low, high), bias, x.dtype, data_format
@@ -106,22 +140,25 @@ def conv2d(
 
 def _taps_by_phase(filter: Value, axis: int, stride: int, dilation: int) -> Value:
     """Split a filter's axis in two: the taps that meet one input pixel after another, and the output's phase."""
-    extent = require_known(filter.dims[axis], "a filter's shape")
-    count = -(-((extent - 1) * dilation + 1) // stride)
-    enforce(count * stride <= 1 << 16, ArgumentError, "a filter's stride and dilated size can be at most 65,536")
-    offsets = [(count - 1 - tap) * stride + phase for tap in range(count) for phase in range(stride)]
+    extent = filter.dims[axis]
+    count = ceil_divide((extent - 1) * dilation + 1, stride)
+    fits = assume_at_least(1 << 16, count * stride)
+    enforce(fits, ArgumentError, "a filter's stride and dilated size can be at most 65,536")
+    offsets = prim.multiply(prim.subtract(count - 1, positions(count, 0, 2)), stride) + positions(stride, 1, 2)
+    taps = prim.divide(offsets, dilation)
     # Offsets between and beyond the filter's own taps read a zero that is put at its end.
-    sources = [min(offset // dilation, extent) if offset % dilation == 0 else extent for offset in offsets]
+    sources = prim.select(prim.equal(prim.multiply(taps, dilation), offsets), prim.minimum(taps, extent), extent)
     zeros = (0,) * filter.ndim
     padded = prim.pad(filter, low=zeros, high=(*zeros[:axis], 1, *zeros[axis + 1 :]))
-    taken = prim.take(padded, prim.literal(shape=(len(sources),), values=sources, dtype=int64), axis=axis)
+    taken = prim.take(padded, prim.reshape(sources, shape=(count * stride,)), axis=axis)
     return prim.reshape(taken, shape=(*filter.dims[:axis], count, stride, *filter.dims[axis + 1 :]))
 
 
 def _phase_weights(filter: Value, groups: int, strides: Ints, dilations: Ints) -> Value:
     """Weights for `_correlate` whose outputs are [group, *phase, output]."""
     inputs, outputs = filter.dims[:2]
-    enforce(groups > 0 and inputs % groups == 0, ShapeError, "{} channels do not make {} groups", inputs, groups)
+    fits = groups > 0 and assume_equal(inputs % groups, 0)
+    enforce(fits, ShapeError, "{} channels do not make {} groups", inputs, groups)
     for n in reversed(range(len(strides))):
         filter = _taps_by_phase(filter, n + 2, strides[n], dilations[n])
     grouped = prim.reshape(filter, shape=(groups, inputs // groups, *filter.dims[1:]))

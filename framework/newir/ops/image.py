@@ -1,5 +1,7 @@
 """What convolution, pooling and resizing share: layouts, padding and spans. An image has 1 to 3 spatial axes."""
 
+from collections.abc import Sequence
+
 from newir.ops.creation import positions
 from newir.ops.elementwise import widened
 from newir.ops.manipulation import is_channels_last
@@ -7,7 +9,7 @@ from newir.ops.record import Ints
 from newir_cinn import prim
 from newir_core.ir import Dim, Dims, Value
 from newir_core.ir.dims import ceil_divide, maximum
-from newir_core.ir.shapes import with_dim
+from newir_core.ir.shapes import assume_at_least, with_dim
 from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
 
 
@@ -33,8 +35,8 @@ def precise(x: Value) -> Value:
     return widened(x)
 
 
-def check_positive(settings: Ints, rank: int, what: str) -> None:
-    fits = len(settings) == rank and min(settings) > 0
+def check_positive(settings: Sequence[Dim], rank: int, what: str) -> None:
+    fits = len(settings) == rank and all(assume_at_least(setting, 1) for setting in settings)
     enforce(fits, ArgumentError, "it needs {} positive {}, not {}", rank, what, list(settings))
 
 
@@ -63,13 +65,14 @@ def along(vector: Value, axis: int, rank: int) -> Value:
     return prim.reshape(vector, shape=with_dim((1,) * rank, axis, vector.dims[0]))
 
 
-def spans(x: Value, axis: int, starts: Value, length: Dim) -> tuple[Value, Value]:
-    """`length` pixels from each of the starts, on a new axis after `axis`, and their numbers.
+def spans(x: Value, axis: int, starts: Value, length: Dim, step: int = 1) -> tuple[Value, Value]:
+    """`length` pixels, a `step` apart, from each of the starts, on a new axis after `axis`, and their numbers.
 
     A number outside the image reads the nearest pixel inside.
     """
     count = starts.dims[0]
-    numbers = along(starts, axis, x.ndim + 1) + positions(length, axis + 1, x.ndim + 1)
+    offsets = positions(length, axis + 1, x.ndim + 1)
+    numbers = along(starts, axis, x.ndim + 1) + (offsets if step == 1 else offsets * step)
     taken = prim.take(x, prim.reshape(numbers, shape=(count * length,)), axis=axis)
     return prim.reshape(taken, shape=(*x.dims[:axis], count, length, *x.dims[axis + 1 :])), numbers
 

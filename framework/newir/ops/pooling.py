@@ -1,5 +1,6 @@
 """Pooling of images."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf, prod
 
@@ -22,8 +23,8 @@ from newir.ops.reduction import max as reduce_max
 from newir.ops.reduction import mean
 from newir_cinn import prim
 from newir_cinn.prim.accumulation import check_window_limit, identity
-from newir_core.ir import Dim, Dims, DType, Value
-from newir_core.ir.dims import maximum, minimum, upper_bound
+from newir_core.ir import Dim, Dims, DType, Expr, Value
+from newir_core.ir.dims import lower_bound, maximum, minimum, upper_bound
 from newir_core.ir.shapes import assume_at_least, product
 from newir_core.ir.types import int64
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
@@ -34,38 +35,57 @@ class Slide:
     """How a window moves along one axis: `count` times over `size` pixels and the padding `low` and `high`."""
 
     size: Dim = 1
-    window: int = 1
+    window: Dim = 1
     stride: int = 1
     low: Dim = 0
     high: Dim = 0
     count: Dim = 1
 
     def starts(self) -> Value:
-        return prim.subtract(prim.iota(size=self.count) * self.stride, self.low)
+        return prim.subtract(prim.multiply(prim.iota(size=self.count), self.stride), self.low)
 
     def may_miss_the_image(self) -> bool:
-        return max(upper_bound(self.low), upper_bound(self.high)) >= self.window
+        return max(upper_bound(self.low), upper_bound(self.high)) >= lower_bound(self.window)
 
 
-def slides_of(image: Dims, window: Ints, strides: Ints, paddings: Ints, algorithm: str, ceil_mode: bool) -> list[Slide]:
+def slides_of(
+    image: Dims, window: Sequence[Dim], strides: Ints, paddings: Ints, algorithm: str, ceil_mode: bool
+) -> list[Slide]:
     check_positive(window, len(image), "window sizes")
     lows, highs = padding_of(image, tuple(window), strides, paddings, algorithm)
-    check_window_limit(*window, *strides, *paddings)
+    check_window_limit(*(size for size in (*window, *strides, *paddings) if isinstance(size, int)))
     slides = []
     for size, extent, stride, low, high in zip(image, window, strides, lows, highs, strict=True):
         beyond = high + (stride - 1 if ceil_mode else 0)
         room = size + low + beyond - extent
         # Paddle's division rounds towards zero, so a lone window may overhang by almost another stride.
-        overhang = 0 if assume_at_least(room, 0) else stride - 1
-        always_fits = ceil_mode and extent <= stride  # without a maximum, the size is seen to equal a convolution's
+        overhang = 0 if isinstance(extent, int) and assume_at_least(room, 0) else stride - 1
+        # Without a maximum, the size is seen to equal a convolution's.
+        always_fits = ceil_mode and upper_bound(extent - stride) <= 0
         count = (room if always_fits else maximum(room, 0)) // stride + 1
         slides.append(Slide(size, extent, stride, low, beyond + overhang, count))
     return slides
 
 
+def _pool_along(x: Value, axis: int, combine: str, slide: Slide) -> Value:
+    """For a window whose size only a run knows. Of equal maxima, the first gets the gradient."""
+    pixels, numbers = spans(x, axis, slide.starts(), slide.window)
+    pixels = prim.select((numbers >= 0) & prim.less(numbers, slide.size), pixels, identity(combine, x.dtype))
+    if combine == "maximum":
+        is_best = prim.equal(pixels, prim.reduce(pixels, combine=combine, axes=(axis + 1,)))
+        places = prim.select(is_best | ~prim.equal(pixels, pixels), numbers, slide.size + slide.high)
+        first = prim.reduce(places, combine="minimum", axes=(axis + 1,))
+        pixels = prim.select(prim.equal(numbers, first), pixels, identity(combine, x.dtype))
+    return combine_spans(pixels, axis, combine)
+
+
 def _pool(x: Value, combine: str, slides: list[Slide]) -> Value:
     """`prim.pool` for 1 to 3 spatial axes."""
     images, *_, channels = x.dims
+    if any(isinstance(slide.window, Expr) for slide in slides):
+        for axis in reversed(range(len(slides))):
+            x = _pool_along(x, axis + 1, combine, slides[axis])
+        return x
     if len(slides) == 2:
         down, across = slides
         return prim.pool(
@@ -118,7 +138,7 @@ def _pixel_counts(slide: Slide, axis: int, rank: int, exclusive: bool) -> Value:
     if slide.low == slide.high == 0:
         return prim.full(shape=(), value=slide.window, dtype=int64)
     start = along(slide.starts(), axis, rank)
-    end = prim.minimum(start + slide.window, slide.size if exclusive else slide.size + slide.low)
+    end = prim.minimum(prim.add(start, slide.window), slide.size if exclusive else slide.size + slide.low)
     return end - (prim.maximum(start, 0) if exclusive else start)
 
 

@@ -6,17 +6,18 @@ The size is `size`, or else follows from `scale`. The samples are 1 / scale apar
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from newir.ops.elementwise import cast
 from newir.ops.image import along, combine_spans, from_channels_last, precise, spans, to_channels_last
 from newir.ops.record import op
 from newir_cinn import prim
 from newir_cinn.prim.host import scaled_size
+from newir_cinn.prim.special import require
 from newir_core.ir import Dim, Dims, Value
 from newir_core.ir.dims import ceil_divide, maximum, minimum
 from newir_core.ir.types import float32, float64, int64
-from newir_core.utils.errors import ArgumentError, enforce
+from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
 _FINEST_EXACT_SCALE = 64
 
@@ -45,7 +46,7 @@ def _new_pixels(size: Dim, scale: float) -> Value:
 def _resize(
     x: Value,
     size: Dims,
-    scale: Sequence[float],
+    scale: Sequence[Any],
     align_corners: bool,
     data_format: str,
     step_by_scale: bool,
@@ -62,7 +63,8 @@ def _resize(
     for n in range(len(old)):
         span, count = (1 / scale[n], 1) if scale and step_by_scale else (old[n], new[n])
         span, count = (old[n] - 1, maximum(new[n] - 1, 1)) if align_corners else (span, count)
-        step = prim.divide(prim.full(shape=(), value=span, dtype=real), count)
+        span = cast(span, real) if isinstance(span, Value) else prim.full(shape=(), value=span, dtype=real)
+        step = prim.divide(span, count)
         # Paddle copies an image whose size stays the same.
         step = prim.select(prim.equal(prim.full(shape=(), value=change, dtype=int64), 0), 1, step)
         if lone_pixel_is_first or align_corners:
@@ -169,3 +171,28 @@ def antialiased_interp(
         return combine_spans(pixels * (weights / prim.reduce(weights, combine="add", axes=(axis + 1,))), axis, "add")
 
     return cast(_resize(precise(x), size, scale, align_corners, data_format, step_by_scale, sample, False), x.dtype)
+
+
+@op()
+def interp_by_scales(
+    x: Value,
+    scales: Value,
+    size: Dims,
+    method: str,
+    align_corners: bool = False,
+    data_format: str = "NCHW",
+    align_mode: int = 0,
+    lone_pixel_is_first: bool = False,
+    antialias: bool = False,
+) -> Value:
+    """Resize images to `size`, with samples 1 / scale apart. The method is "nearest", "linear" or "cubic"."""
+    enforce(method in ("nearest", "linear", "cubic"), ArgumentError, "it has no method {!r}", method)
+    enforce(scales.dims == (len(size),), ShapeError, "it needs {} scales, not {}", len(size), scales.type)
+    scales = prim.stop_gradient(cast(scales, float64))
+    scales = require(scales, prim.less(0, scales), wanted="a scale must be positive")
+    settings = size, [scales[axis] for axis in range(len(size))], align_corners, data_format, True
+    if antialias:
+        return antialiased_interp.body(x, *settings, method == "cubic")
+    if method == "linear":
+        return bilinear_interp.body(x, *settings, align_mode, lone_pixel_is_first)
+    return (nearest_interp if method == "nearest" else bicubic_interp).body(x, *settings)

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from newir.ops.sizes import read_sizes
 from newir_cinn.prim.movement import scalar
-from newir_core.ir import Expr, Operation, Value
+from newir_core.ir import Expr, Operation, Value, symbol
 from newir_core.ir.dims import maximum, minimum
 from newir_core.ir.shapes import product
 
@@ -54,6 +54,19 @@ def numbers_or_sizes(value: Value) -> list[Any] | None:
         return [x.dims[1] for x in (earlier[0] if earlier else read_sizes(value))]
 
     return _work_out(value, lambda op: None, read)
+
+
+def known_difference(first: Value, second: Value) -> int | None:
+    """How much larger the second of two integers is, if no data can change that."""
+    unknowns: dict[Value, list[Any]] = {}
+
+    def read(value: Value) -> list[Any] | None:
+        is_integer = value.dtype.kind == "i" and product(value.dims) == 1
+        return unknowns.setdefault(value, [symbol()]) if is_integer else None
+
+    before, after = (_work_out(x, lambda op: None, read) for x in (first, second))
+    difference = after[0] - before[0] if before and after else None
+    return difference if isinstance(difference, int) else None
 
 
 def _work_out(value: Value, sources: Sources, read: Callable[[Value], list[Any] | None]) -> list[Any] | None:

@@ -1,5 +1,6 @@
 """Reads settings that need not be known before the program runs, and dtypes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from newir import _C_ops as ops
@@ -7,6 +8,12 @@ from newir.formats.legacy import DTYPE_NAMES
 from newir.translator.known_values import known_numbers
 from newir.translator.legacy_op import LegacyOp
 from newir_core.ir import Dim, DType, Value, as_dtype
+from newir_core.ir.dims import require_known
+from newir_core.ir.shapes import product
+from newir_core.ir.types import int64
+from newir_core.utils.errors import UnsupportedError, enforce
+
+_MAX_SETTINGS = 64
 
 
 def dtype_of(code: int | str) -> DType:
@@ -47,12 +54,47 @@ def _elements(tensor: Value) -> list[Dim | Value]:
     source = tensor.defining_op
     if source is not None and source.name in ("pd_op.stack", "pd_op.concat"):
         return [element for piece in source.operands for element in _elements(piece)]
-    if all(size == 1 for size in tensor.dims):
+    count = require_known(product(tensor.dims), "the length of a list of settings")
+    enforce(count <= _MAX_SETTINGS, UnsupportedError, "a {} is no list of settings", tensor.type)
+    if count == 1:
         return [ops.reshape(tensor, [])]
-    return [ops.slice(tensor, [0], [n], [n + 1], decrease_axis=[0]) for n in range(tensor.shape[0])]
+    return [ops.slice(ops.flatten(tensor), [0], [n], [n + 1], decrease_axis=[0]) for n in range(count)]
 
 
-def numbers_or_tensors(op: LegacyOp, name: str, *slots: str) -> list[Dim | Value]:
-    """Like `LegacyOp.numbers`, but an element that depends on data comes back as a 0-d value."""
-    tensors = op._setting_tensors(name, slots)
-    return [element for tensor in tensors for element in _elements(tensor)] if tensors else list(op.attr(name, []))
+def numbers_or_tensors(op: LegacyOp, name: str, *slots: str, builds_in: bool = True) -> list[Any]:
+    """Like `LegacyOp.numbers`, but an element that depends on data comes back as a 0-d value.
+
+    Unless it `builds_in` weights and feeds, they count as data.
+    """
+    tensors, elements = op._setting_tensors(name, slots), list[Any]()
+    for tensor in tensors:
+        known = op._translator.numbers_of(tensor, as_sizes=False) if builds_in else None
+        elements += _elements(tensor) if known is None else known
+    return elements if tensors else op.numbers(name, default=[])
+
+
+def as_integer(setting: Dim | Value) -> Value:
+    """An element from `numbers_or_tensors`, as a 0-d value."""
+    return as_operand(setting, int64)
+
+
+def as_sizes(settings: Sequence[Dim | Value]) -> list[Dim]:
+    """With a new size in the place of each value, which must not be negative."""
+    values = [as_integer(n) for n in settings if isinstance(n, Value)]
+    sizes = iter(ops.read_sizes(ops.stack(values)) if values else ())
+    return [next(sizes).dims[1] if isinstance(n, Value) else n for n in settings]
+
+
+def as_signed_sizes(settings: Sequence[Dim | Value]) -> list[Dim]:
+    """With the difference of two new sizes in the place of each value."""
+    parts = [(ops.maximum(n, 0), ops.maximum(-n, 0)) if isinstance(n, Value) else (n, 0) for n in settings]
+    sizes = as_sizes([part for pair in parts for part in pair])
+    return [above - below for above, below in zip(sizes[::2], sizes[1::2], strict=True)]
+
+
+def replacing(special: int, settings: Sequence[Dim | Value], meanings: Sequence[Dim | Value]) -> list[Dim | Value]:
+    """A value that turns out to be the special number becomes its meaning. Ops see to that for a plain number."""
+    return [
+        ops.where(n == special, as_integer(meaning), as_integer(n)) if isinstance(n, Value) else n
+        for n, meaning in zip(settings, meanings, strict=True)
+    ]

@@ -120,6 +120,9 @@ SAMPLES = {
         sample(LINE, [0, 0, 0, 0, 9, 2], None, "circular", want=np.pad(LINE, [*WHOLE, (9, 2)], "wrap")),
     ],
     "bicubic_interp": [sample(LINE, [13], [], True, "NCL", want=doubled_cubically(LINE))],
+    "interp_by_scales": [
+        sample(LINE, np.int32([2]), [3], "nearest", False, "NCL", want=LINE[..., [0, 0, 1]]),
+    ],
     "antialiased_interp": [
         sample(
             LINE[..., :4], [2], [], False, "NCL", want=LINE[..., :4] @ np.float32([[3, 0], [3, 1], [1, 3], [0, 3]]) / 7

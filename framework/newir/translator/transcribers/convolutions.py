@@ -3,6 +3,7 @@
 from typing import Any
 
 from newir import _C_ops as ops
+from newir.ops.image import spatial_axes
 from newir.ops.views import with_shape
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
@@ -11,7 +12,6 @@ from newir.translator.transcribers.epilogues import activated, with_epilogue
 from newir.translator.transcribers.images import layout_of
 from newir_core.ir import Expr, Value
 from newir_core.ir.shapes import with_dim
-from newir_core.utils.errors import UnsupportedError, enforce
 
 
 def _geometry(op: LegacyOp, x: Value) -> dict[str, Any]:
@@ -23,11 +23,23 @@ def _geometry(op: LegacyOp, x: Value) -> dict[str, Any]:
     return settings | {"data_format": layout_of(op, x)}
 
 
-def _by_computed_filters(x: Value, filter: Value, geometry: dict[str, Any]) -> Value:
-    """Instance segmentation predicts one filter for each object, so only a run knows how many there are."""
+def _negative_padding(x: Value, geometry: dict[str, Any]) -> list[int]:
+    """Takes it out of the geometry, and gives it as paddings for all of x's axes."""
+    paddings = geometry["paddings"]
+    if geometry["padding_algorithm"] != "EXPLICIT" or min(paddings) >= 0:
+        return []
+    geometry["paddings"] = [max(width, 0) for width in paddings]
+    pairs = [min(width, 0) for width in paddings for _ in range(2 if len(paddings) == x.ndim - 2 else 1)]
+    return [0, 0, 0, 0, *pairs] if geometry["data_format"].startswith("NC") else [0, 0, *pairs, 0, 0]
+
+
+def _is_pointwise(filter: Value, geometry: dict[str, Any]) -> bool:
     is_plain = geometry["groups"] == 1 and set(geometry["strides"]) == {1} and not any(geometry["paddings"])
-    is_pointwise = is_plain and set(filter.dims[2:]) == {1}
-    enforce(is_pointwise, UnsupportedError, "its filter, a {}, varies in shape and is not pointwise", filter.type)
+    return is_plain and set(filter.dims[2:]) == {1}
+
+
+def _by_computed_filters(x: Value, filter: Value, geometry: dict[str, Any]) -> Value:
+    """Instance segmentation predicts one pointwise filter for each object. As a product, that needs no transposes."""
     matrix = with_shape(filter, filter.dims[:2])
     if not geometry["data_format"].startswith("NC"):
         return ops.matmul(x, matrix, False, True)
@@ -37,11 +49,13 @@ def _by_computed_filters(x: Value, filter: Value, geometry: dict[str, Any]) -> V
 def _convolved(op: LegacyOp) -> Value:
     x, filter, bias = op.input("Input"), op.input("Filter"), op.optional_input("Bias")
     x = ops.relu(x) if op.attr("fuse_relu_before_depthwise_conv", False) else x
-    if bias is None and isinstance(filter.dims[0], Expr):
-        return _by_computed_filters(x, filter, _geometry(op, x))
+    geometry = _geometry(op, x)
+    x = ops.pad(x, cuts) if (cuts := _negative_padding(x, geometry)) else x
+    if bias is None and isinstance(filter.dims[0], Expr) and _is_pointwise(filter, geometry):
+        return _by_computed_filters(x, filter, geometry)
     if bias is None and x.ndim == 4:
-        return ops.conv2d(x, filter, **_geometry(op, x))
-    return ops.convolution(x, filter, bias, **_geometry(op, x))
+        return ops.conv2d(x, filter, **geometry)
+    return ops.convolution(x, filter, bias, **geometry)
 
 
 @transcribes("conv2d", "conv3d", "depthwise_conv2d", "fused_conv2d", "fused_conv3d")
@@ -63,9 +77,17 @@ def convolution_for_cudnn(op: LegacyOp) -> Outputs:
 def convolution_transpose(op: LegacyOp) -> Value:
     x, filter, bias = op.input("Input"), op.input("Filter"), op.optional_input("Bias")
     sizes = {"output_size": op.numbers("output_size", default=[]), "output_padding": op.attr("output_padding", [])}
+    geometry = _geometry(op, x)
+    if border := [-width for width in _negative_padding(x, geometry)]:
+        axes = spatial_axes(x, geometry["data_format"])
+        stated = zip(sizes["output_size"], axes, strict=False)
+        sizes["output_size"] = [size - border[2 * axis] - border[2 * axis + 1] for size, axis in stated]
+        result = ops.pad(ops.convolution_transpose(x, filter, None, **sizes, **geometry), border)
+        shape = with_dim((1,) * x.ndim, 1 if axes[0] == 2 else x.ndim - 1, -1)
+        return with_epilogue(op, result if bias is None else result + ops.reshape(bias, shape))
     if bias is None and x.ndim == 4:
-        return with_epilogue(op, ops.conv2d_transpose(x, filter, **sizes, **_geometry(op, x)))
-    return with_epilogue(op, ops.convolution_transpose(x, filter, bias, **sizes, **_geometry(op, x)))
+        return with_epilogue(op, ops.conv2d_transpose(x, filter, **sizes, **geometry))
+    return with_epilogue(op, ops.convolution_transpose(x, filter, bias, **sizes, **geometry))
 
 
 respells(

@@ -10,7 +10,15 @@ from newir.translator.known_values import known_numbers
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.lod import lod_of
 from newir.translator.registry import transcribes
-from newir.translator.settings import as_operand, dtype_of, number_or_tensor, optional_dtype
+from newir.translator.settings import (
+    as_operand,
+    as_sizes,
+    dtype_of,
+    number_or_tensor,
+    numbers_or_tensors,
+    optional_dtype,
+    replacing,
+)
 from newir.translator.table import Renaming, Respelling, renames, respells
 from newir_core.ir import Dim, DType, Expr, Value
 from newir_core.ir.dims import ceil_divide, maximum
@@ -103,8 +111,9 @@ def linspace(op: LegacyOp) -> Value:
 @transcribes("eye")
 def eye(op: LegacyOp) -> Value:
     """Paddle 3 saves the sizes as floats."""
-    sizes = op.number("num_rows"), op.number("num_columns", default=-1)
-    rows, columns = (int(size) if isinstance(size, float) else size for size in sizes)
+    sizes = numbers_or_tensors(op, "num_rows") + (numbers_or_tensors(op, "num_columns") or [-1])
+    sizes = [int(size) if isinstance(size, float) else size for size in sizes]
+    rows, columns = as_sizes(replacing(-1, sizes, [sizes[0]] * 2))
     return ops.eye(rows, rows if columns == -1 else columns, dtype_of(op.attr("dtype", 5)))
 
 

@@ -3,6 +3,7 @@
 from newir import _C_ops as ops
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
+from newir.translator.settings import number_or_tensor
 from newir.translator.table import Respelling, respells
 from newir.translator.transcribers.arithmetic import aligned_operands
 from newir.translator.transcribers.epilogues import activated, with_epilogue
@@ -114,7 +115,8 @@ def composed(op: LegacyOp) -> Outputs:
 @transcribes("fused_dropout_add")
 def dropout_add(op: LegacyOp) -> Value:
     op.ignore("seed", "seed_tensor", "fix_seed")
-    return ops.add(dropped(op, op.input("x"), op.number("p", "PTensor"), op.attr("mode"))["Out"], op.input("y"))
+    rate = number_or_tensor(op, "p", "PTensor")
+    return ops.add(dropped(op, op.input("x"), rate, op.attr("mode"))["Out"], op.input("y"))
 
 
 @transcribes("transfer_layout")

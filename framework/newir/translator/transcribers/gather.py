@@ -2,6 +2,7 @@
 
 from newir import _C_ops as ops
 from newir import tensor
+from newir.translator.axes import along_axis, axes_of
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Calling, Renaming, Respelling, in_both_spellings, renames, respells
@@ -12,7 +13,8 @@ from newir_core.ir import Dim, Value
 def gather(op: LegacyOp) -> Value:
     """With `overwrite`, Paddle 1 lost the gradient of repeated indices. Later versions sum it, whatever that says."""
     op.ignore("overwrite")
-    return ops.gather(op.input("X"), op.input("Index"), op.number("axis", "Axis", default=0))
+    axis = axes_of(op, "axis", "Axis", default=0)
+    return along_axis(op, axis, lambda axis, x, index: ops.gather(x, index, axis), op.input("X"), op.input("Index"))
 
 
 @transcribes("scatter_grad")

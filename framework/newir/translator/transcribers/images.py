@@ -1,12 +1,16 @@
 """Resizing, sampling and rearranging of images."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from newir import _C_ops as ops
+from newir.ops.image import spatial_axes
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import transcribes
+from newir.translator.settings import as_operand, as_sizes, numbers_or_tensors
 from newir.translator.table import Renaming, Respelling, renames, respells
-from newir_core.ir import Value
+from newir_core.ir import Dim, Expr, Value
+from newir_core.ir.types import float32, int64
 from newir_core.utils.errors import ShapeError, UnsupportedError, enforce
 
 _METHODS = "nearest", "linear", "bilinear", "trilinear", "bicubic"
@@ -27,6 +31,11 @@ def layout_of(op: LegacyOp, x: Value, name: str = "data_format", any_layout: str
     return _LAYOUTS[x.ndim][not layout.startswith("NC")]
 
 
+def _scaled_sizes(image: Sequence[Dim], scales: Value) -> list[Dim]:
+    """Paddle multiplies in float32."""
+    return as_sizes([ops.cast(as_operand(size, float32) * scales[axis], int64) for axis, size in enumerate(image)])
+
+
 @transcribes(*(f"{method}_interp{version}" for method in _METHODS for version in ("", "_v2")))
 def interpolate(op: LegacyOp, antialias: bool = False) -> Value:
     """Sizes in tensors come first, then the scale, then the size attributes. Only v2 spaces samples by the scale."""
@@ -36,23 +45,26 @@ def interpolate(op: LegacyOp, antialias: bool = False) -> Value:
     fixed = [op.attr(name, -1) for name in ("out_d", "out_h", "out_w")][-rank:]
     size = op.numbers("size", "SizeTensor", "OutSize", default=[])
     op.ignore("scale", "Scale")
-    scale = [] if op.inputs("SizeTensor") else [n for n in op.numbers("scale", "Scale", default=[]) if n > 0]
+    scale = [] if op.inputs("SizeTensor") else numbers_or_tensors(op, "scale", "Scale")
+    scale = [n for n in scale if isinstance(n, Value | Expr) or n > 0]
     scale = scale * rank if len(scale) == 1 else scale[:rank]
     corners, mode = bool(op.attr("align_corners", True)), op.attr("align_mode", 1)
-    settings = (
-        size or ([] if scale else fixed),
-        scale,
-        corners,
-        layout_of(op, x, "data_layout", any_layout="NHWC"),
-        op.type.endswith("_v2"),
-    )
+    layout, steps_by_scale = layout_of(op, x, "data_layout", any_layout="NHWC"), op.type.endswith("_v2")
+    lone_pixel_is_first = rank != 2 and not is_from_paddle_3(op)
+    if any(isinstance(n, Value | Expr) for n in scale):
+        scales = ops.stack([as_operand(n, float32) for n in scale])
+        size, scale = size or _scaled_sizes([x.dims[axis] for axis in spatial_axes(x, layout)], scales), []
+        if steps_by_scale:
+            kind = {"nearest": "nearest", "bicubic": "cubic"}.get(method, "linear")
+            return ops.interp_by_scales(x, scales, size, kind, corners, layout, mode, lone_pixel_is_first, antialias)
+    settings = size or ([] if scale else fixed), scale, corners, layout, steps_by_scale
     if antialias:
         return ops.antialiased_interp(x, *settings, method == "bicubic")
     if method == "nearest":
         return ops.nearest_interp(x, *settings)
     if method == "bicubic":
         return ops.bicubic_interp(x, *settings)
-    return ops.bilinear_interp(x, *settings, mode, rank != 2 and not is_from_paddle_3(op))
+    return ops.bilinear_interp(x, *settings, mode, lone_pixel_is_first)
 
 
 @transcribes("affine_grid")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from newir import _C_ops as ops
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
+from newir.translator.settings import as_operand, number_or_tensor
 from newir.translator.table import Renaming, Respelling, renames, respells
 from newir_core.ir import Value
 from newir_core.utils.errors import UnsupportedError, enforce
@@ -27,6 +28,8 @@ def dropped(op: LegacyOp, x: Value, rate: Value | float, mode: str, axes: Sequen
     enforce(mode in ("upscale_in_train", "downgrade_in_infer"), UnsupportedError, "its dropout is {}", mode)
     upscale = mode == "upscale_in_train"
     if op.attr("is_test", False):
+        if isinstance(rate, Value) and not upscale:
+            return {"Out": x * as_operand(1 - rate, x.dtype)}
         return {"Out": ops.assign(x) if upscale else ops.scale(x, 1 - rate)}
     key, p = op.random_key(), rate if isinstance(rate, Value) else ops.full((), rate, "float32")
     mask = ops.dropout(ops.full(x.dims, 1, "float32"), key, p, axes or None, False)
@@ -36,9 +39,8 @@ def dropped(op: LegacyOp, x: Value, rate: Value | float, mode: str, axes: Sequen
 @transcribes("dropout", "dropout_nd")
 def dropout(op: LegacyOp) -> Outputs:
     """Paddle's seeds are for its own generator. Ours follows `newir.seed`."""
-    op.ignore("seed", "Seed", "fix_seed", "dropout_prob")
-    given = None if op.attr("is_test", False) else op.optional_input("dropout_prob")
-    rate = op.number("dropout_prob", default=0.5) if given is None else given
+    op.ignore("seed", "Seed", "fix_seed")
+    rate = number_or_tensor(op, "dropout_prob", default=0.5)
     return dropped(
         op, op.input("X"), rate, op.attr("dropout_implementation", "downgrade_in_infer"), op.attr("axis", [])
     )

@@ -3,6 +3,7 @@
 from newir import _C_ops as ops
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
+from newir.translator.settings import as_operand, number_or_tensor
 from newir.translator.table import Respelling, respells
 from newir.translator.transcribers.epilogues import activated
 from newir.translator.transcribers.images import layout_of
@@ -21,9 +22,14 @@ def _batch_norm(op: LegacyOp, layout: str) -> dict[str, Value]:
     is_test = op.attr("is_test", False) and not op.attr("trainable_statistics", False)
     if op.attr("use_global_stats", False) or is_test:
         return {"Y": ops.batch_norm_infer(x, *state, epsilon, layout)}
-    momentum = op.number("momentum", "MomentumTensor", default=0.9)
-    *results, variance = ops.batch_norm_train(x, *state, momentum, epsilon, layout)
+    momentum = number_or_tensor(op, "momentum", "MomentumTensor", default=0.9)
+    is_data = isinstance(momentum, Value)
+    *results, variance = ops.batch_norm_train(x, *state, 0.0 if is_data else momentum, epsilon, layout)
     outputs = dict(zip(("Y", "MeanOut", "VarianceOut", "SavedMean"), results, strict=True))
+    if is_data:
+        for slot in "Mean", "Variance":
+            kept = as_operand(momentum, op.input(slot).dtype)
+            outputs[f"{slot}Out"] = op.input(slot) * kept + outputs[f"{slot}Out"] * (1 - kept)
     return outputs | {"SavedVariance": ops.rsqrt(variance + epsilon)}
 
 

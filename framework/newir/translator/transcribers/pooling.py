@@ -1,14 +1,16 @@
 """Pooling and unpooling."""
 
+from typing import Any
+
 from newir import _C_ops as ops
-from newir.ops.image import spatial_axes
+from newir.ops.image import padding_of, spatial_axes
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Respelling, respells
 from newir.translator.transcribers.epilogues import require_floating_point
 from newir.translator.transcribers.images import layout_of
-from newir_core.ir import Value
-from newir_core.ir.dims import ceil_divide, require_known
+from newir_core.ir import Dim, Expr, Value
+from newir_core.ir.dims import ceil_divide, maximum, minimum
 from newir_core.utils.errors import UnsupportedError, enforce
 
 
@@ -16,7 +18,7 @@ def _steps(op: LegacyOp, x: Value) -> tuple[list[int], list[int]]:
     return op.attr("strides", [1] * (x.ndim - 2)), op.attr("paddings", [0] * (x.ndim - 2))
 
 
-def _first_maxima(op: LegacyOp, x: Value, window: list[int], layout: str) -> Value:
+def _first_maxima(op: LegacyOp, x: Value, window: list[Dim], layout: str) -> Value:
     """For a maximum, `adaptive` only sets the size of the result. The windows slide as usual, without padding."""
     strides, _ = _steps(op, x)
     axes, zeros = list(spatial_axes(x, layout)), [0] * len(window)
@@ -26,6 +28,24 @@ def _first_maxima(op: LegacyOp, x: Value, window: list[int], layout: str) -> Val
     return ops.slice(maxima, axes, zeros, window)
 
 
+def _pool_inside(
+    x: Value, window: list[Dim], strides: list[int], paddings: list[int], layout: str, settings: dict[str, Any]
+) -> Value:
+    """With negative padding. The one before an axis cuts both its ends, and the one after only counts the windows."""
+    axes = list(spatial_axes(x, layout))
+    image = tuple(x.dims[axis] for axis in axes)
+    lows, highs = padding_of(image, tuple(window), strides, paddings, "EXPLICIT")
+    cuts: list[Dim] = [0] * (2 * x.ndim)
+    widths, counts = list[Dim](), list[Dim]()
+    for axis, extent, stride, low, high in zip(axes, window, strides, lows, highs, strict=True):
+        cuts[2 * axis] = cuts[2 * axis + 1] = cut = minimum(low, 0)
+        widths += [low - cut, maximum(high - cut, 0)]
+        room = x.dims[axis] + low + high - extent + (stride - 1 if settings.get("ceil_mode") else 0)
+        counts.append(maximum(room, 0) // stride + 1)
+    pooled = ops.pool2d(ops.pad(x, cuts), window, strides, widths, data_format=layout, **settings)
+    return ops.slice(pooled, axes, [0] * len(axes), counts)
+
+
 @transcribes("pool2d", "pool3d")
 def pool(op: LegacyOp) -> Value:
     require_floating_point(op)
@@ -33,16 +53,22 @@ def pool(op: LegacyOp) -> Value:
     names = "ceil_mode", "exclusive", "pooling_type", "global_pooling", "adaptive", "padding_algorithm"
     settings = {name: setting for name in names if (setting := op.attr(name, None)) is not None}
     layout = layout_of(op, x)
+    image = [x.dims[axis] for axis in spatial_axes(x, layout)]
+    strides, paddings = _steps(op, x)
+    is_explicit = settings.get("padding_algorithm", "EXPLICIT") == "EXPLICIT"
     if settings.get("adaptive") and settings.get("global_pooling"):
-        enforce(set(window) == {1}, UnsupportedError, "it is both global and adaptive to {}", window)
-    elif settings.get("adaptive") and settings.get("pooling_type") == "max":
-        return _first_maxima(op, x, window, layout)
-    is_whole = window == [x.dims[axis] for axis in spatial_axes(x, layout)]
-    if not all(isinstance(size, int) for size in window) and not settings.get("adaptive"):
-        is_padded = any(op.attr("paddings", [])) or settings.get("padding_algorithm") == "SAME"
-        enforce(is_whole and not is_padded, UnsupportedError, "its window of {} varies", window)
+        if set(window) != {1}:  # Paddle first makes the window the image, and then reads it as the size of the result
+            return _first_maxima(op, x, image, layout) if settings.get("pooling_type") == "max" else ops.assign(x)
+    elif settings.get("adaptive"):
+        if settings.get("pooling_type") == "max":
+            return _first_maxima(op, x, window, layout)
+    elif settings.get("global_pooling"):
+        window = [1] * len(image)
+    elif is_explicit and min(paddings) < 0:
+        return _pool_inside(x, window, strides, paddings, layout, settings)
+    elif window == image and any(isinstance(size, Expr) for size in window) and is_explicit and not any(paddings):
         window, settings = [1] * len(window), settings | {"global_pooling": True}
-    return ops.pool2d(x, window, *_steps(op, x), data_format=layout, **settings)
+    return ops.pool2d(x, window, strides, paddings, data_format=layout, **settings)
 
 
 @transcribes("max_pool2d_with_index", "max_pool3d_with_index")
@@ -71,7 +97,7 @@ def unpool(op: LegacyOp) -> Value:
 def spatial_pyramid_pool(op: LegacyOp) -> Value:
     """Level n has 2 ** n windows along each axis, and pads the image to fit them."""
     x, levels = op.input("X"), []
-    image = [require_known(size, "the size of a pyramid's image") for size in x.dims[2:]]
+    image = x.dims[2:]
     for bins in (2**level for level in range(op.attr("pyramid_height"))):
         window = [ceil_divide(size, bins) for size in image]
         paddings = [(extent * bins - size + 1) // 2 for extent, size in zip(window, image, strict=True)]

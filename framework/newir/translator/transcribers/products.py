@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from newir import _C_ops as ops
+from newir.ops.views import with_shape
 from newir.tensor import decomposition, diagonals, products
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.settings import declares, number_or_tensor
 from newir.translator.table import Calling, Renaming, Respelling, in_both_spellings, renames, respells
-from newir_core.ir import Dim, Value
+from newir_core.ir import Dim, Expr, Value
 from newir_core.ir.shapes import normalize_axis, product
 from newir_core.ir.types import int32
 from newir_core.utils.errors import ShapeError, UnsupportedError, enforce
@@ -36,15 +37,39 @@ def mul(op: LegacyOp) -> Value:
     return flattened_product(op.input("X"), op.input("Y"), op.attr("x_num_col_dims", 1), op.attr("y_num_col_dims", 1))
 
 
+def _swapped(x: Value, axis: int) -> Value:
+    """With an axis and the next one exchanged."""
+    first = normalize_axis(axis, x.ndim)
+    return ops.transpose(x, [*range(first), first + 1, first, *range(first + 2, x.ndim)])
+
+
+def _product_by_heads(x: Value, y: Value, heads: int) -> Value:
+    """Each head has a share of x's columns. It has one of y's rows if y has that many, and else of y's columns."""
+    fits = heads > 0 and min(x.ndim, y.ndim) > 1
+    enforce(fits, ShapeError, "{} and {} cannot be multiplied by {} heads", x.type, y.type, heads)
+
+    def by_columns(z: Value) -> Value:
+        return _swapped(with_shape(z, (*z.dims[:-1], heads, z.dims[-1] // heads)), -3)
+
+    width, rows = x.dims[-1], y.dims[-2]
+    is_clear = width in (rows, rows * heads) or not (isinstance(width, Expr) or isinstance(rows, Expr))
+    enforce(is_clear, UnsupportedError, "the shapes {} and {} do not tell how heads share them", x.type, y.type)
+    y = with_shape(y, (*y.dims[:-2], heads, rows // heads, y.dims[-1])) if rows == width else by_columns(y)
+    return ops.flatten(_swapped(ops.matmul(by_columns(x), y), -3), -2)
+
+
 @transcribes("matmul")
 def matmul(op: LegacyOp) -> Value:
     """Version 1 transposes a vector too, as a row on the left and a column on the right."""
     x, y, flips = op.input("X"), op.input("Y"), [bool(op.attr(f"transpose_{slot}", False)) for slot in "XY"]
     x = ops.unsqueeze(x, [0]) if x.ndim == 1 and flips[0] else x
     y = ops.unsqueeze(y, [1]) if y.ndim == 1 and flips[1] else y
-    result = ops.matmul(x, y, *flips)
-    enforce(op.attr("head_number", 1) == 1, UnsupportedError, "it multiplies several heads at once")
-    alpha = op.attr("alpha", 1.0)
+    heads, alpha = op.attr("head_number", 1), op.attr("alpha", 1.0)
+    if heads == 1:
+        result = ops.matmul(x, y, *flips)
+    else:
+        x, y = (_swapped(z, -2) if flip else z for z, flip in zip((x, y), flips, strict=True))
+        result = _product_by_heads(x, y, heads)
     return result if alpha == 1 else ops.multiply(result, alpha)
 
 
@@ -101,7 +126,7 @@ def matrix_rank_by_tolerances(op: LegacyOp) -> Value:
 
 @transcribes("lstsq")
 def least_squares(op: LegacyOp) -> Outputs:
-    results = decomposition.lstsq(op.input("X"), op.input("Y"), op.number("rcond"), op.attr("driver"))
+    results = decomposition.lstsq(op.input("X"), op.input("Y"), number_or_tensor(op, "rcond"), op.attr("driver"))
     return dict(zip(_LEAST_SQUARES.split(), results, strict=True))
 
 

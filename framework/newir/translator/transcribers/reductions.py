@@ -1,11 +1,11 @@
 """Reductions, norms and scans."""
 
 from math import isinf
-from typing import Any
 
 from newir import _C_ops as ops
 from newir.ops.pooling import lowest
 from newir.tensor.norms import dist
+from newir.translator.axes import Axes, along_axes, along_axis, axes_of
 from newir.translator.gradient import differentiate_forward_op
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, by_slot, transcribes
@@ -17,36 +17,40 @@ from newir_core.ir.types import int32, int64
 _REDUCTIONS = "sum mean max min prod amax amin all any".split()
 
 
-def _axes(op: LegacyOp, name: str) -> list[Any]:
+def _axes(op: LegacyOp, name: str) -> Axes:
     """`reduce_all` overrides the list."""
-    axes = op.numbers(name, "AxisTensor", "AxisTensorList", default=[0])
+    axes = axes_of(op, name, "AxisTensor", "AxisTensorList", default=[0])
     return [] if op.attr("reduce_all", False) else axes
 
 
 @transcribes(*(f"reduce_{name}" for name in _REDUCTIONS), "frobenius_norm")
 def reduce(op: LegacyOp) -> Value:
-    x, axes, keepdim = op.input("X"), _axes(op, "dim"), bool(op.attr("keep_dim", False))
     op.ignore("in_dtype")
-    dtype = optional_dtype(op, "out_dtype")
-    if op.type == "reduce_sum":
-        stays_narrow = x.dtype is int32 and declares(op, "Out", int32)  # later versions widen it
-        return ops.sum(x, axes, dtype or (int32 if stays_narrow else None), keepdim)
-    x = x if dtype is None else ops.cast(x, dtype)
-    if op.type == "frobenius_norm":
-        return ops.vector_norm(x, 2.0, axes, keepdim)
-    return getattr(ops, op.type.removeprefix("reduce_"))(x, axes, keepdim=keepdim)
+    keepdim, dtype = bool(op.attr("keep_dim", False)), optional_dtype(op, "out_dtype")
+
+    def reduced(axes: list[int], x: Value) -> Value:
+        if op.type == "reduce_sum":
+            stays_narrow = x.dtype is int32 and declares(op, "Out", int32)  # later versions widen it
+            return ops.sum(x, axes, dtype or (int32 if stays_narrow else None), keepdim)
+        x = x if dtype is None else ops.cast(x, dtype)
+        if op.type == "frobenius_norm":
+            return ops.vector_norm(x, 2.0, axes, keepdim)
+        return getattr(ops, op.type.removeprefix("reduce_"))(x, axes, keepdim=keepdim)
+
+    return along_axes(op, _axes(op, "dim"), reduced, op.input("X"))
 
 
 @transcribes("logsumexp")
 def logsumexp(op: LegacyOp) -> Value:
-    return ops.logsumexp(op.input("X"), _axes(op, "axis"), bool(op.attr("keepdim", False)))
+    keepdim = bool(op.attr("keepdim", False))
+    return along_axes(op, _axes(op, "axis"), lambda axes, x: ops.logsumexp(x, axes, keepdim), op.input("X"))
 
 
 @transcribes("arg_max", "arg_min")
 def arg_extreme(op: LegacyOp) -> Value:
-    flags = [bool(op.attr(name, False)) for name in ("keepdims", "flatten")]
+    settings = *(bool(op.attr(name, False)) for name in ("keepdims", "flatten")), optional_dtype(op) or int64
     function = ops.argmax if op.type == "arg_max" else ops.argmin
-    return function(op.input("X"), op.number("axis", default=-1), *flags, optional_dtype(op) or int64)
+    return along_axis(op, axes_of(op, "axis", default=-1), lambda axis, x: function(x, axis, *settings), op.input("X"))
 
 
 def _norm_axes(op: LegacyOp) -> list[int]:
@@ -89,7 +93,8 @@ def renorm(op: LegacyOp) -> Value:
 def scan(op: LegacyOp) -> Value:
     """For the logarithm of an empty sum, Paddle gives the lowest finite number."""
     flatten, exclusive, reverse = (bool(op.attr(name, False)) for name in ("flatten", "exclusive", "reverse"))
-    sums = getattr(ops, op.type)(op.input("X"), op.number("axis", default=-1), flatten, exclusive, reverse)
+    function, axis = getattr(ops, op.type), axes_of(op, "axis", default=-1)
+    sums = along_axis(op, axis, lambda axis, x: function(x, axis, flatten, exclusive, reverse), op.input("X"))
     return ops.maximum(sums, lowest(sums.dtype)) if exclusive and op.type == "logcumsumexp" else sums
 
 

@@ -1,20 +1,35 @@
 """Ops that rearrange tensors. Most can take their settings as tensors."""
 
+from collections.abc import Sequence
+
 from newir import _C_ops as ops
 from newir.ops.views import with_shape
 from newir.tensor import diagonals, joining, manipulation
 from newir.tensor.creation import meshgrid
+from newir.translator.axes import along_axes, along_axis, axes_of
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
+from newir.translator.settings import as_integer, as_signed_sizes, as_sizes, numbers_or_tensors, replacing
 from newir.translator.table import Calling, Renaming, Respelling, in_both_spellings, renames, respells
-from newir.translator.transcribers.arithmetic import stretching_to
-from newir_core.ir import Value
+from newir.translator.transcribers.arithmetic import stretching_chosen, stretching_to
+from newir_core.ir import Dim, Value
+from newir_core.ir.dims import minimum, require_known
 from newir_core.ir.shapes import normalize_axis, product
 
 
 @transcribes("reshape", "reshape2")
 def reshape(op: LegacyOp) -> Value:
-    return ops.reshape(op.input("X"), op.numbers("shape", "ShapeTensor", "Shape", default=[]))
+    """A 0 that is data copies a size only if x has elements, since a count of objects is often 0."""
+    x, shape = op.input("X"), numbers_or_tensors(op, "shape", "ShapeTensor", "Shape")
+    if any(isinstance(size, Value) for size in shape):
+        total = product(x.dims)
+        own = [*x.dims, *[0] * len(shape)][: len(shape)]
+        shape = replacing(0, shape, [size * minimum(total, 1) for size in own])
+        copied = (size if isinstance(size, Value) else size or kept for size, kept in zip(shape, own, strict=True))
+        sizes = list(map(as_integer, copied))
+        rest = as_integer(total) // ops.maximum(ops.abs(ops.prod(ops.stack(sizes))), 1)
+        shape = replacing(-1, shape, [rest] * len(shape))
+    return ops.reshape(x, as_sizes(shape))
 
 
 @transcribes("flatten", "flatten2")
@@ -23,27 +38,43 @@ def flatten(op: LegacyOp) -> Value:
     return with_shape(x, (product(x.dims[:axis]), product(x.dims[axis:])))
 
 
+def _without_all(axes: list[int], x: Value) -> Value:
+    return with_shape(x, tuple(size for axis, size in enumerate(x.dims) if axis not in axes))
+
+
 @transcribes("squeeze", "squeeze2")
 def squeeze(op: LegacyOp) -> Value:
-    return ops.squeeze(op.input("X"), op.numbers("axes", default=[]))
+    """Axes that are data must all have size 1, as the rank that Paddle declares for the result assumes."""
+    x, axes = op.input("X"), axes_of(op, "axes", default=[])
+    return along_axes(op, axes, _without_all, x) if isinstance(axes, Value) else ops.squeeze(x, axes)
 
 
 @transcribes("unsqueeze", "unsqueeze2")
 def unsqueeze(op: LegacyOp) -> Value:
-    return ops.unsqueeze(op.input("X"), op.numbers("axes", "AxesTensorList", "AxesTensor", default=[]))
+    """Each axis counts those before it, so axes that are data go in one by one."""
+    x, axes = op.input("X"), axes_of(op, "axes", "AxesTensorList", "AxesTensor", default=[])
+    if not isinstance(axes, Value):
+        return ops.unsqueeze(x, axes)
+    for number in range(require_known(axes.dims[0], "the number of new axes")):
+        x = along_axis(op, axes[number], lambda axis, y: ops.unsqueeze(y, [axis]), x, rank=x.ndim + 1)
+    return x
+
+
+def _expanded(op: LegacyOp, dims: Sequence[Dim]) -> Value:
+    return ops.expand(stretching_to(stretching_chosen(op, op.input("X"), dims), dims), dims)
 
 
 @transcribes("expand_v2")
 def expand(op: LegacyOp) -> Value:
-    dims = op.numbers("shape", "Shape", "expand_shapes_tensor", default=[])
-    return ops.expand(stretching_to(op.input("X"), dims), dims)
+    x, shape = op.input("X"), numbers_or_tensors(op, "shape", "Shape", "expand_shapes_tensor")
+    own = [*[-1] * len(shape), *x.dims][x.ndim :]
+    return _expanded(op, as_sizes(replacing(-1, shape, own)))
 
 
 @transcribes("expand_as_v2")
 def expand_as(op: LegacyOp) -> Value:
     stated, targets = op.attr("target_shape", []), op.inputs("Y") + op.inputs("target_tensor")
-    dims = targets[0].dims if targets else stated
-    return ops.expand(stretching_to(op.input("X"), dims), dims)
+    return _expanded(op, targets[0].dims if targets else stated)
 
 
 @transcribes("tile")
@@ -68,14 +99,26 @@ def tile_as(op: LegacyOp) -> Value:
 def concat(op: LegacyOp) -> Value:
     """It also serves as the gradient of `split`, and then has that op's attributes."""
     op.ignore("num", "sections")
-    return ops.concat(op.inputs("X"), op.number("axis", "AxisTensor", default=0))
+    axis = axes_of(op, "axis", "AxisTensor", default=0)
+    return along_axis(op, axis, lambda axis, *pieces: ops.concat(list(pieces), axis), *op.inputs("X"))
 
 
 @transcribes("split")
 def split(op: LegacyOp) -> list[Value]:
-    x, axis, count = op.input("X"), op.number("axis", "AxisTensor", default=0), op.attr("num", 0)
-    sections = op.numbers("sections", "SectionsTensorList", default=[])
-    return list(ops.split_with_num(x, count, axis) if count > 0 else ops.split(x, sections, axis))
+    count, sections = op.attr("num", 0), numbers_or_tensors(op, "sections", "SectionsTensorList")
+
+    def cut(axis: int, x: Value, *computed: Value) -> list[Value]:
+        if count > 0:
+            return list(ops.split_with_num(x, count, axis))
+        given = iter(computed)
+        sizes = [next(given) if isinstance(size, Value) else size for size in sections]
+        if computed:
+            rest = as_integer(x.dims[normalize_axis(axis, x.ndim)] - 1) - ops.add_n(list(map(as_integer, sizes)))
+            sizes = replacing(-1, sizes, [rest] * len(sizes))
+        return list(ops.split(x, as_sizes(sizes), axis))
+
+    operands = op.input("X"), *(size for size in sections if isinstance(size, Value))
+    return along_axis(op, axes_of(op, "axis", "AxisTensor", default=0), cut, *operands)
 
 
 @transcribes("unstack", "unbind")
@@ -106,12 +149,14 @@ def meshgrid_grad(op: LegacyOp) -> Outputs:
 @transcribes("flip", "reverse")
 def flip(op: LegacyOp) -> Value:
     """The first `flip` called its axes `dims`."""
-    return ops.flip(op.input("X"), op.numbers("axis", default=op.attr("dims", [])))
+    axes = axes_of(op, "axis", default=op.attr("dims", []))
+    return along_axes(op, axes, lambda axes, x: ops.flip(x, axes), op.input("X"))
 
 
 @transcribes("roll")
 def roll(op: LegacyOp) -> Value:
-    return ops.roll(op.input("X"), op.numbers("shifts", "ShiftsTensor"), op.attr("axis", op.attr("dims", [])))
+    shifts = as_signed_sizes(numbers_or_tensors(op, "shifts", "ShiftsTensor"))
+    return ops.roll(op.input("X"), shifts, op.attr("axis", op.attr("dims", [])))
 
 
 @transcribes("repeat_interleave")
