@@ -14,6 +14,7 @@ from newir.ops.record import remembering_types
 from newir.translator.array_lods import with_array_lods
 from newir.translator.arrays import is_array
 from newir.translator.block_translator import BlockTranslator
+from newir.translator.hidden_state import with_hidden_state
 from newir.translator.importer import Importer
 from newir.translator.lod import remembering_lods
 from newir.translator.report import Gap, Report
@@ -41,7 +42,7 @@ def translate(
 
     An op's axes or sizes may be an input or a weight. They are built in if `weights` or `given` has them.
     """
-    legacy = with_array_lods(legacy)
+    legacy = with_hidden_state(with_array_lods(legacy))
     importer = Importer(legacy, weights or {})
     program, built_in = importer.program, dict[str, NDArray[Any]]()
     with span("load", "import"):

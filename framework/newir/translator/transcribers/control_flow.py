@@ -1,15 +1,16 @@
 """Branches and loops. The variables that a block writes become the results of an op with regions."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Container
+from typing import Any
 
 from newir import _C_ops as ops
 from newir.formats.legacy import GRAD, NO_VARIABLE, BlockDesc
-from newir.ops.regions import IF, WHILE, create_with_regions
+from newir.ops.regions import WHILE, create_with_regions
 from newir.ops.views import with_shape
 from newir.translator import arrays
 from newir.translator.block_translator import NestedGapsError
-from newir.translator.forms import Form, blank_like, covering, form_of, is_blank, undefined
+from newir.translator.branches import Variables, choose, covering_if_needed
+from newir.translator.forms import blank_like, form_of, is_blank, undefined
 from newir.translator.gradient import gradients_of
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.pairing import without_grad
@@ -19,10 +20,9 @@ from newir.translator.report import Gap
 from newir.translator.table import Renaming, renames
 from newir.translator.variables import access_of
 from newir_core.ir import Value, current_builder
+from newir_core.ir.dims import minimum
 from newir_core.ir.types import bool_, int64
 from newir_core.utils.errors import UnsupportedError, enforce
-
-Variables: TypeAlias = dict[str, Value | None]
 
 
 def _as_condition(x: Value | None) -> Value:
@@ -36,45 +36,16 @@ def _outer_variables(op: LegacyOp) -> dict[str, Value]:
     return dict(zip(op._described.inputs["Outer"], op.inputs("Outer"), strict=True))
 
 
-def _covering(name: str, forms: Sequence[Form | None], needed: Container[str]) -> Form | None:
-    """A variable that nothing needs may have any types."""
-    try:
-        return covering(name, *forms)
-    except UnsupportedError:
-        if name in needed:
-            raise
-        return None
-
-
-def _choose(op: LegacyOp, condition: Value, arms: Mapping[RegionDraft, Variables], names: Sequence[str]) -> Variables:
-    """The variables as the first arm leaves them if the condition holds, and else as the second does."""
-    sizes = {arm: arm.inner_sizes for arm in arms}
-    candidates = {name: [form_of(arms[arm].get(name), sizes[arm]) for arm in arms] for name in names}
-    forms = {name: form for name in names if (form := _covering(name, candidates[name], op._used))}
-    draws, yields = any(arm.last_key is not None for arm in arms), {}
-    for arm, variables in arms.items():
-        with arm.scope():
-            yields[arm] = [part for name, form in forms.items() for part in form.split(variables.get(name))]
-        if draws:
-            yields[arm].append(arm.first_key() if arm.last_key is None else arm.last_key)
-    types = [type for form in forms.values() for type in form.new_types()]
-    types += [op._translator.current_key().type] if draws else []
-    outer = list(dict.fromkeys(x for arm in arms for x in arm.needed(yields[arm])))
-    blocks = [arm.block([], outer, yields[arm]) for arm in arms]
-    parts = iter(
-        create_with_regions(current_builder(), IF, [condition, *outer], blocks, types).results if types else ()
-    )
-    results: Variables = {name: form.join(parts) for name, form in forms.items()}
-    if draws:
-        op._translator.key = next(parts)
-    first = next(iter(arms.values()))
-    return {name: None if any(candidates[name]) else blank_like(first.get(name)) for name in names} | results
+def _runs(op: LegacyOp) -> Value:
+    """A condition that is no scalar holds unless one of its tensors is empty."""
+    if op.attr("is_scalar_condition", False):
+        return _as_condition(op.input("Cond"))
+    return _as_condition(ops.full((), minimum(1, *(size for x in op.inputs("Cond") for size in x.dims)), int64))
 
 
 @transcribes("conditional_block", "conditional_block_infer")
 def conditional_block(op: LegacyOp) -> Any:
     """Paddle 3's has a second block, for when the condition fails."""
-    enforce(op.attr("is_scalar_condition", False), UnsupportedError, "it runs on a part of the batch")
     enforce(op._described.blocks, UnsupportedError, "it has no block")
     op.ignore("skip_eager_deletion_vars")
     outer, names, arms, gaps = _outer_variables(op), op._outputs["Out"], {}, list[Gap]()
@@ -86,7 +57,7 @@ def conditional_block(op: LegacyOp) -> Any:
             gaps += error.gaps
     if gaps:
         raise NestedGapsError(gaps)
-    results = _choose(op, _as_condition(op.input("Cond")), arms, names)
+    results = choose(op, _runs(op), arms, names, op._used)
     return [results[name] for name in names]
 
 
@@ -106,7 +77,8 @@ def select_input(op: LegacyOp) -> Any:
             chosen = ops.where(is_chosen, x, chosen)
             continue
         drafts = [(RegionDraft(op), value) for value in (x, chosen)]
-        merged = _choose(op, is_chosen, {arm: {name: arm.capture(value)} for arm, value in drafts}, [name])[name]
+        arms: dict[RegionDraft, Variables] = {arm: {name: arm.capture(value)} for arm, value in drafts}
+        merged = choose(op, is_chosen, arms, [name], op._used)[name]
         if merged is None:
             return {}
         chosen = merged
@@ -142,7 +114,7 @@ def _repeat(
         sizes, wider = draft.inner_sizes, {}
         for name, form in forms.items():
             after = form_of(following.get(name), sizes)
-            if (both := _covering(name, [form, after], needed)) or not (form or after):
+            if (both := covering_if_needed(name, [form, after], needed)) or not (form or after):
                 wider[name] = both
         if wider == forms:
             break

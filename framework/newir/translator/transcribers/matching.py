@@ -1,11 +1,15 @@
 """The layers of models that match texts: tokenizing, hashing, and maps of one sequence against another."""
 
 from newir import _C_ops as ops
+from newir.translator.gradient import differentiate_forward_op
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.lod import lod_of, offsets_of, required_lod
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Respelling, respells
+from newir.translator.transcribers.random import key_of
+from newir.translator.transcribers.transformers import packed_places
 from newir_core.ir import Value
+from newir_core.ir.types import float32, int64
 from newir_core.utils.errors import UnsupportedError, enforce
 
 
@@ -25,6 +29,16 @@ def hash_rows(op: LegacyOp) -> Value:
     return ops.with_lod(hashes, levels) if (levels := lod_of(x)) else hashes
 
 
+def _thinned(op: LegacyOp, rows: Value, offsets: Value, share: float) -> tuple[Value, Value]:
+    """Without a share of the rows, drawn at random. A sequence that loses all keeps one, as zeros."""
+    owner, place = packed_places(offsets, rows.dims[0])
+    lowest, highest = (ops.full((), bound, float32) for bound in (0, 1))
+    is_kept = ops.uniform(key_of(op), lowest, highest, owner.dims, float32) >= share
+    counts = ops.scatter(ops.full([offsets.dims[0] - 1], 0, int64), owner, ops.cast(is_kept, int64), False)
+    chosen = ops.flatten(ops.nonzero(is_kept | ((ops.gather(counts, owner) == 0) & (place == 0))))
+    return ops.gather(ops.where(is_kept[:, None], rows, 0), chosen), ops.lengths_to_offsets(ops.maximum(counts, 1))
+
+
 @transcribes("pyramid_hash")
 def pyramid_hash(op: LegacyOp) -> Value:
     """Outside training, Paddle multiplies by the share that training drops, and not by the share that it keeps."""
@@ -33,15 +47,18 @@ def pyramid_hash(op: LegacyOp) -> Value:
     filters = op.attr("use_filter", True)
     white, black = (op.input(slot) if filters and length else None for slot, length in lengths.items())
     share, is_training = op.attr("drop_out_percent", 0.0), op.attr("is_training", 0)
-    enforce(not (is_training and share), UnsupportedError, "it drops rows at random")
     x, sizes = op.input("X"), op.given("num_emb space_len rand_len pyramid_layer")
     rows, offsets = ops.pyramid_hash(x, required_lod(x)[0], op.input("W"), white_list=white, black_list=black, **sizes)
+    if is_training and share:
+        rows, offsets = _thinned(op, rows, offsets, share)
     return ops.with_lod(rows if is_training else ops.scale(rows, share), [offsets])
 
 
 @transcribes("pyramid_hash_grad")
 def pyramid_hash_grad(op: LegacyOp) -> Outputs:
-    raise UnsupportedError("it is no gradient, but an update of its table in place")
+    """`hidden_state` has made it an op for the table's gradient."""
+    enforce(op.output_count("W@GRAD"), UnsupportedError, "its forward op is not in training")
+    return differentiate_forward_op(op)
 
 
 def _as_column(maps: Value, offsets: Value) -> Value:

@@ -63,9 +63,19 @@ def observe(op: LegacyOp) -> Outputs:
 
 @transcribes("fake_quantize_range_abs_max")
 def by_largest_of_window(op: LegacyOp) -> Outputs:
+    """In training, the scale only grows, until the batch that set it leaves a window of the latest batches."""
     op.ignore("Iter", "window_size")
-    enforce(op.attr("is_test", False), UnsupportedError, "in training it reads a window of scales from its own output")
-    return {"Out": _quantized(op, op.input("InScale")), "OutScale": op.input("InScale")}
+    last = op.input("InScale")
+    if op.attr("is_test", False):
+        return {"Out": _quantized(op, last), "OutScale": last}
+    size, step = op.attr("window_size", 10000), ops.reshape(op.input("Iter"), [1])
+    window, latest = ops.flatten(op.input("InScales")), ops.reshape(ops.abs_max(op.input("X")), [1])
+    places, place = ops.progression(0, 1, window.dims[0], step.dtype), step % size
+    has_left = ops.abs(ops.gather(window, place) - last) < 1e-6
+    window = ops.where(places == place, latest, window)
+    largest = ops.max(ops.where(places < ops.minimum(step, size), ops.abs(window), 0))
+    scale = ops.where(last < latest, latest, ops.where(has_left, largest, last))
+    return {"Out": _quantized(op, scale), "OutScale": scale, "OutScales": window}
 
 
 @transcribes("fake_dequantize_max_abs", "dequantize_abs_max")

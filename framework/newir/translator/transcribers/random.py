@@ -11,7 +11,6 @@ from newir.translator.transcribers.creation import shape_of_result
 from newir_core.ir import Dim, DType, Value
 from newir_core.ir.shapes import product
 from newir_core.ir.types import float32, float64, int64
-from newir_core.utils.errors import UnsupportedError, enforce
 
 
 def key_of(op: LegacyOp) -> Value:
@@ -89,9 +88,11 @@ def multinomial(op: LegacyOp) -> Value:
 
 @transcribes("sampling_id")
 def sampling_id(op: LegacyOp) -> Value:
-    """One position for each row of probabilities."""
-    enforce((op.attr("min", 0.0), op.attr("max", 1.0)) == (0, 1), UnsupportedError, "it draws from less than [0, 1)")
-    return ops.flatten(ops.multinomial(key_of(op), op.input("X")))
+    """For each row of probabilities, where their running sum passes a draw, or else the last position."""
+    x = op.input("X")
+    bounds = (ops.full((), op.attr(name, default), x.dtype) for name, default in (("min", 0.0), ("max", 1.0)))
+    draws = ops.uniform(key_of(op), *bounds, (x.dims[0], 1), x.dtype)
+    return ops.sum(ops.cast(ops.cumsum(x[:, :-1], 1) <= draws, int64), [1])
 
 
 @transcribes("gumbel_softmax")

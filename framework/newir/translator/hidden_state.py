@@ -1,0 +1,57 @@
+"""Some of Paddle's kernels use other variables than their slots say. These rewrites bring the slots in line."""
+
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import replace
+
+from newir.formats.legacy import GRAD, BlockDesc, LegacyProgram, OpDesc, walk
+
+
+def _with_window(op: OpDesc) -> list[OpDesc]:
+    """In training, the quantiser reads the scales that it has written before."""
+    if op.attrs.get("is_test"):
+        return [op]
+    return [replace(op, inputs=op.inputs | {"InScales": op.outputs.get("OutScales", [])})]
+
+
+def _with_update(op: OpDesc) -> list[OpDesc]:
+    """It gives no gradient, but takes a step of SGD on its table."""
+    table, rate = op.inputs.get("W", []), op.attrs.get("lr", 0.0)
+    if len(table) != 1 or not op.attrs.get("is_training"):
+        return [op]
+    grad = [f"{table[0]}{GRAD}@HASHED"]
+    return [
+        replace(op, outputs={"W" + GRAD: grad}),
+        OpDesc("scale", {"X": grad}, {"Out": grad}, {"scale": rate}, position=op.position),
+        OpDesc("elementwise_sub", {"X": table, "Y": grad}, {"Out": table}, {}, position=op.position),
+    ]
+
+
+def _with_true_condition(op: OpDesc) -> list[OpDesc]:
+    """Without a scalar condition, Paddle looks at the block's inputs, and not at `Cond`."""
+    if op.attrs.get("is_scalar_condition"):
+        return [op]
+    return [replace(op, inputs=op.inputs | {"Cond": op.inputs.get("Input", [])})]
+
+
+_REWRITES: dict[str, Callable[[OpDesc], list[OpDesc]]] = {
+    **{f"conditional_block{form}": _with_true_condition for form in ("", "_infer", "_grad")},
+    "fake_quantize_range_abs_max": _with_window,
+    "pyramid_hash_grad": _with_update,
+}
+
+
+def _rewritten(ops: Sequence[OpDesc]) -> list[OpDesc]:
+    result = []
+    for op in ops:
+        op = replace(op, blocks=[BlockDesc(_rewritten(x.ops), x.local) for x in op.blocks]) if op.blocks else op
+        result += _REWRITES[op.type](op) if op.type in _REWRITES else [op]
+    return result
+
+
+def with_hidden_state(legacy: LegacyProgram) -> LegacyProgram:
+    if all(_REWRITES[op.type](op) == [op] for op in walk(legacy.ops) if op.type in _REWRITES):
+        return legacy
+    rewritten = copy(legacy)
+    rewritten.ops = _rewritten(legacy.ops)
+    return rewritten
