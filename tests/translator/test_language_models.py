@@ -185,6 +185,18 @@ def test_memory_efficient_attention_over_packed_sequences(causal, is_padded):
         assert_close(got[0, rows], np.einsum("hqk,khd->qhd", powers / powers.sum(2, keepdims=True), value[0, keys]))
 
 
+def test_each_packed_sequence_reads_a_bias_from_its_corner():
+    query, key, value, bias = random(1, 5, 2, 4), random(1, 8, 2, 4, seed=1), random(1, 8, 2, 6, seed=2), random(5, 8)
+    inputs = {"query": query, "key": key, "value": value}
+    inputs |= {"cu_seqlens_q": np.int32([0, 2, 5]), "cu_seqlens_k": np.int32([0, 3, 8])}
+    got = run_op("memory_efficient_attention", inputs | {"bias": bias[None, None]}, "output")
+    for rows, keys, corner in (slice(2), slice(3), bias[:2, :3]), (slice(2, 5), slice(3, 8), bias[:3, :5]):
+        powers = np.exp(np.einsum("qhd,khd->hqk", query[0, rows], key[0, keys]) / 2 + corner)
+        assert_close(got[0, rows], np.einsum("hqk,khd->qhd", powers / powers.sum(2, keepdims=True), value[0, keys]))
+    with pytest.raises(newir.UnsupportedError, match="a bias for each head"):
+        run_op("memory_efficient_attention", inputs | {"bias": random(1, 2, 5, 8)}, "output")
+
+
 def test_llm_int8_linear():
     x, weight, scales = X.copy(), np.int8(random(5, 8) * 30), abs(random(5)) / 30
     x[0, 1, 2], x[1, 0] = -9, 0
@@ -229,8 +241,10 @@ def int8_decoder(x, weights, attrs):
     return np.float32(x)
 
 
-@pytest.mark.parametrize("pre_layer_norm", [True, False])
-def test_a_decoder_in_int8(pre_layer_norm):
+@pytest.mark.parametrize(
+    ("pre_layer_norm", "variant"), [(True, ""), (False, ""), (True, "relu"), (True, "untransposed"), (True, "ranges")]
+)
+def test_a_decoder_in_int8(pre_layer_norm, variant):
     weights, attrs = decoder_weights(), {"pre_layer_norm": pre_layer_norm, "quant_round_type": 1}
     attrs |= {"quant_max_bound": 127.0, "quant_min_bound": -127.0}
     for n, (name, slot) in enumerate(zip(IN_SCALES, ["QKVW", "OutLinearW", "FFN1Weight", "FFN2Weight"], strict=True)):
@@ -240,6 +254,14 @@ def test_a_decoder_in_int8(pre_layer_norm):
         ]
         attrs[IN_SCALES[name]] = [0.5 + n / 8, 1.0 + n / 4]
     want, type = int8_decoder(PROMPT, weights, attrs), "fused_multi_transformer_int8"
+    if variant == "relu":
+        attrs["act_method"] = variant
+    elif variant == "untransposed":
+        attrs["trans_qkvw"], weights["QKVW"] = False, [x.reshape(-1, 3, 2, 8) for x in weights["QKVW"]]
+    elif variant == "ranges":
+        for name, setting in IN_SCALES.items():
+            attrs[setting] = [1 / factor for factor in attrs[setting]]
+            weights[f"{name}OutScale"] = [np.float32(attrs[setting])[:, None] / weights[f"{name}OutScale"]]
     prompt = {"X": PROMPT[:, :3], "SrcMask": CAUSAL[..., :3, :3]}
     first, *caches = run_decoder(weights | prompt, [np.zeros((2, 2, 2, 6, 8), "float32")] * 2, type, **attrs)
     last, *_ = run_decoder(weights | {"X": PROMPT[:, 3:], "TimeStep": np.int32([3])}, caches, type, **attrs)

@@ -83,9 +83,40 @@ def test_a_token_needs_a_block(tables):
         run(batch([0, 2, 0], [0, 1, 0]) | {"block_tables": tables})
 
 
-def test_a_prefix_is_a_gap():
-    with pytest.raises(newir.UnsupportedError, match="pre_key_cache"):
-        run(batch([0, 0, 0], [1, 1, 1]) | {"pre_key_cache": random(3, 2, 1, 8)})
+@pytest.mark.parametrize("has_mask", [True, False])
+def test_a_prefix_comes_before_each_prompt(has_mask):
+    """It is the keys and values of each sequence's first token, so the rest attends as if that had been given."""
+    heads, mask = list(map(heads_of, TOKENS)), random(3, 1, 4, 4)
+    prefix = {"pre_key_cache": np.float32(heads)[:, 0, 4:6, None], "pre_value_cache": np.float32(heads)[:, 0, 6:, None]}
+    inputs = batch([0, 0, 0], [3, 0, 1]) | prefix | {"qkv": np.concatenate([TOKENS[0, 1:4], TOKENS[2, 1:2]])}
+    got, _, *pools = run(inputs | ({"mask": mask[:, :, 1:]} if has_mask else {}))
+    want = [attention(heads[n][:end], mask[n] * has_mask)[1:] for n, end in ((0, 4), (2, 2))]
+    assert_close(got, np.concatenate(want))
+    assert np.isnan(pools[0][5]).all()
+    got, *_ = run(batch([3, 0, 0], [1, 0, 0], pools) | prefix | {"qkv": TOKENS[0, 4:]})
+    assert_close(got, attention(heads[0])[4:])
+
+
+SCALES = {"k": np.float32([20, 90]), "v": np.float32([30, 10])}
+QUANTISED = {f"cache_{x}_quant_scales": y for x, y in SCALES.items()}
+QUANTISED |= {f"cache_{x}_dequant_scales": 1 / y for x, y in SCALES.items()}
+
+
+def test_quantised_caches_round_only_what_earlier_calls_brought():
+    heads, scales = heads_of(TOKENS[0]), np.concatenate(list(SCALES.values()))[:, None]
+    levels = np.clip(np.rint(heads[:, 4:] * scales), -127, 127)
+    got, _, *pools = run(batch([0, 0, 0], [4, 0, 0], [np.zeros(EMPTY.shape, "uint8")] * 2) | QUANTISED)
+    assert_close(got, attention(heads)[:4])
+    got, _, keys, values = run(batch([4, 0, 0], [1, 0, 0], pools) | QUANTISED)
+    heads[:4, 4:] = levels[:4] / scales
+    assert_close(got, attention(heads)[4:])
+    assert (keys[4, :, 1] == levels[1, :2] + 128).all()
+    assert (values[2, :, 0] == levels[4, 2:] + 128).all()
+
+
+def test_scales_that_the_op_finds_itself_are_a_gap():
+    with pytest.raises(newir.UnsupportedError, match="writes scales into its own inputs"):
+        run(batch([0, 0, 0], [1, 0, 0], [np.zeros(EMPTY.shape, "uint8")] * 2) | QUANTISED, dynamic_cachekv_quant=True)
 
 
 def test_json_with_unknown_sizes_writes_the_caches_in_place(tmp_path):

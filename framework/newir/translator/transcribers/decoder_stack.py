@@ -93,9 +93,12 @@ class _Stack:
         bias = self._of(f"{name}Bias", layer)
         return (ops.project if is_transposed else ops.linear)(x, weight, None if bias is None else ops.flatten(bias))
 
+    def _activation(self) -> str:
+        return str(self._op.attr("act_method", "gelu"))
+
     def _feedforward(self, x: Value, layer: int) -> Value:
         hidden = self._linear(x, "FFN1", self._op.inputs("FFN1Weight")[layer], layer)
-        hidden = gated(hidden, self._op.attr("act_method", "gelu"))
+        hidden = gated(hidden, self._activation())
         return self._linear(hidden, "FFN2", self._op.inputs("FFN2Weight")[layer], layer)
 
     def _heads(self, x: Value, layer: int) -> list[Value]:
@@ -159,14 +162,21 @@ class _Int8Stack(_Stack):
     def __init__(self, op: LegacyOp) -> None:
         super().__init__(op)
         op.ignore("num_head", "dim_head", "dim_ffn")  # the kernel goes by the weights
-        is_usual = op.attr("act_method", "gelu") == "gelu" and op.attr("trans_qkvw", True)
-        enforce(is_usual, UnsupportedError, "Paddle's kernel disregards its act_method or its trans_qkvw")
-        ranks = [x.ndim for x in op.inputs("QKVOutScale")]
-        enforce(ranks == [1] * len(op.inputs("QKVW")), UnsupportedError, "it lacks a list of scales for each layer")
+
+    def _activation(self) -> str:
+        self._op.ignore("act_method")  # the kernel has only this one
+        return "gelu"
+
+    def _scales(self, name: str, layer: int) -> tuple[float, Value]:
+        """The factors before and after the product. Paddle 2.4 keeps all layers' in one tensor, and divides by both."""
+        before, after = self._op.attr(_IN_SCALES[name])[layer], self._op.inputs(f"{name}OutScale")
+        if len(after) == 1 and after[0].ndim == 2:
+            return 1 / before, before / after[0][layer]
+        return before, after[layer]
 
     def _linear(self, x: Value, name: str, weight: Value, layer: int, is_transposed: bool = False) -> Value:
-        levels = quantized(self._op, widened(x), self._op.attr(_IN_SCALES[name])[layer])
-        scales, bias = self._op.inputs(f"{name}OutScale")[layer], self._of(f"{name}Bias", layer)
+        (factor, scales), bias = self._scales(name, layer), self._of(f"{name}Bias", layer)
+        levels = quantized(self._op, widened(x), factor)
         rows = ops.reshape(ops.cast(weight, levels.dtype), [scales.dims[0], x.dims[-1]])
         y = ops.cast(ops.matmul(levels, rows, False, True) * scales, x.dtype)
         return y if bias is None else y + ops.flatten(bias)

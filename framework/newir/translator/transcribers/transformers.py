@@ -3,6 +3,7 @@
 from math import inf
 
 from newir import _C_ops as ops
+from newir.ops.views import with_shape
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Respelling, respells
@@ -87,19 +88,27 @@ def packed_places(offsets: Value, rows: Dim) -> tuple[Value, Value]:
 
 
 def _packed_mask(op: LegacyOp, queries: Dim, keys: Dim) -> Value:
-    """A query sees the keys of its sequence. `seqlen_k` ends them early, and `causal_diagonal` lets it see ahead."""
-    enforce(not op.inputs("bias"), UnsupportedError, "it has a bias for packed sequences")
+    """A query sees the keys of its sequence. `seqlen_k` ends them early, and `causal_diagonal` lets it see ahead.
+
+    Each sequence reads a bias from its first row and column on.
+    """
 
     def integers(slot: str) -> Value:
         return ops.cast(ops.flatten(op.input(slot)), int64)
 
     (owner, place), offsets = packed_places(integers("cu_seqlens_q"), queries), integers("cu_seqlens_k")
     lengths = integers("seqlen_k") if op.inputs("seqlen_k") else ops.offsets_to_lengths(offsets)
-    if op.inputs("causal_diagonal"):
-        place = place + ops.gather(integers("causal_diagonal"), owner)
+    reach = place + ops.gather(integers("causal_diagonal"), owner) if op.inputs("causal_diagonal") else place
     key_place = counting(keys) - ops.gather(offsets, owner)[:, None]
     is_seen = (key_place >= 0) & (key_place < ops.gather(lengths, owner)[:, None])
-    return is_seen & (key_place <= place[:, None]) if op.attr("causal", False) else is_seen
+    is_seen = is_seen & (key_place <= reach[:, None]) if op.attr("causal", False) else is_seen
+    if (bias := op.optional_input("bias")) is None:
+        return is_seen
+    is_shared = bias.ndim == 2 or bias.dims[1] == 1 != op.input("query").dims[2] or offsets.dims == (2,)
+    enforce(is_shared, UnsupportedError, "it has a bias for each head, which Paddle's kernel reads past the end of")
+    entries = ops.flatten(place[:, None] * keys + ops.where(is_seen, key_place, 0))
+    corners = ops.gather(ops.flatten(with_shape(bias, (*bias.dims[:-2], queries, keys)), -2), entries, -1)
+    return ops.where(is_seen, with_shape(corners, bias.dims), float("-inf"))
 
 
 @transcribes("memory_efficient_attention")
