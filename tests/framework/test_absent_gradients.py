@@ -9,6 +9,8 @@ import newir
 from newir import static
 from newir.jit import TraceWarning, to_static
 from newir.static.nn import cond, switch_case, while_loop
+from newir_core.ir import STORE
+from newir_core.ir.clone import ops_needed_for
 from support import assert_close, random
 
 pytestmark = pytest.mark.filterwarnings("error::newir.jit.TraceWarning")
@@ -97,6 +99,17 @@ def test_gradients_are_none_where_eager_ones_are(function):
             found.append([param.grad for param in params])
         for got in found[1:]:
             assert_same_gradients(got, found[0])
+
+
+def test_a_loop_is_not_run_again_for_flags_that_one_turn_settles():
+    def loss(n, a, b, c):
+        return repeated(n, lambda _, x, y: (x * a + y, y * b), c.detach(), c.detach())[0].sum()
+
+    a, b, c = weights()
+    with static.program_guard(program := static.Program()):
+        newir.optimizer.SGD(0.1, [a]).minimize(loss(static.data("n", [], "int64"), a, b, c))
+    stores = [op.operand(0) for op in program.ops if op.name == STORE]
+    assert [op.name for op in ops_needed_for(program, stores)].count("pd_op.while_grad") == 1
 
 
 def test_second_derivatives_are_none_where_eager_ones_are():

@@ -3,6 +3,7 @@
 import builtins
 import ctypes
 import dataclasses
+import math
 import operator
 import queue
 import sys
@@ -10,7 +11,7 @@ import weakref
 from array import array
 from contextvars import ContextVar
 from importlib import import_module
-from types import MappingProxyType, SimpleNamespace
+from types import MappingProxyType, ModuleType, SimpleNamespace
 
 import numpy as np
 import pytest
@@ -193,6 +194,10 @@ def test_numpy_and_scipy_are_taken_for_pure():
     assert f(ONE).item() == 1
 
 
+class Base:
+    k = 1
+
+
 def changes_of_python_objects():
     variable, table, holder = ContextVar("factor", default=1), {"k": 1}, Weights()
     numbers, raw, get, values = array("i", [1]), bytearray([1]), table.get, table.values()
@@ -201,7 +206,12 @@ def changes_of_python_objects():
     def function():
         return function.k
 
-    function.k = 1
+    class Derived(Base):
+        pass
+
+    function.k, derived, module, square = 1, Derived(), ModuleType("settings"), np.zeros((1, 5))
+    swapped, members, signed = Base(), frozenset([key := Base()]), {"zero": 0.0}
+    swapped.other, objects, long, keyed = 0, np.array([table]), (*range(2000), table), {key: None}
     return {
         "context": (lambda: variable.get(), lambda: variable.set(5)),
         "array": (lambda: numbers[0], lambda: operator.setitem(numbers, 0, 5)),
@@ -211,6 +221,15 @@ def changes_of_python_objects():
         "proxy": (lambda: proxy["k"], lambda: table.update(k=5)),
         "weak": (lambda: reference().w0, lambda: vars(holder).update(w0=5)),
         "format": (lambda: int("{.w0}".format(*[holder])), lambda: vars(holder).update(w0=5)),
+        "override": (lambda: derived.k, lambda: setattr(Derived, "k", 5)),
+        "swapped": (lambda: swapped.k, lambda: (vars(swapped).clear(), vars(swapped).update(k=5))),
+        "module": (lambda: getattr(module, "k", 1), lambda: vars(module).update(k=5)),
+        "shape": (lambda: len(square), lambda: square.resize((5, 1), refcheck=False)),
+        "objects": (lambda: objects[0]["k"], lambda: table.update(k=5)),
+        "long": (lambda: long[-1]["k"], lambda: table.update(k=5)),
+        "member": (lambda: sum(x.k for x in members), lambda: vars(key).update(k=5)),
+        "key": (lambda: sum(x.k for x in keyed), lambda: vars(key).update(k=5)),
+        "sign": (lambda: 3 - math.copysign(2, signed["zero"]), lambda: signed.update(zero=-0.0)),
         "function": (function, lambda: vars(function).update(k=5)),
     }
 

@@ -32,6 +32,8 @@ pytestmark = pytest.mark.filterwarnings("error::newir.jit.TraceWarning")
         (lambda: datetime.datetime.now(), "reads a clock"),
         (lambda: os.path.exists(__file__), "looks for a file"),
         (lambda: np.random.default_rng(), "draws random bytes"),
+        (lambda: newir.set_flags({"FLAGS_use_winograd": True}), "sets a flag"),
+        (lambda: newir.metric.Accuracy().accumulate(), "uses a metric"),
     ],
 )
 def test_an_effect_is_pointed_out_at_its_line(effect, words):
@@ -39,6 +41,23 @@ def test_an_effect_is_pointed_out_at_its_line(effect, words):
         to_static(lambda x: (effect(), x + 1)[1])(newir.ones([1]))
     assert [(x.filename, x.lineno) for x in caught] == [(__file__, effect.__code__.co_firstlineno)]
     assert sys.getprofile() is None
+
+
+def test_a_checkpoint_is_pointed_out(tmp_path):
+    path = str(tmp_path / "state.pdparams")
+    for call, words in [
+        (lambda: newir.save([1], path), "writes to a file"),
+        (lambda: newir.load(path), "reads a file"),
+    ]:
+        with pytest.warns(TraceWarning, match=words):
+            to_static(call)()
+
+
+def test_a_returned_grad_is_the_tensors_own():
+    weight = newir.to_tensor(1.0, stop_gradient=False)
+    f = to_static(lambda x: ((weight * x).backward(), weight.grad)[1])
+    first = f(newir.to_tensor(2.0))
+    assert (f(newir.to_tensor(3.0)).item(), first.item()) == (5, 5)
 
 
 def test_code_that_does_not_run_is_not_pointed_out():

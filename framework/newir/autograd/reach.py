@@ -1,6 +1,6 @@
 """Appends the ops that tell which operands of a branch or a loop a gradient reaches, in the run at hand."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from typing import TypeAlias
 
@@ -17,6 +17,7 @@ from newir_core.ir.types import bool_
 Reach: TypeAlias = tuple[Value | None, ...]
 ALWAYS: Reach = (None,)
 NEVER: Reach = ()
+_MAX_TURNS_TRIED = 8
 _FLAG = tensor_type((), bool_)
 
 
@@ -107,13 +108,29 @@ def _one_turn_back(body: Block, count: int, reaches: Sequence[Reach]) -> list[Re
     return earlier
 
 
+def _after_any_turns(body: Block, count: int, last: Sequence[Reach]) -> dict[int, Reach]:
+    """The reaches that are the same after one turn as after any greater number."""
+    history: list[list[Reach]] = []
+    while len(history) < _MAX_TURNS_TRIED:
+        if (earlier := _one_turn_back(body, count, history[-1] if history else last)) is None:
+            break
+        if any(all(map(_is_same, earlier, known)) for known in history):
+            return {n: reach for n, reach in enumerate(earlier) if all(_is_same(reach, x[n]) for x in history)}
+        history.append(earlier)
+    return {}
+
+
 def _through_loop(op: Operation, seeds: Sequence[Reach]) -> list[Reach]:
-    (body,), count, operands = blocks_of(op), len(seeds), op.operands[1:]
-    last = [*seeds, *[NEVER] * (len(operands) - count)]
-    once = _one_turn_back(body, count, last)
-    twice = once and _one_turn_back(body, count, once)
-    if once and twice and all(map(_is_same, once, twice)):  # so it only matters whether there is a turn
-        return [_chosen(op.operand(0), a, b) for a, b in zip(once, last, strict=True)]
+    last = [*seeds, *[NEVER] * (len(op.operands) - 1 - len(seeds))]
+    steady = _after_any_turns(blocks_of(op)[0], len(seeds), last)
+    # Running the loop again is costly. It is dead code unless one of the other reaches is used.
+    found = {} if len(steady) == len(last) else _by_running_again(op, last)
+    found |= {position: _chosen(op.operand(0), reach, last[position]) for position, reach in steady.items()}
+    return [found.get(position, NEVER) for position in range(len(last))]
+
+
+def _by_running_again(op: Operation, last: Sequence[Reach]) -> dict[int, Reach]:
+    (body,), count, operands = blocks_of(op), len(op.results), op.operands[1:]
     floating = [position for position, x in enumerate(operands) if x.dtype.kind in "fc"]
     # Two that start out alike may part ways, so each has a value of its own.
     given = {position: logical_or(flag := as_flag(last[position]), flag) for position in floating}
@@ -123,8 +140,7 @@ def _through_loop(op: Operation, seeds: Sequence[Reach]) -> list[Reach]:
     blocks = [copy_block(body, with_yield=True)[0], turn.yielding(yields)]
     inputs, types = [*op.operands, *given.values()], [_FLAG] * len(given)
     flags = create_with_regions(current_builder(), WHILE_GRAD, inputs, blocks, types)
-    found: Mapping[int, Value] = dict(zip(floating, flags.results, strict=True))
-    return [(found[position],) if position in found else NEVER for position in range(len(operands))]
+    return {position: (flag,) for position, flag in zip(floating, flags.results, strict=True)}
 
 
 def operand_reaches(op: Operation, seeds: Sequence[Reach]) -> list[Reach]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from newir._nest import rebuild
-from newir.autograd.tensor_state import add_hook, leaf_of, retain_grads
+from newir.autograd.tensor_state import add_hook, gradient_of, leaf_of, retain_grads
 from newir.jit.piece import Piece, Source, SpentNode, Versions, complain, edges_behind, link, link_source
 from newir.jit.tracing import TracedCall, gradient_role
 from newir.jit.variables import Successors
@@ -64,6 +64,7 @@ class CompiledCall:
         self._places = {source.shadow: number for number, source in enumerate(inputs)}
         assigned, written = traced.assignments.leaves, [x.shadow for x in inputs if x.is_written]
         self._inner_edges = edges_behind(x for x in (*results, *assigned, *written) if isinstance(x, Tensor))
+        self._gradient_owners = {x.end.grad: number for number, x in enumerate(inputs) if x.owns_gradient}
         self._recipes = [self._recipe(x, given) for x, given in zip(results, traced.results, strict=True)]
         self._assigned = [self._recipe(x, x) for x in assigned]
         made = [(x, place) for x, place in self._places.items() if place >= len(inputs) and x._leaf is not None]
@@ -134,6 +135,8 @@ class CompiledCall:
             x = given = self._traced.trace.handle(x)
         if not isinstance(x, Tensor) or x._storage.trace is None:
             return lambda tensors: x
+        if x in self._gradient_owners:  # the caller sees it grow and be cleared
+            return lambda tensors: gradient_of(tensors[self._gradient_owners[x]])
         base, steps = x._derivation
         owners = [place for other, place in self._places.items() if other._storage is base._storage]
         known = set().union(*(source.value.type.symbols for source in self._traced.arguments))

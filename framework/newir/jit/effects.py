@@ -18,6 +18,7 @@ from newir.jit.authors import CALLERS, extension_of, is_library, package_of
 from newir.jit.running_code import RunningCode
 from newir_core.dispatch.trace import Trace
 from newir_core.ir.origin import OUR_PACKAGES
+from newir_core.utils import flags
 
 _CLOCKS = [f"{name}{unit}" for name in ("time", "monotonic", "perf_counter", "process_time") for unit in ("", "_ns")]
 _BUILTINS: dict[object, str] = {
@@ -35,6 +36,13 @@ _METHODS = {
     **dict.fromkeys(["now", "utcnow", "today"], "reads a clock"),
     **dict.fromkeys(["write", "writelines"], "writes to a file"),
     **dict.fromkeys(["read", "readline", "readlines"], "reads a file"),
+}
+# Our own functions that work on files or on Python's state, by their modules.
+_OWN = {
+    "newir.formats.checkpoint": {"load": "reads a file", "save": "writes to a file"},
+    "newir.jit.saving": {"load": "reads a file", "save": "writes to a file"},
+    "newir.metric": dict.fromkeys(["accumulate", "reset", "update"], "uses a metric"),
+    flags.__name__: {"set_flags": "sets a flag"},
 }
 _LOG = logging.Logger._log.__code__
 _GET_VARIABLE = type(os.environ).__getitem__.__code__
@@ -96,7 +104,12 @@ def watching_effects(trace: Trace, running: RunningCode) -> Iterator[None]:
         if (module := frame.f_globals.get("__name__")) in ours:  # nearly all events
             return
         effect = None
-        if package_of(frame.f_globals) in OUR_PACKAGES:
+        if module in _OWN:
+            if event == "call" and frame.f_code is flags.get_flags.__code__:
+                trace.watch(flags, "changes")
+            elif event == "call" and frame.f_back:
+                effect, frame = _OWN[module].get(frame.f_code.co_name), frame.f_back
+        elif package_of(frame.f_globals) in OUR_PACKAGES:
             ours.add(module)
         elif event == "c_call":
             effect = _effect_of(builtin) if builtin.__name__ in names else None

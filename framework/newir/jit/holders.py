@@ -26,6 +26,7 @@ from newir_core.dispatch.tensor import Tensor
 from newir_core.ir.origin import OUR_PACKAGES
 
 MAX_ITEMS = 1024  # of a longer container, only the length is watched
+PLAIN = {bool, int, float, str, bytes, complex}
 BUFFERS = np.ndarray, bytearray, array, memoryview
 _CYTHON_FUNCTIONS = {"cython_function_or_method", "fused_cython_function"}
 
@@ -81,11 +82,22 @@ def hooks_of(item: object) -> list[object]:
 
 
 def contents(container: Any) -> Any:
+    if isinstance(container, np.ndarray):
+        return [container.tobytes(), *container.shape, container.dtype.str]
     if isinstance(container, BUFFERS):
-        return [bytes(container) if isinstance(container, bytearray) else container.tobytes()]
+        return [bytes(container)]
     if isinstance(container, ContextVar):
         return [container.get(MISSING)]
     return [len(container)] if len(container) > MAX_ITEMS else list(container)
+
+
+def is_constant(item: object) -> bool:
+    return type(item) in PLAIN or item is None or (type(item) is tuple and all(map(is_constant, item)))
+
+
+def key_mark(attributes: Any) -> tuple[int, object]:
+    """It changes when a key is added, even if another has gone."""
+    return len(attributes), next(reversed(attributes), None)
 
 
 def slot_names(item: object) -> dict[str, MemberDescriptorType]:

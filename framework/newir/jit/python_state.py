@@ -28,11 +28,14 @@ from newir.jit.code_names import imported_by, names_in
 from newir.jit.holders import (
     BUFFERS,
     MAX_ITEMS,
+    PLAIN,
     contents,
     hooks_of,
+    is_constant,
     is_ours,
     is_standard_mapping,
     is_unseen_when_called,
+    key_mark,
     random_state,
     slot_names,
     wrapped_by,
@@ -43,7 +46,6 @@ from newir_core.dispatch.tensor import Parameter, Tensor
 
 MAX_OBJECTS = 20_000
 _MAX_ARRAY_BYTES = 1 << 20
-_PLAIN = {bool, int, float, str, bytes, complex}
 _CALLED = {"forward", "backward"}  # and special methods
 _SETTING_UP = {"__init__", "__post_init__", "__repr__", "__str__"}
 
@@ -52,7 +54,8 @@ Lead: TypeAlias = str | tuple[CodeType, dict[str, Any]]
 
 
 def is_same(old: Any, new: Any) -> bool:
-    return old is new or (type(old) is type(new) and type(old) in _PLAIN and old == new)
+    is_equal = old is not new and type(old) is type(new) and type(old) in PLAIN and old == new
+    return old is new or (is_equal and (old != 0 or repr(old) == repr(new)))  # 0.0 is not -0.0
 
 
 def is_traced(item: object) -> bool:
@@ -63,7 +66,7 @@ def holds_tensors(value: object, trace: object = None) -> bool:
     """Whether it is a nest of tensors, eager or of that trace, and otherwise only of plain values."""
     if isinstance(value, Parameter) or (isinstance(value, list | tuple | dict) and len(value) > MAX_ITEMS):
         return False
-    others = [x for x in flatten(value)[0] if x is not None and type(x) not in _PLAIN]
+    others = [x for x in flatten(value)[0] if x is not None and type(x) not in PLAIN]
     return bool(others) and all(isinstance(x, Tensor) and x._storage.trace in (None, trace) for x in others)
 
 
@@ -83,7 +86,8 @@ class PythonState:
         self._slots: list[tuple[Slot, Any]] = []
         self._met: set[Slot] = set()
         self._containers: list[tuple[str, Any, list[Any]]] = []
-        self._counts: list[tuple[Mapping[str, Any], int]] = []  # of attributes, since a new one can hide a default
+        # A new attribute can hide a default. Of a class or a module, only one that some code names matters.
+        self._marks: list[tuple[Mapping[str, Any], object, set[str] | None]] = []
         self._generators: list[tuple[str, Any, object]] = []
         self.iterators: list[str] = []
         self.compiled: list[str] = []  # functions whose calls no hook of Python's sees
@@ -108,7 +112,7 @@ class PythonState:
             if not self._pending:
                 return
             name, item = self._pending.popleft()
-            if id(item) not in seen and type(item) not in _PLAIN:
+            if id(item) not in seen and type(item) not in PLAIN:
                 seen[id(item)] = item
                 for slot in self._visit(name, item):
                     self._unread.setdefault(slot.name, []).append(slot)
@@ -160,20 +164,22 @@ class PythonState:
         elif isinstance(item, BUFFERS):
             if (item if isinstance(item, np.ndarray) else memoryview(item)).nbytes <= _MAX_ARRAY_BYTES:
                 self._containers.append((name, item, contents(item)))
+                self._follow(name, item.flat if isinstance(item, np.ndarray) and item.dtype == object else ())
             elif not isinstance(item, np.ndarray) or item.flags.writeable:
                 self.too_large.append(name)
         elif isinstance(item, np.random.Generator | np.random.RandomState | random.Random):
             if not isinstance(item, random.SystemRandom):
                 self._generators.append((name, item, random_state(item)))
-        elif isinstance(item, list | tuple | dict | set | deque):
-            if not isinstance(item, tuple):
+        elif isinstance(item, list | tuple | dict | set | frozenset | deque):
+            is_frozen = isinstance(item, tuple | frozenset)
+            if not is_frozen:
                 self._containers.append((name, item, contents(item)))
                 self.too_large += [name] * (len(item) > MAX_ITEMS)
             if len(item) <= MAX_ITEMS and isinstance(item, dict):
                 self._keys[id(item)] = set(item)
                 self._watch(Slot(item, item, key) for key in item)
-            elif len(item) <= MAX_ITEMS:
-                self._follow(name, item)
+            if len(item) <= MAX_ITEMS or is_frozen:
+                self._follow(name, [x for x in item if not is_constant(x)])
             return self._attributes(name, item) if hasattr(item, "__dict__") else []
         else:
             self.iterators += [name] * (isinstance(item, Iterator | SimpleQueue) and not isinstance(item, IOBase))
@@ -207,7 +213,10 @@ class PythonState:
         if hasattr(item, "__dict__"):
             self._keys[Slot(item, attributes, None).place] = set(attributes)
         if isinstance(item, ModuleType):
-            return [] if is_steady(attributes) else slots
+            if is_steady(attributes):
+                return []
+            self._marks.append((attributes, key_mark(attributes), set(attributes)))
+            return slots
         self._follow(name, hooks_of(item))
         if isinstance(item, Layer):
             self._follow(name, item.children())
@@ -216,20 +225,18 @@ class PythonState:
             self._follow(name, [attributes.get("__wrapped__")])
             return [] if isinstance(item, type) else [slot for slot in slots if not slot.name.startswith("_")]
         if isinstance(item, type):
+            self._marks.append((attributes, key_mark(attributes), set(attributes)))
             special = [x for key, x in attributes.items() if key.startswith("__") and key not in _SETTING_UP]
             self._follow(name, [*item.__mro__[1:-1], *(x for x in special if isinstance(x, FunctionType))])
             return slots
         self._follow(name, [type(item)])
         if not isinstance(item, Layer):
-            self._counts.append((attributes, len(attributes)))
+            self._marks.append((attributes, key_mark(attributes), None))
         slots += [Slot(item, member, key) for key, member in slot_names(item).items()]
         if is_standard_mapping(item):  # the code that names where its items are is not followed
             self._watch(slots)
             return []
         return slots
-
-    def names(self, name: str) -> bool:
-        return name in self._names
 
     def reaches(self, item: object) -> bool:
         return id(item) in self._seen
@@ -260,5 +267,9 @@ class PythonState:
         return names + self.iterators
 
     def holds(self) -> bool:
-        has_grown = any(len(attributes) != count for attributes, count in self._counts)
+        has_grown = any(
+            known is None or not self._names.isdisjoint(attributes.keys() - known)
+            for attributes, mark, known in self._marks
+            if key_mark(attributes) != mark
+        )
         return not (has_grown or self.changed_slots() or self.changed_containers())

@@ -28,7 +28,6 @@ from newir_core.dispatch.trace import Input, Trace
 from newir_core.dispatch.tracer import is_grad_enabled
 from newir_core.ir import PARAMETER, STORE, Builder, Program, Scope, TensorType
 from newir_core.ir.clone import Cloner, ops_needed_for
-from newir_core.utils import flags
 
 
 def gradient_role(x: Tensor) -> Hashable:
@@ -172,8 +171,6 @@ class TracedCall:
         # A library's code may name these.
         held = [Slot(x, vars(x), name) for x in layers for name, value in vars(x).items() if was_assigned(value)]
         self.python_state = self._running.whole_state({*self.assignments.values, *held})
-        if self.python_state.names(flags.get_flags.__name__):
-            trace.watch(flags, "changes")
         reads = [(owner, name) for (_, name), (owner, _) in trace.watched.items() if isinstance(owner, Tensor)]
         measured, read = ([x for x, name in reads if name == wanted] for wanted in ("type", "_stamp"))
         self.variables = Variables(self.python_state, measured, read)
