@@ -30,3 +30,13 @@ def test_a_long_sum_is_as_accurate_as_numpys(name, unknown, target):
         (got,), exact = call.run({"x0": x}, 2), SUMS[name](x.astype("float64"))
         ours, numpys = (np.abs(total / exact - 1).max() for total in (got, SUMS[name](x)))
         assert ours <= max(numpys, 2 * EPS)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("unknown", [(), (0, 1, 2)])
+@pytest.mark.parametrize(("shape", "axes"), [((16, 27, 24), (0, 1)), ((3, 900, 5), (0, 1)), ((2000, 3, 7), (0, 2))])
+def test_a_sum_over_axes_that_do_not_merge_is_in_blocks_too(shape, axes, unknown, target):
+    x = np.full(shape, 0.1, "float32")
+    call, _ = prepare(lambda x: x[:, 1:].sum(axes), [x], unknown, target)
+    (got,) = call.run({"x0": x}, 2)
+    assert np.abs(got / x[:, 1:].astype("float64").sum(axes) - 1).max() <= 2 * EPS

@@ -34,6 +34,8 @@ _SHORT_ROW, _SHORT_COLUMN = 32, 128
 
 # Some axes, and an index on them.
 Piece: TypeAlias = tuple[list[int], Dims]
+# A loop's start and length.
+Range: TypeAlias = tuple[Dim, Dim]
 # Opens the loops over the reduced axes, and gives the whole index.
 Sweep: TypeAlias = Callable[[], AbstractContextManager[Dims]]
 # Opens the loops over the blocks of a long sum, and gives the sweep of one block.
@@ -89,7 +91,7 @@ class _Task:
 
         return len(axes) - merge_last_axes(self.extents(axes), most, accesses)
 
-    def _share(self, extent: Dim) -> tuple[Dim, Dim]:
+    def _share(self, extent: Dim) -> Range:
         """The start and the length of this task's part of a loop."""
         if self.parts == 1:
             return 0, extent
@@ -121,49 +123,67 @@ class _Task:
             with loops.nest("r", self.extents(outer)) as plane, self._block(start, length, _BLOCK * lanes) as block:
                 yield lambda: along(plane, *block)
 
+        @contextmanager
+        def planes(place: Dims, first: Dim, count: Dim) -> Iterator[Dims]:
+            with loops.serial("r", count) as at, along((*place, first + at), start, length) as index:
+                yield index
+
+        @contextmanager
+        def blocks_of_planes() -> Iterator[Sweep]:
+            *others, last = self.extents(outer)
+            with loops.nest("r", tuple(others)) as place, self._block(0, last, _BLOCK) as block:
+                yield lambda: planes(place, *block)
+
         is_long = upper_bound(length * product(self.extents(outer))) > _SHORT_ROW * lanes
-        is_long &= upper_bound(length) > 4 * lanes
-        self._write_passes(sweep, row, lanes, blocks if is_long else None, across_lanes=True)
+        is_long |= upper_bound(product(self.extents(outer))) > _SHORT_ROW
+        in_blocks = blocks if upper_bound(length) > 4 * lanes else blocks_of_planes
+        self._write_passes(sweep, row, lanes, in_blocks if is_long else None, across_lanes=True)
 
     @contextmanager
-    def _block(self, start: Dim, length: Dim, size: int) -> Iterator[tuple[Dim, Dim]]:
+    def _block(self, start: Dim, length: Dim, size: int) -> Iterator[Range]:
         """A loop over the blocks of a range. It gives the start and the length of each."""
         with self.loops.serial("block", ceil_divide(length, size)) as block:
             yield start + block * size, size if length % size == 0 else minimum(length - block * size, size)
 
-    def _down_columns(self) -> tuple[Callable[[Dim, Dim], AbstractContextManager[list[Piece]]], Dim, Dim]:
-        """What opens the loops over the reduced axes for a range of the first loop, and this task's range."""
+    def _down_columns(self) -> tuple[Callable[[Range, Range], AbstractContextManager[list[Piece]]], Range, Range]:
+        """What opens two loops over the reduced axes, given their ranges, and this task's ranges."""
         split = self._mergeable(self.reduced, len(self.reduced))
         outer, inner = self.reduced[:split], self.reduced[split:]
 
         @contextmanager
-        def down(start: Dim, count: Dim) -> Iterator[list[Piece]]:
-            with self.loops.nest("r", (count, product(self.extents(inner)) if outer else 1)) as (first, second):
-                plane, along = (start + first, second) if outer else (0, start + first)
+        def down(first: Range, second: Range) -> Iterator[list[Piece]]:
+            with self.loops.nest("r", (first[1], second[1])) as (i, j):
+                plane, along = (first[0] + i, second[0] + j) if outer else (0, first[0] + i)
                 yield [(axes, unflatten_index(at, self.extents(axes))) for axes, at in [(outer, plane), (inner, along)]]
 
-        return down, *self._share(product(self.extents(outer or inner)))
+        share = self._share(product(self.extents(outer or inner)))
+        return down, share, (0, product(self.extents(inner)) if outer else 1)
 
     def write_strip(self) -> None:
         """Vectors lie along the last kept axis, so each lane has a result of its own."""
         loops, (*others, width) = self.loops, self.extents(self.kept)
         lanes = self.machine.lanes(self.dtype, width, _SUMS)
         place = tuple(loops.parallel("i", extent) for extent in others)
-        left, (down, start, count) = lanes * loops.parallel("strip", ceil_divide(width, lanes)), self._down_columns()
+        left, (down, first, second) = lanes * loops.parallel("strip", ceil_divide(width, lanes)), self._down_columns()
         with loops.vector("j", minimum(width - left, lanes), lanes) as lane:
             column = self.kept, (*place, left + lane)
 
             @contextmanager
-            def sweep(start: Dim = start, count: Dim = count) -> Iterator[Dims]:
-                with down(start, count) as pieces:
+            def sweep(first: Range = first, second: Range = second) -> Iterator[Dims]:
+                with down(first, second) as pieces:
                     yield self._index(column, *pieces)
 
             @contextmanager
             def blocks() -> Iterator[Sweep]:
-                with self._block(start, count, _BLOCK) as block:
-                    yield lambda: sweep(*block)
+                if second[1] == 1:
+                    with self._block(*first, _BLOCK) as block:
+                        yield lambda: sweep(block)
+                else:
+                    with loops.serial("r", first[1]) as plane, self._block(*second, _BLOCK) as block:
+                        yield lambda: sweep((first[0] + plane, 1), block)
 
-            self._write_passes(sweep, column, lanes, blocks if upper_bound(count) > _SHORT_COLUMN else None)
+            is_long = upper_bound(first[1] * second[1]) > _SHORT_COLUMN
+            self._write_passes(sweep, column, lanes, blocks if is_long else None)
 
     def write_strips_together(self) -> None:
         """A strip for each place on a few short axes, such as a filter's taps. They share what they all read."""
@@ -171,7 +191,7 @@ class _Task:
         split = next(n for n in range(len(others)) if product(others[n:]) in range(self.machine.registers - 4))
         lanes, strips = self.machine.lanes(self.dtype, width), product(others[split:])
         place = tuple(loops.parallel("i", extent) for extent in others[:split])
-        left, (down, start, count) = lanes * loops.parallel("strip", ceil_divide(width, lanes)), self._down_columns()
+        left, (down, first, second) = lanes * loops.parallel("strip", ceil_divide(width, lanes)), self._down_columns()
         sums = Register("partial", self.dtype, lanes)
         with loops.vector("j", minimum(width - left, lanes), lanes) as lane:
 
@@ -180,7 +200,7 @@ class _Task:
 
             with loops.serial("slot", strips, unroll=True) as slot:
                 loops.assign(sums, Constant(identity(combine, self.dtype), self.dtype), slot)
-            with down(start, count) as pieces, loops.serial("slot", strips, unroll=True) as slot:
+            with down(first, second) as pieces, loops.serial("slot", strips, unroll=True) as slot:
                 element = self.group.read(self.anchor.operand(0), self._index(column(slot), *pieces))
                 loops.assign(sums, apply(combine, Read(sums, slot), element), slot)
             with loops.serial("slot", strips, unroll=True) as slot:
