@@ -147,3 +147,12 @@ def test_the_mean_overlap_of_a_segmentation_is_over_the_classes_that_occur():
     mean, wrong, correct = run_op("mean_iou", inputs, "OutMeanIou OutWrong OutCorrect", num_classes=4)
     assert (wrong.tolist(), correct.tolist()) == ([1, 1, 0, 3], [1, 1, 0, 1])
     assert_close(mean, np.float32([(1 / 2 + 1 / 2 + 1 / 4) / 3]))
+
+
+@pytest.mark.parametrize(("weight", "area", "counted"), [(1, 0.875, 2), (0, 1, 1)])
+def test_auc_does_not_count_a_batch_whose_tags_left_nothing(weight, area, counted):
+    inputs = {"Predict": np.float32([[0.3], [0.3]]), "Label": np.int64([[1], [0]])}
+    inputs |= {"StatPos": np.int64([[0, 0, 0, 1, 0]]), "StatNeg": np.int64([[1, 0, 0, 0, 0]])}
+    inputs["InsTagWeight"] = np.float32([[weight], [1]])
+    found, positives, _ = run_op("auc", inputs, "AUC StatPosOut StatNegOut", num_thresholds=4, slide_steps=0)
+    assert (found.item(), positives.sum()) == (area, counted)

@@ -4,7 +4,6 @@ from functools import reduce
 
 from newir import _C_ops as ops
 from newir.ops.views import with_shape
-from newir.translator.known_values import known_numbers
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.settings import as_operand, number_or_tensor
@@ -109,11 +108,12 @@ def _counted(before: Value, batch: Value, window: int) -> tuple[Value, Value]:
 def auc(op: LegacyOp) -> Outputs:
     """The area under the ROC curve, from histograms of the scores. Paddle's kernel does not read `curve`."""
     op.ignore("curve")
-    if (weight := op.optional_input("InsTagWeight")) is not None:
-        enforce((known_numbers(weight) or [0])[0], UnsupportedError, "it filters instances by their tags")
     scores, bins, window = op.input("Predict"), op.attr("num_thresholds", 4095), op.attr("slide_steps", 0)
     places = ops.cast(ops.slice(scores, [1], [-1], [2**31], decrease_axis=[1]) * bins, int64)
     labels, outputs, totals = with_shape(op.input("Label"), places.dims), {}, []
+    if (weights := op.optional_input("InsTagWeight")) is not None:  # a first weight of 0 marks a stand-in for a batch
+        is_real = ops.slice(ops.reshape(weights, [-1]), [0], [0], [1]) != 0
+        labels = ops.where(is_real, labels, ops.full([], -1, labels.dtype))
     for slot, members in [("StatPos", labels > 0), ("StatNeg", labels == 0)]:
         batch = ops.scatter(ops.full([bins + 1], 0, int64), places, ops.cast(members, int64), False)
         outputs[f"{slot}Out"], total = _counted(op.input(slot), batch, window)
