@@ -52,6 +52,8 @@ def read(key: str) -> bytes | None:
             status = os.fstat(file.fileno())
             if status.st_uid != os.geteuid() or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
                 return None
+            if status.st_size > MAX_BYTES:  # damage can make it larger than the memory
+                return None
             entry = file.read()
     except OSError:
         return None

@@ -11,6 +11,8 @@ from pathlib import Path
 import newir
 from newir.formats.safetensors_file import encode_safetensors, read_safetensors
 from newir.formats.schema import decode
+from newir.formats.tuning_file import read_tuning
+from newir_cinn.loops.machine import Machine
 from trust.caps import TooSlow, capped
 
 TESTS = Path(__file__).parents[1]
@@ -131,6 +133,7 @@ KINDS = {
     "safetensors": (SAVED.with_suffix(".safetensors"), damage_bytes, newir.load),
     "newir metadata": (SAVED, damage_metadata, newir.jit.load),
     "IR text": (SAVED, damage_text, parse_text),
+    "tuning": (TESTS / "trust/frozen/tuning.json", damage_json, lambda path: read_tuning(path, Machine(32, 16))),
 }
 
 

@@ -1,4 +1,4 @@
-"""Checkpoints that newir 0.1 wrote. They are never written again. tests/framework has the frozen .newir files."""
+"""Files that newir 0.1 wrote. They are never written again. tests/framework has the frozen .newir files."""
 
 from pathlib import Path
 
@@ -7,6 +7,8 @@ import pytest
 
 import newir
 from newir import nn
+from newir.formats.tuning_file import read_tuning
+from newir_cinn.loops.machine import Choice, Machine
 from support import assert_close
 
 FROZEN = Path(__file__).with_name("frozen")
@@ -42,6 +44,10 @@ def test_every_dtype_and_plain_value_opens(name):
     assert {key: (x.dtype, x.tolist()) for key, x in loaded.items()} == {
         key: (x.dtype, x.tolist()) for key, x in tensors().items()
     }
+
+
+def test_a_tuning_file_opens():
+    assert read_tuning(FROZEN / "tuning.json", Machine(32, 16)) == {"product": Choice(2), "convolution": Choice(3, 4)}
 
 
 def test_training_goes_on_from_a_frozen_checkpoint():

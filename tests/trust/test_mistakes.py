@@ -71,7 +71,7 @@ FORMS = {
 def test_any_form_of_array_works_at_every_door(tmp_path, form):
     chain(1).save_as_paddle_2(tmp_path / "net")
     given, engine = FORMS[form], predictor(tmp_path / "net")
-    engine.get_input_handle("x").copy_from_cpu(X if form == "list" else given)  # as in Paddle, it takes arrays
+    engine.get_input_handle("x").copy_from_cpu(given)
     engine.run()
     results = [engine.get_output_handle("s0").copy_to_cpu(), *newir.load_model(tmp_path)(given)]
     results += [newir.jit.load(tmp_path)(given), newir.to_tensor(given) + 1]

@@ -27,6 +27,7 @@ from newir_core.utils.errors import (
     DTypeError,
     FormatError,
     MissingFileError,
+    OutOfMemoryError,
     UnsupportedError,
     enforce,
 )
@@ -144,6 +145,13 @@ def load(path: Place, *, return_numpy: bool = False, keep_name_table: bool = Fal
 
 
 def _load(file: BinaryIO, source: str, return_numpy: bool, keep_name_table: bool) -> Any:
+    try:
+        return _read(file, source, return_numpy, keep_name_table)
+    except MemoryError as error:
+        raise OutOfMemoryError(f"cannot read {source}: there is no room for its tensors. {error}".strip()) from None
+
+
+def _read(file: BinaryIO, source: str, return_numpy: bool, keep_name_table: bool) -> Any:
     taken: set[int] = set()
 
     def restored(array: Any, name: str | None = None) -> Any:
@@ -166,9 +174,7 @@ def _load(file: BinaryIO, source: str, return_numpy: bool, keep_name_table: bool
 
     if isinstance(stored, dict):
         try:
-            for key, whole in stored.pop(_PIECES, {}).items():
-                pieces = [stored.pop(piece) for piece in whole["slices"]]
-                stored[key] = np.concatenate(pieces).reshape(whole["OriginShape"])
+            _join_pieces(stored)
             if _NAMES in stored:
                 names = stored[_NAMES] if keep_name_table else stored.pop(_NAMES)
                 stored.update({key: restored(stored[key], name) for key, name in names.items() if key in stored})
@@ -178,6 +184,17 @@ def _load(file: BinaryIO, source: str, return_numpy: bool, keep_name_table: bool
     if any(map(_is_named_array, _leaves(stored, is_leaf=_is_named_array))):
         return map_leaves(lambda x: restored(x[1], x[0]) if _is_named_array(x) else x, stored, _is_named_array)
     return map_leaves(lambda x: restored(x) if isinstance(x, np.ndarray) else x, stored)
+
+
+def _join_pieces(stored: dict[Any, Any]) -> None:
+    """Paddle cuts an array that is too large for an old pickle protocol."""
+    wholes = stored.pop(_PIECES, {})
+    pieces = {key: [stored.pop(name) for name in whole["slices"]] for key, whole in wholes.items()}
+    arrays = {id(piece) for own in pieces.values() for piece in own if isinstance(piece, np.ndarray)}
+    if len(arrays) < sum(map(len, pieces.values())):
+        raise ValueError("a piece is no array of its own")
+    for key, whole in wholes.items():
+        stored[key] = np.concatenate(pieces.pop(key)).reshape(whole["OriginShape"])
 
 
 def _explain(head: bytes, reason: str) -> str:

@@ -13,6 +13,11 @@ _OPCODES = {opcode.code.encode("latin1"): opcode for opcode in pickletools.opcod
 # By pickletools' code for an argument that starts with its length.
 _LENGTH_BYTES = {-2: 1, -3: 4, -4: 4, -5: 8}
 _KEEP_THEIR_FIRST = {"APPEND", "APPENDS", "SETITEM", "SETITEMS", "ADDITEMS", "BUILD", "MEMOIZE", "DUP"}
+# Which of the objects that an opcode takes are hashed.
+_KEYS = {
+    **dict.fromkeys(["SETITEM", "SETITEMS"], slice(1, None, 2)),
+    **{"DICT": slice(0, None, 2), "ADDITEMS": slice(1, None), "FROZENSET": slice(None)},
+}
 _MAX_DEPTH, _MAX_PARTS = 1000, 100_000_000
 
 
@@ -26,8 +31,30 @@ class _Extent(NamedTuple):
 _LEAF = _Extent(0, 1)
 
 
-def check_bounds(file: BinaryIO) -> None:
-    """Of the next pickle in the file, whose position stays as it is."""
+class Allowance:
+    """Keeps the work in proportion to the file's size, since two bytes of a pickle can use any large object again."""
+
+    def __init__(self, size: int, per_byte: int) -> None:
+        self._left = size * per_byte + 500_000
+
+    def spend(self, amount: int) -> None:
+        self._left -= amount
+        if self._left < 0:
+            raise ValueError("it builds far more than it holds")
+
+    def spend_on(self, *objects: object) -> None:
+        """What it takes to copy, hash or print them."""
+        waiting = list(objects)
+        while waiting:
+            part = waiting.pop()
+            if isinstance(part, str | bytes | bytearray | memoryview | tuple | list | set | frozenset | dict):
+                self.spend(len(part))
+            if isinstance(part, tuple | list | set | frozenset | dict):
+                waiting += part.items() if isinstance(part, dict) else part
+
+
+def check_bounds(file: BinaryIO) -> int:
+    """Of the next pickle in the file, whose position stays as it is. Returns its size."""
     place = start = file.tell()
     walk = _Walk(file, file.seek(0, io.SEEK_END))
     file.seek(start)
@@ -36,7 +63,7 @@ def check_bounds(file: BinaryIO) -> None:
             place = file.tell()
     except (ValueError, LookupError) as error:
         raise FormatError(f"it is cut off, damaged or not a checkpoint (at byte {place}: {error})") from None
-    file.seek(start)
+    return file.tell() - file.seek(start)
 
 
 class _Walk:
@@ -44,6 +71,7 @@ class _Walk:
         self._file, self._end = file, end
         self._stacks: list[list[_Extent]] = [[]]  # each mark starts one
         self._memo: dict[int, _Extent] = {}
+        self._hashing = Allowance(end, per_byte=32)
 
     def step(self) -> str:
         """Returns the opcode's name."""
@@ -92,6 +120,8 @@ class _Walk:
             wanted, taken = wanted[: wanted.index(pickletools.markobject)], self._stacks.pop()
         stack = self._stacks[-1]
         taken = [*reversed([stack.pop() for _ in wanted]), *taken]
+        if opcode.name in _KEYS:
+            self._hashing.spend(sum(key.parts for key in taken[_KEYS[opcode.name]]))
         extent = taken[0] if opcode.name in _KEEP_THEIR_FIRST else _LEAF
         if taken and opcode.name not in _KEEP_THEIR_FIRST:
             extent = _Extent(1 + max(x.depth for x in taken), 1 + sum(x.parts for x in taken))

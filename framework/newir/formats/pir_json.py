@@ -54,7 +54,7 @@ def read_pir_json(data: bytes) -> LegacyProgram:
         ops = reader.block(block).ops
     except Error:
         raise
-    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
         cause = f"{type(error).__name__}: {error}, at op {reader.count}"
         raise FormatError(f"it is JSON, but no Paddle program ({cause})") from None
     return LegacyProgram(reader.variables, ops)
@@ -172,6 +172,8 @@ class _Reader:
             [x for y in node.get("regions", []) for x in y["blocks"]],
         )
         self._lasting.update(result["%"] for result in results if _is_persistable(node))
+        if type in ("builtin.combine", "pd_op.fetch") and len(operands) > 1 and max(map(len, operands)) > 1:
+            raise ValueError(f"{type} joins lists")  # each such op could double the length
         match type:
             case "builtin.combine":
                 self._names[results[0]["%"]] = flat

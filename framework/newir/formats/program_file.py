@@ -11,6 +11,7 @@ import numpy as np
 
 from newir._generator import STATE, STATE_NAME
 from newir.formats.safetensors_file import read_safetensors, write_safetensors
+from newir.ops.io import FETCH
 from newir_core.dispatch.tensor import Parameter
 from newir_core.dispatch.tracer import eagerly
 from newir_core.ir import PARAMETER, STORE, Program, parse
@@ -54,6 +55,18 @@ def write_program_file(path: Path, saved: SavedProgram) -> None:
     )
 
 
+def _nests(results: Any, outputs: int) -> bool:
+    """Whether the JSON is what `SavedProgram` describes, for a program with that many outputs."""
+    match results:
+        case {"constant": _}:
+            return True
+        case {"list": list(items)} | {"tuple": list(items)}:
+            return all(_nests(item, outputs) for item in items)
+        case {"dict": list(pairs)}:
+            return all(isinstance(key, str | int) and _nests(item, outputs) for key, item in pairs)
+    return isinstance(results, int) and 0 <= results < outputs
+
+
 def read_program_file(path: Path) -> SavedProgram:
     arrays, metadata = read_safetensors(path)
     enforce(metadata.get("format") == "newir", FormatError, "cannot read {}: it holds weights, but no program", path)
@@ -70,8 +83,10 @@ def read_program_file(path: Path) -> SavedProgram:
             elif op.name == STORE and op.attr("name") == STATE_NAME and op.operand(0).type is STATE.type:
                 program.parameters.follow(STATE_NAME, STATE)
         program.verify()
-        return SavedProgram(program, json.loads(metadata["results"]))
+        results, count = json.loads(metadata["results"]), sum(op.name == FETCH for op in program.ops)
+        enforce(results is None or _nests(results, count), FormatError, "the description of its results is damaged")
+        return SavedProgram(program, results)
     except KeyError as error:
         raise FormatError(f"cannot read {path}: it lacks {error}") from None
-    except (Error, ValueError, TypeError) as error:
+    except (Error, ValueError, TypeError, RecursionError) as error:
         raise FormatError(f"cannot read {path}: {error}") from None

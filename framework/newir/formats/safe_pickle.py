@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from newir.formats.pickle_bounds import check_bounds
+from newir.formats.pickle_bounds import Allowance, check_bounds
 from newir_core.utils.errors import FormatError, enforce
 
 PLAIN_KINDS = "biufcSU"
@@ -50,10 +50,12 @@ class _DType:
 
 
 class _Array:
-    __slots__ = ("array",)
+    __slots__ = ("_allowance", "array")
+    _allowance: Allowance
     array: NDArray[Any]
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._allowance.spend_on(state)
         shape, dtype, is_fortran, data = state[-4:]
         self.fill(data, dtype, shape, "F" if is_fortran else "C")
 
@@ -100,6 +102,10 @@ _STAND_INS: dict[str, Callable[..., Any]] = {
 
 
 class _Unpickler(pickle.Unpickler):
+    def __init__(self, file: BinaryIO, size: int) -> None:
+        super().__init__(file, encoding="latin1")
+        self._allowance = Allowance(size, per_byte=8)
+
     def find_class(self, module: str, name: str) -> Any:
         full_name = f"{module}.{name}".replace("numpy.core.", "numpy._core.").replace("__builtin__.", "builtins.")
         enforce(
@@ -109,8 +115,17 @@ class _Unpickler(pickle.Unpickler):
             "save a state_dict instead",
             full_name,
         )
+        allowance = self._allowance
+
         # A new function each time, since a pickle can set attributes on what it is given.
-        return lambda *arguments: _STAND_INS[full_name](*arguments)
+        def build(*arguments: Any) -> Any:
+            allowance.spend_on(arguments)
+            built = _STAND_INS[full_name](*arguments)
+            if isinstance(built, _Array):
+                built._allowance = allowance
+            return built
+
+        return build
 
 
 def _finished(leaf: Any) -> Any:
@@ -122,10 +137,10 @@ def _finished(leaf: Any) -> Any:
 
 def read_pickle(file: BinaryIO) -> Any:
     """The next object in the file. Its arrays are writable."""
-    check_bounds(file)
+    size = check_bounds(file)
     try:
-        return map_leaves(_finished, _Unpickler(file, encoding="latin1").load())
-    except (FormatError, OSError):
+        return map_leaves(_finished, _Unpickler(file, size).load())
+    except (FormatError, OSError, MemoryError):
         raise
     except Exception as error:  # damage can surface as nearly any exception
         raise FormatError(f"it is cut off, damaged or not a checkpoint ({type(error).__name__}: {error})") from None

@@ -90,6 +90,9 @@ def decode_safetensors(data: bytes, source: str) -> tuple[dict[str, NDArray[Any]
         enforce(
             stored in _DTYPE_NAMES, FormatError, "cannot read {}: {!r} is {}, which newir lacks", source, name, stored
         )
-        arrays[name] = np.frombuffer(entry["data"], as_dtype(_DTYPE_NAMES[stored]).dtype).reshape(entry["shape"])
+        try:
+            arrays[name] = np.frombuffer(entry["data"], as_dtype(_DTYPE_NAMES[stored]).dtype).reshape(entry["shape"])
+        except ValueError as error:
+            raise FormatError(f"cannot read {source}: {name!r} has an impossible shape ({error})") from None
     header = json.loads(data[_LENGTH_BYTES : _LENGTH_BYTES + int.from_bytes(data[:_LENGTH_BYTES], "little")])
     return arrays, header.get(_METADATA) or {}

@@ -92,7 +92,10 @@ class _Reader:
         )
         element = as_dtype(dtype).dtype
         size = self._reserve(prod(shape) * element.itemsize, name)
-        return np.frombuffer(self._file.read(size), element).reshape(shape)
+        try:
+            return np.frombuffer(self._file.read(size), element).reshape(shape)
+        except ValueError as error:
+            raise FormatError(f"the weight {name!r} has an impossible shape: {error}") from None
 
 
 def _fits(shape: tuple[int, ...], declared: tuple[int, ...]) -> bool:

@@ -1,7 +1,7 @@
 """Reads the printer's text. Result types may be left out where a type rule gives them, and `//` starts a comment."""
 
-import bisect
 import json
+import operator
 import re
 import struct
 from collections import ChainMap
@@ -17,15 +17,24 @@ from newir_core.ir.printer import PLAIN_NAME
 from newir_core.ir.shapes import Dim
 from newir_core.ir.types import DTYPES_BY_SHORT_NAME, TensorType, tensor_type
 from newir_core.ir.verifier import verify
-from newir_core.utils.errors import Error, ParseError
-from newir_core.utils.limits import MAX_NESTING, MAX_OPS, MAX_PROGRAM_BYTES, TOO_LARGE, TOO_MANY_OPS
+from newir_core.utils.errors import DTypeError, Error, ParseError, enforce
+from newir_core.utils.limits import (
+    MAX_FORMULA_PARTS,
+    MAX_NESTING,
+    MAX_OPS,
+    MAX_PROGRAM_BYTES,
+    MAX_RANK,
+    TOO_LARGE,
+    TOO_MANY_OPS,
+)
 
 T = TypeVar("T")
 
-_BLANK = re.compile(r"(?:[\s\ufeff]|//[^\r\n]*)*+")
+_BLANK = re.compile(r"(?:[\s\ufeff]++|//[^\r\n]*)*+")
 _BLANK_IN_SIZE = re.compile(r"\s*")  # where `//` divides
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
-_INTEGER = re.compile(r"[0-9]{1,30}")
+_MAX_DIGITS = 30
+_INTEGER = re.compile(rf"[0-9]{{1,{_MAX_DIGITS}}}")
 _NUMBER = re.compile(r"-?(?:inf\b|[0-9]{1,400}(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?)|nan\b")
 _NAN_BITS = re.compile(r"nan\(0x[0-9a-f]{16}\)")
 _SIZE_FUNCTIONS = {"min": minimum, "max": maximum, "common": common}
@@ -43,6 +52,7 @@ def parse_unverified(text: str) -> Program:
 
 def parse(text: str) -> Program:
     """The verified program that `text` describes. Its parameters have names but no values."""
+    enforce(isinstance(text, str), DTypeError, "it needs a program's text, not a {}", type(text).__name__)
     parser = _Parser(text)
     try:
         program = parser.program()
@@ -55,10 +65,32 @@ def parse(text: str) -> Program:
     return program
 
 
+def _in_pairs(combine: Callable[[Dim, Dim], Dim], dims: list[Dim]) -> Dim:
+    """One at a time would build a longer formula for each."""
+    if len(dims) == 1:
+        return dims[0]
+    middle = len(dims) // 2
+    return combine(_in_pairs(combine, dims[:middle]), _in_pairs(combine, dims[middle:]))
+
+
+def _check_formula(formula: Dim, place: TextOrigin) -> None:
+    """Arithmetic without brackets can make numbers and nests that no text could spell."""
+    waiting: list[tuple[Dim, int]] = [(formula, 0)]
+    while waiting:
+        dim, depth = waiting.pop()
+        if depth > 2 * (MAX_NESTING + 1):  # a level of brackets holds a sum and one of its factors
+            raise ParseError(f"the size nests more than {MAX_NESTING} levels deep", *place)
+        if isinstance(dim, Expr):
+            parts = [x for atoms, factor in dim.args for x in (*atoms, factor)] if dim.kind == "sum" else dim.args
+            waiting += [(part, depth + 1) for part in parts]
+        elif abs(dim) >= 10**_MAX_DIGITS:
+            raise ParseError(f"a number in a size can have at most {_MAX_DIGITS} digits", *place)
+
+
 class _Scanner:
     def __init__(self, text: str) -> None:
         self.text, self.position, self.blank = text, 0, _BLANK
-        self._line_starts = [0, *(match.end() for match in re.finditer(r"\r\n?|\n", text))]
+        self._line, self._line_start, self._counted = 1, 0, 0
 
     def skip_blank(self) -> int:
         if blank := self.blank.match(self.text, self.position):
@@ -66,8 +98,13 @@ class _Scanner:
         return self.position
 
     def place(self) -> TextOrigin:
-        line = bisect.bisect_right(self._line_starts, self.skip_blank())
-        return TextOrigin(line, self.position - self._line_starts[line - 1] + 1)
+        """Each call counts the lines since the last."""
+        text, start, end = self.text, self._counted, self.skip_blank()
+        if (last_break := max(text.rfind("\n", start, end), text.rfind("\r", start, end))) >= 0:
+            self._line += text.count("\n", start, end) + text.count("\r", start, end) - text.count("\r\n", start, end)
+            self._line_start = last_break + 1
+        self._counted = end
+        return TextOrigin(self._line, end - self._line_start + 1)
 
     def fail(self, wanted: str) -> NoReturn:
         place = self.place()
@@ -114,7 +151,7 @@ class _Parser(_Scanner):
         super().__init__(text)
         self.values: ChainMap[str | int, Value] = ChainMap()
         self.symbols: dict[str, Expr] = {}
-        self.depth = 0
+        self.depth = self.formula_parts = 0
 
     def nested(self, item: Callable[[], T]) -> T:
         self.depth += 1
@@ -239,44 +276,50 @@ class _Parser(_Scanner):
             else:
                 break
             self.expect("x")
+            if len(dims) > MAX_RANK:
+                raise ParseError(f"a tensor can have at most {MAX_RANK} dimensions", *self.place())
         dtype = self.word(DTYPES_BY_SHORT_NAME, "a size, or an element type such as f32")
         self.expect(">")
         return tensor_type(dims, dtype)
 
     def size(self) -> Dim:
+        place = self.place()
         self.expect("{")
-        self.blank = _BLANK_IN_SIZE
-        dim = self.sum()
+        self.blank, self.formula_parts = _BLANK_IN_SIZE, 0
+        _check_formula(dim := self.sum(), place)
         self.expect("}")
         self.blank = _BLANK
         return dim
 
     def sum(self) -> Dim:
-        total = self.product()
+        terms = [self.product()]
         while self.sees("+") or self.sees("-"):
-            total += self.product() if self.accept("+") else self.negated(self.product)
-        return total
+            terms.append(self.product() if self.accept("+") else self.negated(self.product))
+        return _in_pairs(operator.add, terms)
 
     def negated(self, item: Callable[[], Dim]) -> Dim:
         self.expect("-")
         return -self.nested(item)
 
     def product(self) -> Dim:
-        total = self.factor()
+        factors = [self.factor()]
         while self.sees("*") or self.sees("//"):
             if self.accept("*"):
-                total *= self.factor()
+                factors.append(self.factor())
             else:
                 self.expect("//")
                 place, divisor = self.place(), self.factor()
                 if divisor == 0:
                     raise ParseError("a size cannot be divided by 0", *place)
-                total //= divisor
-        return total
+                factors = [_in_pairs(operator.mul, factors) // divisor]
+        return _in_pairs(operator.mul, factors)
 
     def factor(self) -> Dim:
         if self.sees("-"):
             return self.negated(self.factor)
+        self.formula_parts += not self.sees("(")
+        if self.formula_parts > MAX_FORMULA_PARTS:
+            raise ParseError(f"the formula for a size has more than {MAX_FORMULA_PARTS} parts", *self.place())
         if digits := self.match(_INTEGER):
             return int(digits)
         name = self.match(_SYMBOL)
