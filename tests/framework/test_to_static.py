@@ -379,3 +379,17 @@ def test_results_hold_the_gradients_that_the_function_asked_for():
         return [x.grad for x in (leaf, inner, *whole(tensor(2)))]
 
     both_ways(scenario)
+
+
+@pytest.mark.parametrize("shape", [(1, 3), (2, 3)])
+@pytest.mark.parametrize("is_argument", [False, True])
+def test_a_reshape_is_a_view_at_the_sizes_where_it_is_one_eagerly(shape, is_argument):
+    def function(x):
+        y = x if is_argument else x + 0
+        y.T.reshape([-1])[0] = 7
+        return x.sum() if is_argument else y.sum()
+
+    compiled = newir.jit.to_static(function, [newir.static.InputSpec([None, None])])
+    x = newir.zeros(shape)
+    assert compiled(x).item() == (7 if shape[0] == 1 else 0)
+    assert x.sum().item() == (7 if shape[0] == 1 and is_argument else 0)

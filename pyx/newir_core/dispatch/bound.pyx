@@ -182,6 +182,8 @@ cdef class BoundOp(Runner):
             result.alias.has_gradient = is_grad_enabled()
         elif result._storage is parent._storage:
             result._become(packed(result))
+        elif parent._storage.trace is not None and parent._root.value.type.symbols | layout.type.symbols:
+            parent._storage.trace.may_share(parent._root, result._storage)
 
     cdef put_on_tape(self, list operands, list results, Launch launch):
         cdef Tensor result

@@ -103,6 +103,8 @@ cdef class Tensor(Operand):
 
     @property
     def _value(self):
+        if self._storage.trace is not None and self._storage.trace.in_doubt:
+            self._storage.trace.check_certain(self._root)
         freshen(self)
         return self._storage.value
 

@@ -7,11 +7,12 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from newir_core.dispatch.presence import Presence
+from newir_core.dispatch.refusal import refuse
 from newir_core.dispatch.storage import Storage
 from newir_core.dispatch.tape import Leaf
 from newir_core.dispatch.tensor import Tensor, copy_of, traced
 from newir_core.dispatch.tracer import GradMode, current_tracer, is_grad_enabled
-from newir_core.dispatch.unknown_size import UnknownSize
+from newir_core.dispatch.unknown_size import SizeNeededError, UnknownSize
 from newir_core.ir import HOOKS, PARAMETER, STORE, Builder, Expr, Operation, Program, Scope, TensorType, Value
 from newir_core.ir.operand import Operand
 from newir_core.utils.errors import DTypeError, Error, IRError, ModeError
@@ -91,6 +92,8 @@ class Trace:
         self._by_storage: dict[Storage, Input] = {}
         self._stand_ins: dict[Tensor, Tensor] = {}
         self._differentiable: set[Value] = set()
+        self._maybe_shared: dict[Storage, set[Storage]] = {}
+        self.in_doubt: set[Storage] = set()
         if len(program.body):
             HOOKS["follow_existing_ops"](self)
 
@@ -196,9 +199,24 @@ class Trace:
     def latest(self, value: Value) -> Value:
         """What `value` has become through writes in place."""
         handle = self._handles.get(value)
-        return value if handle is None or not handle._version else handle._value
+        return value if handle is None or not (handle._version or handle._root in self.in_doubt) else handle._value
+
+    def may_share(self, source: Storage, copy: Storage) -> None:
+        """A reshape has copied, but at other sizes, such as a 1 among swapped axes, it would give a view."""
+        family = self._maybe_shared.setdefault(source, {source})
+        family.add(copy)
+        self._maybe_shared[copy] = family
+
+    def check_certain(self, root: Storage) -> None:
+        if root in self.in_doubt:
+            message = "unknown sizes decide whether a reshape is a view, and so whether a write shows in another tensor"
+            refuse(SizeNeededError(f"{message}; clone() the result of the reshape"))
 
     def wrote(self, storage: Storage) -> None:
+        if others := self._maybe_shared.get(storage):
+            self.in_doubt |= others - {storage}
+            for source in self.inputs:  # the caller will read it
+                self.check_certain(source._root)
         if storage in self._stores:
             name, earlier = self._stores[storage]
             if earlier is not None and not earlier.erased:
