@@ -81,6 +81,8 @@ def test_a_class_that_the_targets_have_no_place_for_is_an_error():
     inputs = TRUTH | {"RpnRois": REGIONS, "GtClasses": CLASSES}
     with pytest.raises(newir.OutOfRangeError):
         run_op("generate_proposal_labels", inputs, REGION_SLOTS, **SAMPLING | {"class_nums": 2})
+    with pytest.raises(newir.ArgumentError, match="from 0 to 1"):
+        run_op("generate_proposal_labels", inputs, REGION_SLOTS, **SAMPLING | {"fg_fraction": float("nan")})
 
 
 def test_a_mask_is_the_union_of_its_polygons_and_an_image_without_one_gets_a_blank():
@@ -112,3 +114,9 @@ def test_each_prior_gets_its_own_column_of_its_images_targets():
     assert (flat(got), flat(weights)) == ([2, 9, 9, 5], [1, 0, 1, 1])
     with pytest.raises(newir.OutOfRangeError):
         run_op("target_assign", inputs | {"MatchIndices": i32([[1, -1], [-1, 1]])}, "Out OutWeight")
+
+
+def test_target_assign_checks_its_offsets():
+    x, offsets, matches = newir.ones([2, 1, 1]), newir.to_tensor([0, 50]), newir.zeros([1, 2], "int32")
+    with pytest.raises(newir.Error, match="50"):
+        newir._C_ops.target_assign(x, offsets, matches, None, None)

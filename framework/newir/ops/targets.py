@@ -13,6 +13,7 @@ from newir.ops.gather import flat
 from newir.ops.manipulation import concat
 from newir.ops.record import op
 from newir.ops.segments import (
+    checked_offsets,
     count_of,
     lengths_to_offsets,
     locate,
@@ -204,7 +205,8 @@ def target_assign(
     enforce(fits, ShapeError, "the targets {} do not fit the matches {}", x.type, matches.type)
     (rows, columns, width), (images, priors), places = x.dims, matches.dims, cast(matches, int64)
     is_matched = counts = places >= 0
-    owners = check_indices(prim.select(is_matched, starts_of(offsets)[:, None] + places + 1, 0), size=rows + 1) - 1
+    starts = starts_of(checked_offsets(offsets, rows))
+    owners = check_indices(prim.select(is_matched, starts[:, None] + places + 1, 0), size=rows + 1) - 1
     if negatives is not None and negative_offsets is not None:
         listed = check_indices(one_for_each(negatives, negatives.dims[0], "negatives"), size=priors)
         marks = tally(prim.multiply(locate(negative_offsets, listed.dims[0]).owner, priors) + listed, images * priors)

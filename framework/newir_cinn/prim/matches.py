@@ -15,7 +15,7 @@ from newir_cinn.prim.segments import sequence_count, spans
 from newir_core.ir import Dim, TensorType, symbol, tensor_type
 from newir_core.ir.shapes import assume_equal, assume_same_dims
 from newir_core.ir.types import bool_, int64
-from newir_core.utils.errors import ShapeError, enforce
+from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
 _TIE = 1e-5  # overlaps that are this close count as equal
 
@@ -54,6 +54,7 @@ class _Sampler:
 
 
 def _share(fraction: float, total: int) -> int:
+    enforce(0 <= fraction <= 1, ArgumentError, "the share of objects must be from 0 to 1, not {}", fraction)
     return int(np.float32(fraction) * np.float32(total))
 
 
