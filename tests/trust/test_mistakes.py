@@ -91,3 +91,8 @@ def test_a_wrong_feed_is_named(tmp_path, feed, message):
     chain(1).save_as_paddle_2(tmp_path / "net")
     with pytest.raises(newir.Error, match=message):
         newir.load_model(tmp_path).run(feed)
+
+
+def test_a_loaded_layer_takes_a_list_of_integers_for_floats(tmp_path):
+    newir.jit.save(lambda x: x / 2, tmp_path / "half", [newir.static.InputSpec([None, 2])])
+    assert newir.jit.load(tmp_path / "half")([[1, 2]]).tolist() == [[0.5, 1]]

@@ -16,7 +16,7 @@ from newir.ops.io import DATA, FETCH
 from newir.ops.record import record_of
 from newir.ops.regions import REGION_COUNTS
 from newir.static.existing_ops import parameter_tensors
-from newir.static.feeds import find_feeds, find_fetches
+from newir.static.feeds import converted_array, find_feeds, find_fetches
 from newir.static.input_spec import InputSpec
 from newir.static.lod import LoDTensor, encoded_if_texts
 from newir.static.lod_routes import LodRoutes
@@ -27,7 +27,7 @@ from newir_core.dispatch.bound import BoundOp
 from newir_core.dispatch.state import handle, present, update, watch
 from newir_core.dispatch.tensor import Tensor
 from newir_core.dispatch.tracer import GradMode, current_trace
-from newir_core.ir import PARAMETER, STORE, Block, Dim, Expr, Operation, Program, Value, parse, symbol
+from newir_core.ir import PARAMETER, STORE, Block, Dim, DType, Expr, Operation, Program, Value, parse, symbol
 from newir_core.ir.attributes import substitute_in
 from newir_core.ir.clone import Cloner, ops_needed_for
 from newir_core.ir.shapes import assume_same_dims
@@ -63,6 +63,12 @@ def _replay_regions(op: Operation, operands: list[Tensor], sizes: Mapping[Expr, 
     cloner = Cloner(Block(), {**sizes, **{size: symbol() for size in op.symbols_bound}})
     blocks = [cloner.copy_block(region.blocks[0]) for region in op.regions]
     return append_with_regions(trace, op.name, operands, blocks, [x.type.substitute(cloner.sizes) for x in op.results])
+
+
+def _as_input(name: str, given: Any, dtype: DType) -> Any:
+    if isinstance(given, list | tuple | int | float):
+        return converted_array(name, given, dtype)
+    return np.asarray(given) if isinstance(given, LoDTensor) else given
 
 
 class TranslatedLayer(Layer):
@@ -114,7 +120,7 @@ class TranslatedLayer(Layer):
         is_whole = len(arguments) + len(named) == len(given) and given.keys() == self._inputs.keys()
         enforce(is_whole, ArgumentError, "the saved model takes the inputs {}, each once", list(self._inputs))
         given |= {name: encoded_if_texts(given[name]) for name in given if self._inputs[name].dtype is uint8}
-        inputs = [np.asarray(x) if isinstance(x := given[name], LoDTensor) else x for name in self._inputs]
+        inputs = [_as_input(name, given[name], x.dtype) for name, x in self._inputs.items()]
         return self._compiled(inputs, self._offsets.arrays(given))
 
     def program(self, method_name: str = "forward") -> Program:
