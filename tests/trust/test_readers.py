@@ -169,3 +169,9 @@ def test_a_cache_entry_that_has_grown_huge_is_a_miss(tmp_path, monkeypatch):
         assert cache.read(key) is None
     cache.write(key, b"code")
     assert cache.read(key) == b"code"
+
+
+def test_a_maximum_of_very_many_sizes_is_refused():
+    sizes = ", ".join(f"a{n}" for n in range(9000))
+    with capped(), pytest.raises(newir.ParseError, match="at most 256 sizes in a max"):
+        parse_unverified(f"program {{ legacy.a() {{b = {{max({sizes})}}}} }}")

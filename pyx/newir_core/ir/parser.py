@@ -19,6 +19,7 @@ from newir_core.ir.types import DTYPES_BY_SHORT_NAME, TensorType, tensor_type
 from newir_core.ir.verifier import verify
 from newir_core.utils.errors import DTypeError, Error, ParseError, enforce
 from newir_core.utils.limits import (
+    MAX_EXTREMES,
     MAX_FORMULA_PARTS,
     MAX_NESTING,
     MAX_OPS,
@@ -329,4 +330,8 @@ class _Parser(_Scanner):
             self.fail("'('" if name else "a size")
         arguments = self.nested(lambda: self.separated(self.sum) if name else [self.sum()])
         self.expect(")")
+        if name in ("min", "max"):  # each argument is compared with all others
+            count = sum(len(x.args) if isinstance(x, Expr) and x.kind == name else 1 for x in arguments)
+            if count > MAX_EXTREMES:
+                self.fail(f"at most {MAX_EXTREMES} sizes in a {name}")
         return _SIZE_FUNCTIONS[name](*arguments) if name else arguments[0]
