@@ -272,3 +272,16 @@ def test_a_branch_and_a_static_program_differentiate_at_the_value_before_a_write
         fetch = slope(x, newir.square)
     assert static.Executor().run(program, {"x": np.float32(1)}, [fetch]) == [8]
     assert newir.jit.to_static(slope)(newir.to_tensor(1.0, stop_gradient=False), in_a_branch) == 8
+
+
+def test_a_number_among_a_loops_variables_is_rounded_alike_in_every_mode():
+    def turns(limit):
+        return while_loop(lambda n, total: total < limit, lambda n, total: (n + 1, total + 0.1), [0, 0.0])[0]
+
+    limit = newir.to_tensor(1.0, "float64")
+    assert turns(limit).item() == newir.jit.to_static(turns)(limit).item() == 10  # in float64 it would take 11
+
+
+def test_a_branch_that_rounds_a_number_warns():
+    with pytest.warns(newir.jit.TraceWarning, match=r"0\.1, which is rounded"):
+        newir.jit.to_static(lambda x: cond(x > 0, lambda: 0.1, lambda: 0.5))(newir.ones([]))

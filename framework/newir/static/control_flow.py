@@ -8,6 +8,7 @@ import numpy as np
 
 from newir._nest import flatten, rebuild
 from newir._public import Operand, public
+from newir._trace_warning import warn
 from newir.ops.elementwise import cast
 from newir.ops.regions import IF, WHILE
 from newir.ops.views import with_shape
@@ -51,12 +52,16 @@ def _covering(a: TensorType, b: TensorType, what: str) -> TensorType:
 
 def _as_value(region: RegionTrace, leaf: Any, like: Any) -> Value:
     """A number takes the dtype of its counterpart."""
-    if not isinstance(leaf, Operand):
-        enforce(isinstance(leaf, _NUMBERS), DTypeError, "{!r} stands where a tensor or a number must", leaf)
-        keeps_value = isinstance(like, Operand) and (like.dtype.kind in "fc" or not isinstance(leaf, float))
-        with Scope(region.trace.builder):
-            leaf = to_tensor(float(leaf) if type(like) is float else leaf, like.dtype if keeps_value else None)
-    return region.value_of(leaf)
+    if isinstance(leaf, Operand):
+        return region.value_of(leaf)
+    enforce(isinstance(leaf, _NUMBERS), DTypeError, "{!r} stands where a tensor or a number must", leaf)
+    keeps_value = isinstance(like, Operand) and (like.dtype.kind in "fc" or not isinstance(leaf, float))
+    with Scope(region.trace.builder):
+        tensor = to_tensor(float(leaf) if type(like) is float else leaf, like.dtype if keeps_value else None)
+    is_rounded = isinstance(leaf, float) and abs(tensor.dtype.dtype.type(leaf).item() - leaf) > 0
+    if is_rounded and not region.trace.gives_values:
+        warn(f"a branch or a loop returns {leaf!r}, which is rounded into a tensor, unlike eagerly; return a tensor")
+    return region.value_of(tensor)
 
 
 def _write_back(targets: Iterable[Tensor], results: Iterable[Tensor], rewired: Iterable[bool]) -> None:
@@ -276,6 +281,8 @@ def while_loop(
     trace, variables = current_trace(), list(loop_vars)
     if trace is not None:
         return _traced_loop(trace, (cond, body), variables)
+    leaves, outline = flatten(variables)
+    variables = rebuild(outline, (to_tensor(x) if isinstance(x, int | float) else x for x in leaves))  # as in a program
     while cond(*variables):
         variables = _next_variables(body, variables)
     return _copied(variables)
