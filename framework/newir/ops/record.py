@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import update_wrapper
 from typing import Any, TypeAlias, TypeVar
-from weakref import WeakKeyDictionary
 
 from newir_core.dispatch.op import OPS, Op, Role
 from newir_core.ir import Block, Builder, Dialect, Dim, Dims, DType, OpDefinition, Program, Scope, TensorType, Value
@@ -31,7 +30,6 @@ _ROLES: list[tuple[object, Role]] = [
 _SIZES: list[object] = [Dim, Dims, Sequence[Dim], Dim | None, Dims | None, Sequence[Dim] | None]
 _SCRATCH = PythonOrigin("a type rule", 0)
 _known_types: ContextVar[dict[Hashable, list[TensorType]] | None] = ContextVar("newir_known_types", default=None)
-_types_by_program: WeakKeyDictionary[Program, dict[Hashable, list[TensorType]]] = WeakKeyDictionary()
 
 
 @contextmanager
@@ -40,7 +38,7 @@ def remembering_types(program: Program | None = None) -> Iterator[None]:
 
     With a `program`, it goes on from the last time, so that what was just translated is quick to verify.
     """
-    token = _known_types.set({} if program is None else _types_by_program.setdefault(program, {}))
+    token = _known_types.set({} if program is None else program._known_types)
     try:
         yield
     finally:

@@ -58,4 +58,5 @@ cdef class Program:
     cdef readonly Py_ssize_t version
     cdef readonly object parameters, journal
     cdef public object _trace
+    cdef readonly dict _known_types
     cdef object __weakref__

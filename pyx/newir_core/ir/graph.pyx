@@ -360,6 +360,7 @@ cdef class Program:
         self.body._program = self
         self.parameters = Parameters()
         self.journal = Journal()
+        self._known_types = {}
 
     def __getattr__(self, name):
         if name not in PROGRAM_METHODS:
