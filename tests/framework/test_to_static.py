@@ -393,3 +393,14 @@ def test_a_reshape_is_a_view_at_the_sizes_where_it_is_one_eagerly(shape, is_argu
     x = newir.zeros(shape)
     assert compiled(x).item() == (7 if shape[0] == 1 else 0)
     assert x.sum().item() == (7 if shape[0] == 1 and is_argument else 0)
+
+
+@pytest.mark.parametrize(("count", "expected"), [(0, []), (2, [1, 1]), (5, [1, 1, 0, 1, 0])])
+def test_a_write_to_a_slice_that_data_may_leave_empty(count, expected):
+    @newir.jit.to_static
+    def marked(x):
+        y = x[x > 0]
+        y[2::2] = 0
+        return y
+
+    assert marked((newir.arange(6) < count).astype("float32")).tolist() == expected

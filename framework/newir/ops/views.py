@@ -10,6 +10,7 @@ from newir_cinn import prim
 from newir_cinn.prim.movement import inverse_permutation
 from newir_core.dispatch.bound import BoundOp
 from newir_core.ir import Dims, TensorType, Value
+from newir_core.ir.dims import lower_bound, minimum
 from newir_core.ir.operand import Operand
 from newir_core.ir.shapes import with_dim
 from newir_core.ir.types import bool_
@@ -45,6 +46,9 @@ def set_slice(x: Value, value: Value, starts: Dims, steps: Ints) -> Value:
         if size == 1:
             value = prim.broadcast(value, shape=with_dim(value.dims, axis, x.dims[axis]))
         else:
+            if lower_bound(size) == 0:  # there must be something to take, though none of it is used
+                nothing = (0,) * x.ndim
+                value = prim.pad(value, low=nothing, high=with_dim(nothing, axis, 1 - minimum(size, 1)))
             value = prim.take(value, prim.reshape(index, shape=(x.dims[axis],)), axis=axis)
     return prim.select(inside, value, x)
 
