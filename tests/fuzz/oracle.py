@@ -19,7 +19,9 @@ from newir_cinn.prim import PRIMITIVES, Kind, interpreter
 from newir_core.ir import as_dtype
 
 # The counts of disturbed runs after which a result is judged. More are only needed for an element near a step.
-ROUNDS = 2, 6, 16, 48
+ROUNDS = 2, 6, 16, 48, 64
+# The runs after these round each sum and product of two correctly, so that terms can cancel to exactly 0.
+WITH_FUSED_STEPS = 48
 EXACT = set("negate absolute floor round round_even fmod select real imag conj make_complex full iota".split())
 SUMS = set("matmul conv conv_filter depthwise_conv scatter_add add_windows reduce pool".split())
 _plain_reference = interpreter.run_reference
@@ -90,7 +92,10 @@ class Disturbance:
             error = error + float(limits.tiny) * (name not in ("add", "subtract")) * (np.abs(result) < limits.tiny)
             noise = noise + 1j * self._noise(f"{name} i", result) if result.dtype.kind == "c" else noise
             is_exact = ~np.isfinite(error) | ((size == 0) & (name != "exp"))
+            is_exact |= name in ("add", "subtract", "multiply") and self._seed > WITH_FUSED_STEPS
             result = np.where(is_exact, result, result + noise * error)
+            if name in ("erf", "tanh") and self._seed > WITH_FUSED_STEPS and result.dtype.kind == "f":
+                result = np.clip(result, -1, 1)
             if self._seed % 2 == 0:
                 result = np.where(is_open, np.nan, result)
             elif self._seed % 4 == 1 and result.dtype.kind == "f":  # as a product does that is fused with a sum
