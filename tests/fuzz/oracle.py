@@ -59,7 +59,9 @@ class Disturbance:
 
     def __call__(self, ir_name, operands, attrs):
         name, definition = ir_name.removeprefix("prim."), PRIMITIVES[ir_name]
-        results = exact_reference(ir_name, operands, attrs)
+        is_widened = attrs.get("combine") == "multiply" and self._seed > WITH_FUSED_STEPS  # it then overflows later
+        given = [*map(_wide, operands)] if is_widened else operands
+        results = exact_reference(ir_name, given, attrs)
         moves = definition.kind in (Kind.VIEW, Kind.MOVEMENT, Kind.HOST) and name != "add_windows"
         if moves or not operands or kind_of(_terms(name, operands)) not in "fc":
             return results
