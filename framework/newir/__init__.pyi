@@ -858,7 +858,9 @@ def renorm_(x: TensorLike, p: Float, axis: Int, max_norm: TensorLike, name: Any 
 def repeat_interleave(x: TensorLike, repeats: Any, axis: Int | None = None, *, output_size: Int | None = None, name: Any = None, dim: Any = ..., dims: Any = ..., out: Any = ...) -> Tensor:
     """Each slice along an axis, or each element, so many times in a row. `repeats` may hold a count for each."""
 def reshape(x: TensorLike, shape: Any, *sizes: Any, name: Any = None, out: Any = ...) -> Tensor:
-    """The same elements in another shape. A size of 0 copies x's size there, and one -1 takes what is left."""
+    """The same elements in another shape. A size of 0 copies x's size there, and one -1 takes what is left.
+
+    Beside a -1, an empty tensor keeps its 0 wherever the shape has it, unless that is at the front."""
 def reshape_(x: TensorLike, shape: Any, *sizes: Any, name: Any = None, out: Any = ...) -> Tensor:
     """`reshape`, in place."""
 def reverse(x: TensorLike, axis: Any, name: Any = None, *, out: Any = ...) -> Tensor:

@@ -404,3 +404,18 @@ def test_a_write_to_a_slice_that_data_may_leave_empty(count, expected):
         return y
 
     assert marked((newir.arange(6) < count).astype("float32")).tolist() == expected
+
+
+@pytest.mark.parametrize(("shape", "expected"), [([2, 0, 3], [1, 2, 0, 3]), ([4, 5, 0], [2, 2, 5, 0])])
+def test_an_empty_size_stays_empty_where_a_reshape_moves_it(shape, expected):
+    def split(x):
+        return x.reshape([-1, 2, *x.shape[1:]])
+
+    compiled = newir.jit.to_static(split, [newir.static.InputSpec([None] * 3)])
+    assert split(newir.zeros(shape)).shape == compiled(newir.zeros(shape)).shape == expected
+
+
+def test_a_later_0_in_the_shape_of_a_tensor_that_may_be_empty_warns():
+    compiled = newir.jit.to_static(lambda x: x.reshape([-1, 0]), [newir.static.InputSpec([None, 6])])
+    with pytest.warns(newir.jit.TraceWarning, match="this 0 copies"):
+        assert compiled(newir.zeros([2, 6])).shape == [2, 6]

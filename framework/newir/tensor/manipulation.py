@@ -1,14 +1,18 @@
 """Changing shapes and the order of elements."""
 
+from collections import Counter
 from collections.abc import Sequence
+from itertools import dropwhile
 from typing import Any
 
 from newir._public import Axes, Operand, in_place, listed, public
+from newir._trace_warning import warn
 from newir.ops import elementwise, gather, manipulation, rearrangement
-from newir.ops.views import with_shape
+from newir.ops.views import subscript, with_shape
 from newir.tensor._arguments import single, spread
 from newir.tensor.conversion import to_tensor
-from newir_core.ir import Dim, symbol, tensor_type
+from newir_core.dispatch.tensor import Tensor
+from newir_core.ir import Dim, Dims, Expr, symbol, tensor_type
 from newir_core.ir.shapes import assume_at_least, assume_equal, broadcast_dims, normalize_axis, product
 from newir_core.ir.types import bool_
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
@@ -61,10 +65,32 @@ cast = public(elementwise.cast, method=True)
 cast_ = in_place(cast)
 
 
+def _resolved_if_empty(own: Dims, dims: list[Dim]) -> Dims | None:
+    """The shape without its -1, if x may be empty and a size that the shape has of it must then not copy another."""
+    leading = next(axis for axis, size in enumerate(dims) if size != 0)
+    dims = [*own[:leading], *dims[leading:]]
+    sizes = [(axis, size) for axis, size in enumerate(dims) if size == 0 or isinstance(size, Expr)]
+    shared = Counter(size for _, size in sizes)
+    has_moved = any(own[axis : axis + 1] != (size,) for axis, size in sizes)
+    if leading > len(own) or not (0 in own or has_moved) or not shared <= Counter(own):
+        return None
+    rest = product((Counter(own) - shared).elements()) // -product((Counter(dims) - shared).elements())
+    return tuple(rest if size == -1 else size for size in dims)
+
+
 @public(method=True)
 def reshape(x: Operand, shape: Any, *sizes: Any) -> Operand:
-    """The same elements in another shape. A size of 0 copies x's size there, and one -1 takes what is left."""
-    return manipulation.reshape(x, spread(shape, sizes))
+    """The same elements in another shape. A size of 0 copies x's size there, and one -1 takes what is left.
+
+    Beside a -1, an empty tensor keeps its 0 wherever the shape has it, unless that is at the front.
+    """
+    dims, own = list(spread(shape, sizes)), x.dims
+    if (0 in own or x.type.symbols) and dims.count(-1) == 1:
+        if resolved := _resolved_if_empty(own, dims):
+            return subscript(x, (0,) * x.ndim, own, (1,) * x.ndim, resolved)
+        if isinstance(x, Tensor) and 0 not in own and 0 in dropwhile(lambda size: size == 0, dims):
+            warn("this 0 copies a size, but eagerly it is one if the tensor is empty; write x.shape[n] in its place")
+    return manipulation.reshape(x, dims)
 
 
 @public(method=True, aliases={"start_dim": "start_axis", "end_dim": "stop_axis"})

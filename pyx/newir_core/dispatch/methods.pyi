@@ -803,7 +803,9 @@ class Methods:
     def requires_grad_(self, requires_grad: builtins.bool = True) -> Tensor:
         """Set whether x wants a gradient."""
     def reshape(self, shape: Any, *sizes: Any, name: Any = None, out: Any = ...) -> Tensor:
-        """The same elements in another shape. A size of 0 copies x's size there, and one -1 takes what is left."""
+        """The same elements in another shape. A size of 0 copies x's size there, and one -1 takes what is left.
+
+        Beside a -1, an empty tensor keeps its 0 wherever the shape has it, unless that is at the front."""
     def reshape_(self, shape: Any, *sizes: Any, name: Any = None, out: Any = ...) -> Tensor:
         """`reshape`, in place."""
     def resize_(self, shape: Any, fill_zero: builtins.bool = False, name: Any = None, *, out: Any = ...) -> Tensor:
