@@ -5,7 +5,7 @@ from math import floor, sqrt
 
 from newir.ops.creation import assign_value, positions
 from newir.ops.elementwise import cast
-from newir.ops.record import Ints, op
+from newir.ops.record import Ints, op, unrolled
 from newir_cinn import prim
 from newir_core.ir import Value
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
@@ -107,6 +107,7 @@ def density_prior_box(
     """Like `prior_box`, with each size laid `density` times across and down a pixel."""
     fits = len(densities) == len(fixed_sizes) and all(density > 0 for density in densities)
     enforce(fits, ArgumentError, "it needs a positive density for each size, not {} for {}", densities, fixed_sizes)
+    unrolled(len(fixed_ratios) * sum(density**2 for density in densities), "boxes for each pixel")
     anchors = [
         ((size * sqrt(ratio), size / sqrt(ratio)), density, (column + 0.5, row + 0.5))
         for size, density in zip(fixed_sizes, densities, strict=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from newir.ops.elementwise import cast, rsqrt
 from newir.ops.image import precise
 from newir.ops.manipulation import along_channels, is_channels_last
-from newir.ops.record import op
+from newir.ops.record import op, unrolled
 from newir_cinn import prim
 from newir_core.ir import Value
 from newir_core.ir.shapes import assume_at_least, assume_equal, normalize_axis, product, with_dim
@@ -243,6 +243,6 @@ def local_response_norm(x: Value, size: int, alpha: float, beta: float, k: float
     squares = prim.pad(wide * wide, low=with_dim(zeros, axis, size // 2), high=with_dim(zeros, axis, (size - 1) // 2))
     first, *others = (
         prim.slice(squares, starts=with_dim(zeros, axis, start), sizes=x.dims, steps=(1,) * x.ndim)
-        for start in range(size)
+        for start in unrolled(size, "channels in its window")
     )
     return cast(wide * prim.pow(sum(others, first) * (alpha / size) + k, -beta), x.dtype)

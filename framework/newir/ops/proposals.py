@@ -7,7 +7,7 @@ from newir.ops.detection import at_most
 from newir.ops.elementwise import cast
 from newir.ops.gather import flat
 from newir.ops.manipulation import concat, part
-from newir.ops.record import op
+from newir.ops.record import op, unrolled
 from newir.ops.segments import (
     even_offsets,
     lengths_to_offsets,
@@ -114,7 +114,7 @@ def distribute_fpn_proposals(
     size = prim.sqrt(area(prim.select(high < low, 0, high - low + int(pixel_offset))))
     level = prim.floor(prim.log2(size / refer_scale + 1e-6) + refer_level)
     level = prim.select(level > min_level, prim.minimum(level, max_level), min_level)
-    rows = [true_places(level == number) for number in range(min_level, max_level + 1)]
+    rows = [true_places(level == min_level + n) for n in unrolled(max_level - min_level + 1, "levels")]
     counts = [cast(tally(rows_at(images, chosen), product(rois_num.dims)), int32) for chosen in rows]
     restore = stable_order(stable_order(level, axis=0, descending=False), axis=0, descending=False)
     return [*(rows_at(rois, chosen) for chosen in rows), *counts, cast(restore, int32)[:, None]]

@@ -12,7 +12,7 @@ from newir.ops.sorting import argsort, picked, sort
 from newir_cinn import prim
 from newir_cinn.prim.special import require
 from newir_core.ir import Dims, Value
-from newir_core.ir.shapes import product
+from newir_core.ir.shapes import assume_at_least, product
 from newir_core.ir.types import float32, float64, int64
 from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
@@ -71,7 +71,8 @@ def quantile(
     """The numbers below which the shares q of the elements lie. More than one share adds a first axis."""
     is_known = interpolation in _INTERPOLATIONS
     enforce(is_known, ArgumentError, "the interpolation is one of {}, not {!r}", list(_INTERPOLATIONS), interpolation)
-    enforce(q.ndim < 2 and 0 not in q.dims, ShapeError, "q must be a number or a list of some, not {}", q.type)
+    has_shares = q.ndim < 2 and assume_at_least(product(q.dims), 1)
+    enforce(has_shares, ShapeError, "q must be a number or a list of some, not {}", q.type)
     x, shares = floating(x), product(q.dims)
     rows, dims = _as_rows(widened(x), axis, keepdim)
     q = prim.reshape(cast(require(q, (q >= 0) & (q <= 1), wanted="q must be in [0, 1]"), rows.dtype), shape=(1, shares))

@@ -12,6 +12,7 @@ from newir_core.ir import Block, Builder, Dialect, Dim, Dims, DType, OpDefinitio
 from newir_core.ir.attributes import attribute
 from newir_core.ir.origin import PythonOrigin
 from newir_core.utils.errors import ArgumentError, Error, IRError, enforce
+from newir_core.utils.limits import MAX_UNROLLED
 
 Ints: TypeAlias = Sequence[int]
 Rule = TypeVar("Rule", bound=Callable[..., Any])
@@ -146,6 +147,12 @@ def op(
         return record
 
     return define
+
+
+def unrolled(count: int, what: str) -> range:
+    """For a loop in a body, each turn of which becomes primitives of its own."""
+    enforce(count <= MAX_UNROLLED, ArgumentError, "it has {} {}, and the limit is {}", count, what, MAX_UNROLLED)
+    return range(count)
 
 
 def record_of(ir_name: str) -> Record | None:

@@ -5,7 +5,7 @@ from newir.ops.creation import positions
 from newir.ops.elementwise import cast, floating, widened
 from newir.ops.gather import flat
 from newir.ops.manipulation import concat, part
-from newir.ops.record import op
+from newir.ops.record import op, unrolled
 from newir.ops.reduction import check_position_dtype
 from newir.ops.reduction import sum as summed
 from newir.ops.sorting import picked
@@ -84,7 +84,7 @@ def diff(x: Value, n: int = 1, axis: int = -1, prepend: Value | None = None, app
     enforce(n >= 1, ArgumentError, "n must be at least 1, not {}", n)
     axis = normalize_axis(axis, x.ndim)
     x = concat([piece for piece in (prepend, x, append) if piece is not None], axis)
-    for _ in range(n):
+    for _ in unrolled(n, "rounds of differences"):
         before, after = _neighbours(x, axis)
         x = after != before if x.dtype is bool_ else after - before
     return x

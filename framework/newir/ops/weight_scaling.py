@@ -1,6 +1,6 @@
 """Ops that hold the size of a weight in check."""
 
-from newir.ops.record import op
+from newir.ops.record import op, unrolled
 from newir_cinn import prim
 from newir_core.ir import Value
 from newir_core.ir.shapes import assume_same_dims, normalize_axis, product, with_dim
@@ -55,7 +55,7 @@ def power_iteration(
         length = _length(result, (0, 1))
         return result / (length + eps if adds_eps else prim.maximum(length, eps))
 
-    for _ in range(steps):
+    for _ in unrolled(steps, "steps"):
         row = unit_product(column, 0)
         column = unit_product(row, 1)
     return prim.reshape(column, shape=u.dims), prim.reshape(row, shape=v.dims)

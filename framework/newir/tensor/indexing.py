@@ -67,6 +67,9 @@ def _range_of(item: slice, size: Dim) -> tuple[Dim, Dim, int]:
     if not any(isinstance(x, Expr) for x in (start, stop, size)):
         positions = range(*slice(start, stop, step).indices(require_known(size, "a size")))
         return (positions.start, len(positions), step if len(positions) > 1 else 1) if positions else (0, 0, 1)
+    if abs(step) >= 2**56:  # longer than any axis, and too long to multiply an index by
+        first, count, _ = _range_of(slice(start, stop, 1 if step > 0 else -1), size)
+        return first, minimum(count, 1), 1
     if step > 0 and not isinstance(start, Expr) and not isinstance(stop, Expr):
         first = minimum(maximum(_from_start(start or 0, size), 0), size)
         return first, ceil_divide(_length(start or 0, stop, size), step), step
@@ -82,7 +85,7 @@ def _bound(given: Any) -> Any:
     numbers = listed(given)
     is_whole = len(numbers) == 1 and isinstance(numbers[0], int | Expr)
     enforce(is_whole, DTypeError, "a slice is made of whole numbers, not {!r}", given)
-    return numbers[0]
+    return numbers[0] if isinstance(numbers[0], Expr) else max(-(2**62), min(numbers[0], 2**62))  # past any size
 
 
 def _select(x: Operand, index: Any) -> _Selection:

@@ -131,7 +131,8 @@ def _taps(
     x: Array, window: Ints, strides: Ints, dilations: Ints, low: Ints, high: Ints, fill: float = 0
 ) -> Iterator[tuple[tuple[int, ...], Array]]:
     """For each position in the window, the pixels that it covers."""
-    padded = np.pad(x, [(0, 0), *zip(low, high, strict=True), (0, 0)], constant_values=fill)
+    padding = [(0, 0), *zip(low, high, strict=True), (0, 0)]
+    padded = np.pad(x, padding, constant_values=np.array(fill).astype(x.dtype))
     for tap in np.ndindex(*window):
         rows, columns = (
             np.s_[at * dilation : size - (extent - 1 - at) * dilation : stride]

@@ -8,9 +8,13 @@ from newir_cinn.prim.primitive import Array, Kind, primitive
 from newir_core.ir import Dim, TensorType, tensor_type
 from newir_core.ir.shapes import broadcast_dims
 from newir_core.ir.types import int64
-from newir_core.utils.errors import ArgumentError, enforce
+from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 
 _DISTRIBUTIONS = ("binomial", "poisson", "standard_gamma")
+
+
+def _check_key(key: TensorType) -> None:
+    enforce(key.ndim == 0, ShapeError, "the key must be one number, not a {}", key)
 
 
 def _generator(key: Array) -> "np.random.Generator":
@@ -20,6 +24,7 @@ def _generator(key: Array) -> "np.random.Generator":
 @primitive(Kind.HOST)
 def shuffled_iota(key: TensorType, *, size: Dim) -> TensorType:
     """0, 1, 2 and so on, in a random order."""
+    _check_key(key)
     return tensor_type(checked_dims((size,)), int64)
 
 
@@ -29,6 +34,7 @@ shuffled_iota.define_reference(lambda key, size: _generator(key).permutation(siz
 @primitive(Kind.HOST)
 def draw(key: TensorType, *parameters: TensorType, distribution: str) -> TensorType:
     """One draw for each element of the parameters, which broadcast. No gradient passes to them."""
+    _check_key(key)
     is_known = distribution in _DISTRIBUTIONS
     enforce(is_known, ArgumentError, "the distribution is one of {}, not {!r}", list(_DISTRIBUTIONS), distribution)
     return tensor_type(broadcast_dims(*parameters), same_dtype(*parameters, kinds="f"))

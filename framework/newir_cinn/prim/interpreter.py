@@ -22,8 +22,13 @@ def run_reference(name: str, operands: Sequence[Array], attrs: Mapping[str, Any]
     definition = PRIMITIVES[name]
     if definition.kind not in (Kind.VIEW, Kind.MOVEMENT, Kind.HOST) and definition is not bitcast:
         operands = [x.astype(np.float32) if x.dtype in _HALVES else x for x in operands]
-    with np.errstate(all="ignore"):
-        results = definition.reference(*operands, **attrs)
+    try:
+        with np.errstate(all="ignore"):
+            results = definition.reference(*operands, **attrs)
+    except (ValueError, LookupError, OverflowError, TypeError) as error:  # NumPy's checks, behind the type rule's
+        if isinstance(error, Error):
+            raise
+        raise ArgumentError(f"{name} cannot work on what it was given: {error}") from error
     return results if isinstance(results, tuple) else (results,)
 
 

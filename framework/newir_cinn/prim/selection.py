@@ -31,6 +31,7 @@ def repeated_iota(counts: TensorType) -> TensorType:
 @repeated_iota.define_reference
 def _repeated_iota(counts: Array) -> Array:
     enforce((counts >= 0).all(), ArgumentError, "a count cannot be negative, but the counts are {}", counts)
+    enforce(counts.sum(dtype=float) < 2**56, ArgumentError, "the counts {} add up to too many elements", counts)
     return np.arange(len(counts)).repeat(counts)
 
 
