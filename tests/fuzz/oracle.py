@@ -98,7 +98,10 @@ class Disturbance:
             result = np.where(is_exact, result, result + noise * error)
             if name in ("erf", "tanh") and self._seed > WITH_FUSED_STEPS and result.dtype.kind == "f":
                 result = np.clip(result, -1, 1)
-            if self._seed % 2 == 0:
+            if self._seed > WITH_FUSED_STEPS and name == "multiply" and result.dtype.kind == "f":  # only some are fused
+                is_fused = is_open & (self._noise(name, x) > 0)
+                result = np.where(is_fused, np.clip(result, -float(limits.max), float(limits.max)), result)
+            elif self._seed % 2 == 0:
                 result = np.where(is_open, np.nan, result)
             elif self._seed % 4 == 1 and result.dtype.kind == "f":  # as a product does that is fused with a sum
                 result = np.where(is_open, np.clip(result, -float(limits.max), float(limits.max)), result)

@@ -50,7 +50,8 @@ def _correlate_patches(
     for n, extent in enumerate(window):
         axis = 2 * n + 1
         room = x.dims[axis] - (extent - 1) * dilations[n] - 1
-        enforce(assume_at_least(room, 0), ShapeError, "a window of {} does not fit in {} pixels", extent, x.dims[axis])
+        fits = assume_at_least(extent, 1) and assume_at_least(room, 0)
+        enforce(fits, ShapeError, "a window of {} does not fit in {} pixels", extent, x.dims[axis])
         counts.append(maximum(room, 0) // strides[n] + 1)
         x = spans(x, axis, prim.iota(size=counts[n]) * strides[n], extent, dilations[n])[0]
     x = prim.reshape(x, shape=(*x.dims[:-1], groups, inputs))

@@ -144,6 +144,7 @@ def split_with_num(x: Value, num: int, axis: int = 0) -> list[Value]:
 
 def slice_range(start: Dim, end: Dim, size: Dim) -> tuple[Dim, Dim]:
     """The first index and the length. The length names `size` once if it can, or a chain of slices would blow up."""
+    start, end = (x if isinstance(x, Expr) else max(-(2**62), min(x, 2**62)) for x in (start, end))  # past any size
     starts = [start] if assume_at_least(start, 0) else [size + start, 0]
     ends = [size] if lower_bound(end) >= _TO_THE_END else [end, size] if assume_at_least(end, 0) else [size + end]
     return minimum(maximum(*starts), size), maximum(minimum(*(b - a for a in starts for b in ends)), 0)

@@ -92,6 +92,5 @@ def quantile(
     else:
         result = at(ceil(rank) if interpolation == "higher" else rank)
     result = result if ignore_nan else prim.select(prim.less(count, rows.dims[1]), nan, result)
-    return cast(
-        prim.reshape(prim.transpose(result, perm=(1, 0)), shape=dims if shares == 1 else (shares, *dims)), x.dtype
-    )
+    shape = (shares, *dims) if assume_at_least(shares, 2) else dims
+    return cast(prim.reshape(prim.transpose(result, perm=(1, 0)), shape=shape), x.dtype)

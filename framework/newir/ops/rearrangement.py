@@ -163,6 +163,7 @@ def diagonal(x: Value, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Value
     """A diagonal of the matrices that two axes span. It becomes the last axis."""
     x = moved_last(x, [axis1, axis2])
     *batch, rows, columns = x.dims
+    enforce(abs(offset) < 2**31, ArgumentError, "the offset must be within 2**31, not {}", offset)
     row, column = max(-offset, 0), max(offset, 0)
     steps = prim.iota(size=maximum(minimum(rows - row, columns - column), 0))
     index = prim.add(prim.multiply(steps, columns + 1), row * columns + column)
