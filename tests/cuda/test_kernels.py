@@ -183,6 +183,11 @@ def test_matmul_of_other_dtypes(dtype):
     check(ops.matmul, random(2, 13, 70, dtype=dtype), random(1, 70, 9, dtype=dtype))
 
 
+@pytest.mark.parametrize("dtype", ["int64", "float64"])
+def test_a_tall_and_narrow_product_of_wide_elements(dtype):
+    check(ops.matmul, random(16, 1025, 1, dtype=dtype), random(16, 1, 2, dtype=dtype))
+
+
 def test_a_deep_product_runs_in_parts():
     schedules = check(lambda x, y: ops.matmul(x, y, True), random(9000, 5), random(9000, 6))
     assert schedules[0].startswith("tiled_filter_gradient") and schedules[1:] == ["column_reduction"]

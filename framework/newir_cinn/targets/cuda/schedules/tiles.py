@@ -73,6 +73,7 @@ def choose_tiles(work: Product, dtype: DType) -> dict[Tile, Dim]:
     tiles = _TILES
     if dtype.itemsize > 4:  # each takes two registers, and twice the shared memory
         tiles = [tile._replace(depth=tile.depth // 2) for tile in tiles[1:]]
+        tiles = [tile for tile in tiles if min(tile.rows, tile.columns) * tile.depth >= THREADS]  # each thread fetches
     likely = [_guessed(work, side) for side in (_SMALL, _LARGE)]
     small, large = (min(tiles, key=lambda tile: _cycles(tile, tile.blocks(x), x.depth)) for x in likely)
     if small == large:
