@@ -7,7 +7,7 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 from newir.autograd.transform import Gradients, backpropagate
-from newir.ops.elementwise import add, cast, with_rank
+from newir.ops.elementwise import add, cast, stretching, with_rank
 from newir.ops.record import PD_OP, Record, record_of
 from newir_cinn import prim
 from newir_core.dispatch.bound import BoundOp, Step
@@ -61,7 +61,7 @@ def _fitted(grad: Value | None, x: Value) -> Value:
     if grad.dtype.kind == "c" and x.dtype.kind != "c":
         grad = prim.real(grad)
     rank = max(grad.ndim, x.ndim)
-    grad, dims = with_rank(grad, rank), with_rank(x, rank).dims
+    grad, dims = with_rank(grad, rank), with_rank(stretching(x, grad.dims), rank).dims
     if axes := tuple(axis for axis in range(rank) if dims[axis] == 1 and grad.dims[axis] != 1):
         grad = prim.reduce(grad, combine="add", axes=axes)
     return prim.reshape(prim.broadcast(cast(grad, x.dtype), shape=dims), shape=x.dims)

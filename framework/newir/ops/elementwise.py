@@ -1,6 +1,6 @@
 """Arithmetic, element by element, with NumPy's broadcasting."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce, wraps
 from typing import Any
 
@@ -9,8 +9,8 @@ import numpy as np
 
 from newir.ops.record import op
 from newir_cinn import prim
-from newir_core.ir import DType, Value, as_dtype
-from newir_core.ir.shapes import assume_same_dims, broadcast_dims
+from newir_core.ir import Dim, DType, Value, as_dtype
+from newir_core.ir.shapes import assume_same_dims, broadcast_dims, stretching_dims
 from newir_core.ir.types import (
     bfloat16,
     complex128,
@@ -52,8 +52,16 @@ def common_dtype(*values: Value) -> DType:
     return reduce(_holding_both, [x.dtype for x in values if x.ndim or _CATEGORIES[x.dtype.kind] not in categories])
 
 
+def stretching(x: Value, *shapes: Sequence[Dim]) -> Value:
+    """x, with a 1 for each unknown size that can meet these shapes in no other way, as that of `x[:1]` may be."""
+    dims = reduce(stretching_dims, shapes, x.dims) if x.type.symbols else x.dims
+    return x if dims == x.dims else prim.reshape(x, shape=dims)
+
+
 def of_one_rank(*values: Value) -> tuple[Value, ...]:
     """Primitives broadcast only sizes of 1, and 0-d operands."""
+    shapes = [x.dims for x in values]
+    values = tuple(stretching(x, *shapes) for x in values)
     rank = len(broadcast_dims(*(x.type for x in values)))
     return tuple(with_rank(x, rank) if x.ndim else x for x in values)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from newir.ops.elementwise import cast, with_rank
+from newir.ops.elementwise import cast, stretching, with_rank
 from newir.ops.manipulation import expand
 from newir.ops.record import op
 from newir_cinn import prim
@@ -32,6 +32,7 @@ def as_matrices(x: Value, y: Value, transpose_x: bool, transpose_y: bool) -> tup
     """The operands of a product, transposed as asked and with one rank. A vector becomes a row in x, a column in y."""
     left = swap_last_axes(x) if transpose_x and x.ndim > 1 else x
     right = prim.reshape(y, shape=(*y.dims, 1)) if y.ndim == 1 else swap_last_axes(y) if transpose_y else y
+    left, right = stretching(left, (*right.dims[:-2], 1, 1)), stretching(right, (*left.dims[:-2], 1, 1))
     rank = max(left.ndim, right.ndim)
     return with_rank(left, rank), with_rank(right, rank)
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from newir.ops.elementwise import with_rank
+from newir.ops.elementwise import stretching, with_rank
 from newir.ops.record import Ints, op
 from newir_cinn import prim
 from newir_core.ir import Dim, Expr, TensorType, Value
@@ -92,7 +92,7 @@ def transpose(x: Value, perm: Ints) -> Value:
 def expand(x: Value, shape: Sequence[Dim]) -> Value:
     """Broadcast x to a shape, in which -1 keeps x's size."""
     enforce(len(shape) >= x.ndim, ShapeError, "{} has more dimensions than {}", x.type, list(shape))
-    x = with_rank(x, len(shape))
+    x = with_rank(stretching(x, shape), len(shape))
     return prim.broadcast(x, shape=tuple(dim if size == -1 else size for dim, size in zip(x.dims, shape, strict=True)))
 
 

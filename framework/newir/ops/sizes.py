@@ -8,11 +8,11 @@ from newir.ops.record import Ints, op
 from newir_cinn import prim
 from newir_cinn.prim.primitive import Array, Kind, primitive
 from newir_cinn.prim.special import require
-from newir_core.ir import Dims, TensorType, Value, symbol, tensor_type
+from newir_core.ir import TensorType, Value, symbol, tensor_type
 from newir_core.ir.dims import require_known
-from newir_core.ir.shapes import assume_equal, product
+from newir_core.ir.shapes import product
 from newir_core.ir.types import bool_, int64
-from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
+from newir_core.utils.errors import ArgumentError, DTypeError, enforce
 
 
 @primitive(Kind.HOST)
@@ -50,15 +50,3 @@ def find_axes(axes: Value, rank: int, choices: Ints) -> Value:
     place = prim.reduce(prim.select(is_match, positions(len(choices), 1, 2), -1), combine="maximum", axes=(1,))
     place = require(prim.reshape(place, shape=()), counts <= 1, wanted="no axis may be named twice")
     return require(place, place[None] >= 0, wanted="the axes must suit the shapes of the op's inputs")
-
-
-@op()
-def stretch(x: Value, shape: Dims) -> Value:
-    """x in a shape of the same rank. Each of its sizes is that shape's or 1, and only the run need know which."""
-    enforce(len(shape) == x.ndim, ShapeError, "{} cannot be stretched to {}", x.type, list(shape))
-    for axis, (size, wanted) in enumerate(zip(x.dims, shape, strict=True)):
-        fits = assume_equal((size - 1) * (size - wanted), 0)
-        enforce(fits, ShapeError, "{} cannot be stretched to {}", x.type, list(shape))
-        if size != wanted:
-            x = prim.take(x, prim.minimum(prim.iota(size=wanted), size - 1), axis=axis)
-    return x

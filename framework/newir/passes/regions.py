@@ -78,23 +78,31 @@ def as_program(block: Block, sizes: Sequence[Expr], wanted: Sequence[Value]) -> 
     return program
 
 
-class RegionTracer:
-    """Types what `as_program` gave for other inputs. `text` is what it was read from."""
+class PartTracer:
+    """Makes a program of the ops that lead from `inputs` to `outputs`, typed for other inputs."""
 
-    def __init__(self, region: Program, text: str = "") -> None:
-        self.text = text
-        self._inputs = [op.result() for op in region.ops if op.name == DATA]
-        self._outputs = [op.operand(0) for op in region.ops if op.name == FETCH]
-        self._ops = [op for op in region.ops if op.name not in (DATA, FETCH)]
-        self.types = [readable_type(x.type) for x in self._inputs]
+    def __init__(self, ops: Sequence[Operation], inputs: Sequence[Value], outputs: Sequence[Value]) -> None:
+        self._ops, self.inputs, self.outputs = ops, inputs, outputs
 
     def __call__(self, types: Sequence[TensorType]) -> Program:
         program = Program()
         builder = Builder(program.body)
         operands = [builder.create(DATA, (), {"name": str(n)}, [type]).result() for n, type in enumerate(types)]
-        for number, result in enumerate(copy_part(program.body, self._ops, self._inputs, operands, self._outputs)):
+        for number, result in enumerate(copy_part(program.body, self._ops, self.inputs, operands, self.outputs)):
             builder.create(FETCH, [result], {"name": str(number)})
         return program
+
+
+class RegionTracer(PartTracer):
+    """For what `as_program` gave. `text` is what it was read from."""
+
+    def __init__(self, region: Program, text: str = "") -> None:
+        super().__init__(
+            [op for op in region.ops if op.name not in (DATA, FETCH)],
+            [op.result() for op in region.ops if op.name == DATA],
+            [op.operand(0) for op in region.ops if op.name == FETCH],
+        )
+        self.text, self.types = text, [readable_type(x.type) for x in self.inputs]
 
 
 @rewrites(*REGION_COUNTS)

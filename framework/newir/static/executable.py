@@ -2,33 +2,38 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextvars import ContextVar
-from functools import partial
+from functools import cached_property, partial
 from math import inf
 from typing import Any, TypeAlias, TypeVar
 
+from newir.ops.io import FETCH
+from newir.ops.manipulation import transpose
 from newir.ops.record import remembering_types
 from newir.passes import optimize
 from newir.passes.decompose import decompose
 from newir.passes.output_layout import Orders, leave_channels_last
 from newir.passes.regions import outline_regions
+from newir.static.parts import Parts
 from newir_cinn.compiler import Compiled, compile_program, find_compiled
 from newir_cinn.prim import Array
+from newir_cinn.prim.collectives import TRANSPORT
 from newir_cinn.prim.interpreter import interpret
 from newir_cinn.targets.cpu.target import Target
-from newir_core.ir import PARAMETER, Dim, Expr, Program, TensorType
+from newir_core.ir import PARAMETER, Builder, Dim, Expr, Program, TensorType
 from newir_core.ir.dims import substitute, symbols_of
 from newir_core.ir.parameters import Parameters
+from newir_core.ir.rewrite import walk
 from newir_core.ir.shapes import Guard, collect_guards
 from newir_core.runtime.cuda.array import on_host
 from newir_core.runtime.cuda.device import Device
 from newir_core.runtime.cuda.plan import DevicePlan
 from newir_core.runtime.plan import Plan
 from newir_core.utils.collector import collector_paused
-from newir_core.utils.errors import Error, OutOfMemoryError, ShapeError
+from newir_core.utils.errors import Error, OutOfMemoryError, ShapeError, UnsupportedError, enforce
 from newir_core.utils.interrupts import WeakValues
 from newir_core.utils.lru import LruCache
 
-_MAX_SPECIAL_CASES = 16
+_MAX_SPECIAL_CASES, _MAX_PARTS = 16, 1024
 # Tells the branches and loops of a program that they too must run on the reference kernels.
 ON_REFERENCE = ContextVar("newir_on_reference", default=False)
 
@@ -74,6 +79,44 @@ def to_primitives(trace: Tracer, types: Sequence[TensorType]) -> Program:
     return program
 
 
+def _in_parts(source: Source) -> tuple[Program, Parts]:
+    with collect_guards() as guards, remembering_types():
+        program = source()
+    return program, Parts(program, guards)
+
+
+class _Rerun:
+    """Runs a program again, in parts, after a size that it has revealed failed a guard."""
+
+    def __init__(self, source: Source, orders: Orders, compile_part: Callable[..., "Executable"]) -> None:
+        self._source, self._orders, self._compile_part = source, orders, compile_part
+        self._executables: LruCache[Executable] = LruCache(_MAX_PARTS)
+
+    @cached_property
+    def _parts(self) -> Parts:
+        program, parts = _in_parts(partial(_laid_out, self._source, self._orders))
+        exchanges = any(op.name.partition(".")[2] in TRANSPORT for op in walk(program.body))
+        advice = "a size that depends on data differs from another, and a program with collectives cannot start again"
+        enforce(not exchanges, UnsupportedError, "{} to broadcast it", advice)
+        return parts
+
+    def __call__(self, arrays: list[Array], threads: int) -> list[Array] | None:
+        def run_part(key: Hashable, trace: Tracer, types: Sequence[TensorType], given: list[Array]) -> list[Array]:
+            return self._executables.get(key, lambda: self._compile_part(trace, types)).run(given, threads)
+
+        return self._parts.run(arrays, run_part) if len(self._parts) > 1 else None
+
+
+def _laid_out(source: Source, orders: Orders) -> Program:
+    """The program, with its outputs' axes in the orders that they have in memory."""
+    program = source()
+    for fetch, order in zip([op for op in program.ops if op.name == FETCH], orders, strict=False):
+        if order is not None:
+            moved = Builder(program.body, fetch).create(transpose.ir_name, fetch.operands, {"perm": order})
+            fetch.set_operand(0, moved.result())
+    return program
+
+
 class _Variant:
     """Compiled code, and its plan for the parameters as they were last seen."""
 
@@ -85,16 +128,23 @@ class _Variant:
         orders: Orders,
         source: Source,
         types: Sequence[TensorType],
+        rerun: _Rerun,
     ) -> None:
         self.source, self.types, VARIANTS[id(compiled.spec)] = source, types, self
         self._compiled, self._parameters, self._device, self.orders = compiled, parameters, device, orders
         self._folded = [op.attr("name") for op in compiled.setup.ops if op.name == PARAMETER]
         self._bound: LruCache[Plan | DevicePlan] = LruCache(1)
+        self._rerun = rerun
 
     @property
     def plan(self) -> Any:
         version = self._parameters.version_of(self._folded)
-        return self._bound.get(version, lambda: self._compiled.bind(self._parameters, self._device))
+        return self._bound.get(version, self._bind)
+
+    def _bind(self) -> Plan | DevicePlan:
+        plan = self._compiled.bind(self._parameters, self._device)
+        plan.rerun = self._rerun
+        return plan
 
     def launcher(self, arrays: list[Array]) -> tuple[Any, Orders] | None:
         launcher = self.plan.launcher(arrays)
@@ -150,7 +200,12 @@ class Executable:
 
     def run_reference(self, arrays: list[Array]) -> list[Array]:
         """Run on the primitives' NumPy references, with no pass applied."""
-        program = self._trace(self._types_with(self._sizes_of(arrays)))
+        program, parts = _in_parts(partial(self._trace, self._types_with(self._sizes_of(arrays))))
+        if len(parts) > 1:
+            return parts.run(
+                arrays,
+                lambda _, trace, types, x: Executable(trace, types, self._parameters, self._target).run_reference(x),
+            )
         outline_regions(program)
         decompose(program)
         token = ON_REFERENCE.set(True)
@@ -204,7 +259,10 @@ class Executable:
                 return None
             orders = leave_channels_last(program) if self._any_layout else []
             compiled = compile_program(program, self._target, name)
-        return _Variant(compiled, self._parameters, self._device, orders, partial(self._trace, types), types)
+        source = partial(self._trace, types)
+        compile_part = partial(Executable, parameters=self._parameters, target=self._target, device=self._device)
+        rerun = _Rerun(source, orders, compile_part)
+        return _Variant(compiled, self._parameters, self._device, orders, source, types, rerun)
 
     def _types_with(self, sizes: dict[Expr, Dim]) -> list[TensorType]:
         return [type.substitute(sizes) for type in self._types]

@@ -10,7 +10,6 @@ from newir.translator.branches import Variables, choose
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.region_draft import RegionDraft
 from newir_core.ir import Expr, Value
-from newir_core.ir.dims import symbols_of
 from newir_core.ir.types import int64
 from newir_core.utils.errors import ShapeError, UnsupportedError, enforce
 
@@ -50,8 +49,6 @@ def along_axes(op: LegacyOp, axes: Axes, function: Callable[..., Any], *operands
     place = ops.find_axes(axes, rank, [sum(1 << axis for axis in choice) for choice in choices])
     # A lone choice gets a branch too, or nothing would check the axes.
     results = _switch(op, place, list(enumerate(choices * 2 if len(choices) == 1 else choices)), function, operands)
-    sizes = set().union(*(symbols_of(dim) for x in results for dim in x.dims))
-    op._translator.chosen_sizes |= sizes.difference(*(x.type.symbols for x in operands))
     return results[0] if isinstance(suited[0][1], Value) else results
 
 

@@ -83,6 +83,15 @@ def broadcast_dims(*types: TensorType, skip_last: int = 0) -> Dims:
     return tuple(result)
 
 
+def stretching_dims(dims: Dims, others: Sequence[Dim]) -> Dims:
+    """`dims` as they broadcast. An unknown size that is surely below the one it faces is taken as 1, under a guard."""
+    facing = [1] * len(dims) + list(others)
+    return tuple(
+        1 if isinstance(dim, Expr) and upper_bound(dim) < lower_bound(facing[axis]) and assume_equal(dim, 1) else dim
+        for axis, dim in enumerate(dims, -len(dims))
+    )
+
+
 def normalize_axis(axis: int, rank: int) -> int:
     enforce(-rank <= axis < rank, ShapeError, "axis {} is out of range for {} dimensions", axis, rank)
     return axis % rank

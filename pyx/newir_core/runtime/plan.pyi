@@ -11,6 +11,7 @@ from newir_core.runtime.spec import HostStep, PlanSpec
 def aligned_bytes(size: int) -> NDArray[np.uint8]: ...
 
 class Plan(Sizing):
+    rerun: Callable[[list[NDArray[Any]], int], list[NDArray[Any]] | None] | None
     def __init__(
         self,
         spec: PlanSpec,

@@ -47,9 +47,13 @@ cdef class Segment:
 
 @cython.final
 cdef class Plan(Sizing):
-    """`kernels` maps each kernel's key to an object with an `address`, and `call_host` runs a host step."""
+    """`kernels` maps each kernel's key to an object with an `address`, and `call_host` runs a host step.
+
+    If a size that a host step reveals fails a guard, `rerun` gets the inputs and the threads, and may give the outputs.
+    """
 
     cdef readonly object kernels
+    cdef public object rerun
     cdef int64_t[::1] launches, launch_starts
     cdef Py_ssize_t widest_launch
     cdef list inputs, checks, segments, arrays, outputs, idle_frames
@@ -202,9 +206,12 @@ cdef class Plan(Sizing):
                 self.evaluate_sizes(frame)
             if not info.matches(frame, shape_of(arrays[number])):
                 raise ShapeError(f"{step.primitive} returned shape {arrays[number].shape}, not {info.shape(frame)}")
-        failed = self.failed_check(frame, segment.checks)
-        if failed:
+
+    cdef list run_misfit(self, step, failed, list inputs, int threads):
+        outputs = self.rerun and self.rerun(inputs, threads)
+        if outputs is None:
             raise ShapeError(f"the size of {step.primitive}'s result does not suit a later op, which needs {failed}")
+        return outputs
 
     def run(self, list inputs, int threads):
         """The outputs, which are the caller's to keep. None if the inputs' types or shapes fail a guard."""
@@ -239,6 +246,9 @@ cdef class Plan(Sizing):
                     if recording is not None:
                         recording.events.append(event := Event("host", segment.host_step.label, perf_counter() - start))
                         event.site = self.spec, segment.end, np.asarray(frame.slots).tolist()
+                    failed = self.failed_check(frame, segment.checks)
+                    if failed:
+                        return self.run_misfit(segment.host_step, failed, inputs, threads)
             return [
                 self.view(frame, arrays, view) if owned else self.view(frame, arrays, view).copy()
                 for view, owned in self.outputs

@@ -8,7 +8,6 @@ DATA, TABLE = np.arange(8, dtype="float32"), np.int64([[2, 1, 2], [-1, -1, -1], 
 SAMPLES = {
     "read_sizes": [sample(np.int32([3, 0]), want=[np.empty((0, 3), bool), np.empty((0, 0), bool)])],
     "find_axes": [sample(np.int32([-1, 0]), 3, [3, 5, 6], want=np.int64(1))],
-    "stretch": [sample(DATA.reshape(1, 8), [2, 8], want=np.stack([DATA, DATA]))],
     "array_write": [
         sample(DATA[:4], TABLE[:1], np.int64([2]), DATA[4:].reshape(2, 2), want=[DATA, TABLE]),
     ],

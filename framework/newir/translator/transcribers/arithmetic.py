@@ -10,7 +10,7 @@ from newir.translator.registry import Outputs, transcribes
 from newir.translator.settings import as_operand, dtype_of, number_or_tensor
 from newir.translator.table import Renaming, Respelling, in_both_spellings, renames, respells
 from newir_core.ir import Dim, Expr, Value
-from newir_core.ir.dims import maximum, minimum, symbols_of, upper_bound
+from newir_core.ir.dims import upper_bound
 from newir_core.ir.shapes import assume_same_dims
 from newir_core.ir.types import float64
 from newir_core.utils.errors import ShapeError, enforce
@@ -48,7 +48,7 @@ def _starting_at(x: Value, axis: int, rank: int) -> Value:
 
 
 def stretching_to(x: Value, others: Sequence[Dim]) -> Value:
-    """x[i : i + 1] has one row or none. Where that meets more, it must be one that broadcasts, and no equal size."""
+    """x[i : i + 1] has one row or none. Where that may meet more, taking it for one saves running the program twice."""
     facing = [1] * x.ndim + list(others)
     dims = tuple(
         1 if isinstance(dim, Expr) and upper_bound(dim) <= 1 < upper_bound(facing[axis]) else dim
@@ -57,33 +57,11 @@ def stretching_to(x: Value, others: Sequence[Dim]) -> Value:
     return x if dims == x.dims else with_shape(x, dims)
 
 
-def _is_chosen(op: LegacyOp, dim: Dim) -> bool:
-    return not op._translator.chosen_sizes.isdisjoint(symbols_of(dim))
-
-
-def stretching_chosen(op: LegacyOp, x: Value, others: Sequence[Dim]) -> Value:
-    """After a reduction along an axis that is data, any size may be a 1 that broadcasts."""
-    if not op._translator.chosen_sizes:
-        return x
-
-    def stretched(dim: Dim, other: Dim) -> Dim:
-        if 1 in (dim, other) or other in (-1, dim) or not (_is_chosen(op, dim) or _is_chosen(op, other)):
-            return dim
-        if known := [size for size in (dim, other) if isinstance(size, int)]:
-            return known[0]
-        return maximum(dim, other) * minimum(dim, other, 1)
-
-    facing = [1] * x.ndim + list(others)
-    dims = tuple(stretched(dim, facing[axis]) for axis, dim in enumerate(x.dims, -x.ndim))
-    return x if dims == x.dims else ops.stretch(x, dims)
-
-
 def aligned_operands(op: LegacyOp) -> tuple[Value, Value]:
     """X and Y, in shapes that broadcast as the attribute `axis` asks."""
     x, y = op.input("X"), op.input("Y")
     axis, rank = op.attr("axis", -1), max(x.ndim, y.ndim)
     x, y = _starting_at(x, axis, rank), _starting_at(y, axis, rank)
-    x, y = stretching_chosen(op, x, y.dims), stretching_chosen(op, y, x.dims)
     return stretching_to(x, y.dims), stretching_to(y, x.dims)
 
 

@@ -11,7 +11,7 @@ from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.settings import as_integer, as_signed_sizes, as_sizes, numbers_or_tensors, replacing
 from newir.translator.table import Calling, Renaming, Respelling, in_both_spellings, renames, respells
-from newir.translator.transcribers.arithmetic import stretching_chosen, stretching_to
+from newir.translator.transcribers.arithmetic import stretching_to
 from newir_core.ir import Dim, Value
 from newir_core.ir.dims import minimum, require_known
 from newir_core.ir.shapes import normalize_axis, product
@@ -61,7 +61,7 @@ def unsqueeze(op: LegacyOp) -> Value:
 
 
 def _expanded(op: LegacyOp, dims: Sequence[Dim]) -> Value:
-    return ops.expand(stretching_to(stretching_chosen(op, op.input("X"), dims), dims), dims)
+    return ops.expand(stretching_to(op.input("X"), dims), dims)
 
 
 @transcribes("expand_v2")

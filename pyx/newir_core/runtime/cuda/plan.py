@@ -34,6 +34,8 @@ class Stage(NamedTuple):
 class DevicePlan:
     """`kernels` maps each kernel's key to a `DeviceKernel`, or to a function that queues a library's."""
 
+    rerun: Callable[[list[Any], int], list[Any] | None] | None = None  # as a CPU's plan has
+
     def __init__(
         self,
         spec: PlanSpec,
@@ -113,6 +115,8 @@ class DevicePlan:
                 for buffer, result in zip(step.results, results, strict=True):
                     arrays[buffer], addresses[buffer], shapes[buffer] = result, result.address, result.shape
                 if (stage := self._stage(number + 1, shapes)) is None:
+                    if self.rerun and (redone := self.rerun([*inputs], threads)) is not None:
+                        return redone
                     found = [x.shape for x in results]
                     raise ShapeError(f"the shapes {found} of {step.primitive}'s results do not suit a later op")
         outputs, taken = [], set()
