@@ -8,6 +8,7 @@ from typing import Any
 DTYPE_NAMES = {
     **{0: "bool", 1: "int16", 2: "int32", 3: "int64", 4: "float16", 5: "float32", 6: "float64"},
     **{20: "uint8", 21: "int8", 22: "bfloat16", 23: "complex64", 24: "complex128"},
+    **{32: "float8_e4m3fn", 33: "float8_e5m2"},
 }
 # Holds the place of a gradient that is not wanted, or not there.
 NO_VARIABLE = "@EMPTY@"
