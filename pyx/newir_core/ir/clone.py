@@ -83,7 +83,8 @@ def ops_needed_for(program: Program, values: Iterable[Value], given: Sequence[Va
     binders: dict[Expr, Operation] = {}
     for op in program.ops:
         for size in op.symbols_bound - known:
-            binders.setdefault(size, op)
+            if any(size in result.dims for result in op.results):  # a region's input may hold an outer size in a sum
+                binders.setdefault(size, op)
     needed: set[Operation] = set()
     pending = [value.defining_op for value in values if value not in available]
     while pending:
