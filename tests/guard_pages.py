@@ -50,11 +50,20 @@ class GuardedPlan:
     def __getattr__(self, name):
         return getattr(self._plan, name)
 
+    @property
+    def rerun(self):
+        return self._plan.rerun
+
+    @rerun.setter
+    def rerun(self, function):
+        self._plan.rerun = function
+
     def launcher(self, inputs):
         """Eager ops call a plan's kernels directly, unless it has a host step. So it is given one to look at."""
         if self._plan.launcher(inputs) is None:
             return None
         indirect = GuardedPlan(self.spec, self.kernels, self._constants, self._call_host)
+        indirect.rerun = self.rerun
         indirect.spec = self.spec._replace(steps=[*self.spec.steps, HostStep("", "", {}, [], [])])
         launcher = Launcher(indirect, [], [], [], 0)
         indirect.spec = self.spec

@@ -328,12 +328,28 @@ def _body(draft, x, name):
     return draft.pick(forms + [f"{draft.pick(ACTIVATIONS)}({forms[0]})"] * 2 * (x.kind == "f"))
 
 
+def _one_or_all(draft, x, condition):
+    """x, or its first part along an axis. Only the run can tell which."""
+    axis = draft.axis(x)
+    before = ":, " * axis
+    return draft.pick(
+        [
+            f"cond({condition}, lambda: {x}[{before}:1], lambda: {_body(draft, x, x)})",
+            f"{x}[{before}(newir.arange({x.shape[axis]}) < 1) | ({condition})]",
+            f"repeat(({condition}).astype('int64'), lambda x: prim.add(x, {x}), {x}[{before}:1])",
+        ]
+    )
+
+
 @step(2)
 def branch(draft, x):
     condition = f"{x}.sum() > 0" if x.kind in "fi" and draft.chance(0.5) else draft.input("bool", [])
     if draft.chance(0.25) and not draft.has_gradients:
         draft.statement(f"cond({condition}, lambda: {x}.add_({_body(draft, x, x)}).ndim, lambda: {x}.ndim)")
         return draft.revisit(x)
+    if x.ndim and draft.chance(0.3):
+        a, b = draft.random.sample([_one_or_all(draft, x, condition), draft.twin(x)], 2)
+        return draft.add(f"prim.{_function_for(draft, x, BINARY)}({a}, {b})")
     return draft.add(f"cond({condition}, lambda: {_body(draft, x, x)}, lambda: {_body(draft, x, x)})")
 
 
