@@ -7,10 +7,10 @@ from newir import _C_ops as ops
 from newir.ops.views import with_shape
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs
+from newir.translator.transcribers.custom_ops import generation_op
 from newir.translator.transcribers.language_models import counting, widened
 from newir.translator.transcribers.prompt_packing import (
     fitted,
-    generation_op,
     integers,
     lengths_in_this_step,
     rows_or_zeros,

@@ -8,12 +8,13 @@ from newir.translator.table import Respelling, respells
 from newir.translator.transcribers.epilogues import activated
 from newir_core.ir import Dim, DType, Value
 from newir_core.ir.shapes import product
-from newir_core.ir.types import bfloat16, float16, float32, float64, int8, int32, int64, uint8
+from newir_core.ir.types import bfloat16, float8_e4m3fn, float16, float32, float64, int8, int32, int64, uint8
 from newir_core.utils.errors import UnsupportedError, enforce
 
 _GATES = {"geglu": "gelu", "swiglu": "silu"}
-_COMPUTE_DTYPES = {"bf16": bfloat16, "fp16": float16, "fp32": float32}
+COMPUTE_DTYPES = {"bf16": bfloat16, "fp16": float16, "fp32": float32}
 _ROW_MAJOR_ARCH, _TILED_ARCHS = 70, (75, 80, 86, 89, 90)
+FLOAT8_BOUND = 448
 
 
 def widened(x: Value) -> Value:
@@ -75,19 +76,22 @@ def rotary_embedding(op: LegacyOp) -> Outputs:
     return {f"out_{slot}": ops.transpose(rotated(x, cos, sin, run), order) for slot, x in given.items()}
 
 
-def quantized(op: LegacyOp, x: Value, scale: float) -> Value:
+def quantized(op: LegacyOp, x: Value, scale: float, prefix: str = "quant_") -> Value:
     """Levels that fit int8, still as floats."""
-    low, high = op.attr("quant_min_bound", 0.0), op.attr("quant_max_bound", 0.0)
-    rounding = ops.round_away if op.attr("quant_round_type", 0) else ops.round
-    enforce(high <= 127, UnsupportedError, "it quantises to float8")
+    low, high = op.attr(f"{prefix}min_bound", 0.0), op.attr(f"{prefix}max_bound", 0.0)
+    rounding = ops.round_away if op.attr(f"{prefix}round_type", 0) else ops.round
+    enforce(high <= 127, UnsupportedError, "its levels go up to {}, which int8 cannot hold", high)
     return ops.hardtanh(rounding(x * (high * scale)), low, high)
 
 
 def finished(op: LegacyOp, x: Value, dtype: DType, scale_name: str = "quant_scale") -> Value:
-    """With a positive scale, the result is levels in int8."""
+    """With a positive scale, the result is levels in int8, or float8 if the bound is that type's."""
     op.ignore("quant_min_bound", "quant_max_bound", "quant_round_type")  # they count only with one
-    scale = op.attr(scale_name, -1.0)
-    return ops.cast(x, dtype) if scale <= 0 else ops.cast(quantized(op, x, scale), int8)
+    if (scale := op.attr(scale_name, -1.0)) <= 0:
+        return ops.cast(x, dtype)
+    if op.attr("quant_max_bound", 0.0) != FLOAT8_BOUND:
+        return ops.cast(quantized(op, x, scale), int8)
+    return ops.cast(ops.hardtanh(x * (FLOAT8_BOUND * scale), op.attr("quant_min_bound"), FLOAT8_BOUND), float8_e4m3fn)
 
 
 @transcribes("fused_bias_act")
@@ -99,7 +103,7 @@ def bias_activation(op: LegacyOp) -> Value:
     y = gated(sum(map(widened, op.inputs("bias")), y), op.attr("act_method", "gelu"))
     if op.inputs("shift"):
         y = (y + widened(op.input("shift"))) * widened(op.input("smooth"))
-    return finished(op, y, _COMPUTE_DTYPES[stated] if x.dtype is int32 else x.dtype)
+    return finished(op, y, COMPUTE_DTYPES[stated] if x.dtype is int32 else x.dtype)
 
 
 @transcribes("rms_norm", "fused_bias_residual_layernorm")
@@ -115,7 +119,7 @@ def residual_norm(op: LegacyOp) -> Outputs:
     return {"out": finished(op, result, x.dtype), "residual_out": ops.cast(total, x.dtype)}
 
 
-def _levels(packed: Value, columns: Dim, bits: int, arch: int) -> Value:
+def unpacked_levels(packed: Value, columns: Dim, bits: int, arch: int) -> Value:
     """The signed [rows, columns] that `weight_quantize` shuffled for a GPU's tensor cores."""
     enforce(arch in (_ROW_MAJOR_ARCH, *_TILED_ARCHS), UnsupportedError, "its weights are laid out for sm_{}", arch)
     codes = ops.cast(ops.view_dtype(packed, uint8), int32)
@@ -132,7 +136,10 @@ def _levels(packed: Value, columns: Dim, bits: int, arch: int) -> Value:
 def _dequantized(op: LegacyOp, packed: Value, scales: Value, kind: str) -> Value:
     """There is a scale for each column, or for each group of rows in it."""
     enforce(kind in ("int8", "int4"), UnsupportedError, "its weights are {}", kind)
-    levels, group = _levels(packed, scales.dims[-1], int(kind[-1]), op.attr("arch", 80)), op.attr("group_size", -1)
+    levels, group = (
+        unpacked_levels(packed, scales.dims[-1], int(kind[-1]), op.attr("arch", 80)),
+        op.attr("group_size", -1),
+    )
     scales = scales if group < 0 else ops.repeat_interleave(scales, group, 0)[: levels.dims[0]]
     return ops.cast(levels, float32) * ops.cast(scales, float32)
 

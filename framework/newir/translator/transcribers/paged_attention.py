@@ -8,16 +8,20 @@ from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.settings import as_integer
 from newir.translator.table import Respelling, respells
-from newir.translator.transcribers.decoder_stack import Cache, attended
-from newir.translator.transcribers.language_models import counting, finished, rotary_angles, rotated, widened
+from newir.translator.transcribers.block_pools import SWAP_HEADS, ZERO_LEVEL, PackedTokens, in_order, written
+from newir.translator.transcribers.decoder_stack import Cache
+from newir.translator.transcribers.language_models import (
+    COMPUTE_DTYPES,
+    counting,
+    finished,
+    rotary_angles,
+    rotated,
+    widened,
+)
 from newir.translator.transcribers.serving_attention import per_sequence, resized
-from newir.translator.transcribers.transformers import packed_places
-from newir_core.ir import Dim, DType, Value, as_dtype
+from newir_core.ir import DType, Value
 from newir_core.ir.types import int64, uint8
 from newir_core.utils.errors import UnsupportedError, enforce
-
-_SWAP_HEADS, _ZERO_LEVEL = [0, 2, 1, 3], 128
-_COMPUTE_DTYPES = {"fp16": "float16", "bf16": "bfloat16"}
 
 
 class _Entries(NamedTuple):
@@ -41,12 +45,12 @@ class _Batch:
 
     def __init__(self, op: LegacyOp) -> None:
         self._op, self._tables = op, ops.cast(op.input("block_tables"), int64)
-        self._offsets = ops.cast(ops.flatten(op.input("cu_seqlens_q")), int64)
-        self._owner, self._step = packed_places(self._offsets, op.input("qkv").dims[0])
+        self._tokens = PackedTokens(op.input("cu_seqlens_q"), op.input("qkv").dims[0])
+        self._owner = self._tokens.owner
         self._prefix = op.input("pre_key_cache").dims[2] if op.inputs("pre_key_cache") else 0
         self._cached = per_sequence(op.input("seq_lens_decoder"))
         self._end = ops.where(self._cached > 0, self._cached + 1, per_sequence(op.input("seq_lens_encoder")))
-        self._place = self._by_token(self._cached)[:, 0, 0] + self._step
+        self._place = self._by_token(self._cached)[:, 0, 0] + self._tokens.step
         self._is_busy = self._place < self._by_token(self._end)[:, 0, 0]
         self._has_prompt = (self._cached == 0) & (self._end > 0)
         self.is_prompt = self._by_token(self._has_prompt)
@@ -83,7 +87,7 @@ class _Batch:
         own = _Entries(self._owner, self._place + self._prefix_length(), tokens, self.is_prompt)
         if prefix is None:
             return own.where(self._is_busy)
-        rows = widened(ops.flatten(ops.transpose(prefix, _SWAP_HEADS), 0, 1))
+        rows = widened(ops.flatten(ops.transpose(prefix, SWAP_HEADS), 0, 1))
         numbers, length = counting(rows.dims[0]), self._prefix_length()
         has_prompt = ops.gather(self._has_prompt[:, 0], numbers // length)
         both = zip(own, _Entries(numbers // length, numbers % length, rows, has_prompt), strict=True)
@@ -91,19 +95,7 @@ class _Batch:
         return _Entries(*(ops.concat(list(pair)) for pair in both)).where(is_written)
 
     def written(self, pool: Value, entries: _Entries) -> Value:
-        """The pool is [blocks, heads, places, width]. A place without a block raises."""
-        (blocks, heads, size, width), (owner, place) = pool.dims, entries[:2]
-        new = ops.cast(entries.rows, pool.dtype)
-        entry = owner * self._tables.dims[1] + _below(place // size, self._tables.dims[1])
-        slots = _below(ops.gather(ops.flatten(self._tables), entry), blocks) * size + place % size
-        rows = ops.scatter(ops.flatten(ops.transpose(pool, _SWAP_HEADS), 0, 1), slots, new)
-        return ops.transpose(ops.reshape(rows, [blocks, size, heads, width]), _SWAP_HEADS)
-
-    def _in_order(self, pool: Value) -> Value:
-        """As [batch, heads, places, width]. Tables have -1 for the blocks that are not yet given out."""
-        blocks = ops.gather(pool, ops.flatten(ops.where(self._tables < 0, 0, self._tables)))
-        by_sequence = ops.reshape(blocks, [*self._tables.dims, *pool.dims[1:]])
-        return widened(ops.flatten(ops.transpose(by_sequence, [0, 2, 1, 3, 4]), 2, 3))
+        return written(pool, self._tables, entries.owner, entries.place, entries.rows)
 
     def _stored(self) -> Value:
         """How many places each sequence attends to."""
@@ -121,16 +113,8 @@ class _Batch:
         return ops.where(places < self._stored(), ops.where(self._cached > 0, later, first), -inf)
 
     def attended(self, query: Value, pools: list[Value]) -> Value:
-        keys, values = Cache(*map(self._in_order, pools)).before(self._stored())
-        padded = ops.transpose(ops.sequence_pad(query, self._offsets, ops.full([1], 0, query.dtype)), _SWAP_HEADS)
-        blended = attended(padded, keys, values, query.shape[2] ** -0.5, self._mask(padded, keys))
-        rows = ops.flatten(ops.flatten(ops.transpose(blended, _SWAP_HEADS), 2), 0, 1)
-        return ops.gather(rows, self._owner * padded.dims[2] + self._step)
-
-
-def _below(indices: Value, count: Dim) -> Value:
-    """The indices, or an error if one is negative or too large."""
-    return ops.embedding(indices, ops.unsqueeze(counting(count), [1]))[:, 0]
+        cache = Cache(*(in_order(pool, self._tables) for pool in pools)).before(self._stored())
+        return self._tokens.attended(query, cache, query.shape[2] ** -0.5, self._mask)
 
 
 def _levels(op: LegacyOp, entries: _Entries, scales: Value) -> _Entries:
@@ -139,7 +123,7 @@ def _levels(op: LegacyOp, entries: _Entries, scales: Value) -> _Entries:
     rounding = ops.round_away if op.attr("quant_round_type", 1) else ops.round
     first = ops.hardtanh(rounding(x), op.attr("quant_min_bound", -127.0), op.attr("quant_max_bound", 127.0))
     levels = ops.where(entries.is_prompt, first, ops.hardtanh(ops.round(x), -127.0, 127.0))
-    return entries._replace(rows=levels + _ZERO_LEVEL)
+    return entries._replace(rows=levels + ZERO_LEVEL)
 
 
 def _updated(op: LegacyOp, batch: _Batch, name: str, tokens: Value) -> tuple[Value, Value]:
@@ -151,13 +135,13 @@ def _updated(op: LegacyOp, batch: _Batch, name: str, tokens: Value) -> tuple[Val
     enforce(not op.attr("dynamic_cachekv_quant", False), UnsupportedError, "it writes scales into its own inputs")
     enforce(pool.dtype is uint8, UnsupportedError, "its caches are {}", pool.dtype.name)
     up, down = (op.input(f"cache_{name[0]}_{way}_scales") for way in ("quant", "dequant"))
-    earlier = (ops.cast(pool, tokens.dtype) - _ZERO_LEVEL) * ops.reshape(ops.cast(down, tokens.dtype), [-1, 1, 1])
+    earlier = (ops.cast(pool, tokens.dtype) - ZERO_LEVEL) * ops.reshape(ops.cast(down, tokens.dtype), [-1, 1, 1])
     return batch.written(pool, _levels(op, entries, up)), batch.written(earlier, entries)
 
 
 def _result_dtype(op: LegacyOp) -> DType:
     dtypes = [x.dtype for x in (op.input("key_cache"), op.input("qkv")) if x.dtype.kind == "f"]
-    return dtypes[0] if dtypes else as_dtype(_COMPUTE_DTYPES[op.attr("compute_dtype")])
+    return dtypes[0] if dtypes else COMPUTE_DTYPES[op.attr("compute_dtype")]
 
 
 @transcribes("block_multihead_attention")

@@ -3,15 +3,11 @@
 A token's padding offset is the number of padded places before it.
 """
 
-from collections.abc import Callable
-from typing import TypeVar
-
 from newir import _C_ops as ops
-from newir.formats.custom_ops import GENERATION_OPS
 from newir.ops.views import with_shape
 from newir.translator.legacy_op import LegacyOp
-from newir.translator.registry import OpTranscriber, Outputs
-from newir.translator.table import Respelling, renames
+from newir.translator.registry import Outputs
+from newir.translator.transcribers.custom_ops import generation_op
 from newir.translator.transcribers.decoder_stack import Cache
 from newir.translator.transcribers.language_models import counting, rotated
 from newir_core.ir import Dim, Value
@@ -20,24 +16,14 @@ from newir_core.ir.shapes import with_dim
 from newir_core.ir.types import float32, int32, int64
 from newir_core.utils.errors import ShapeError, enforce
 
-T = TypeVar("T", bound=OpTranscriber)
-
-
-def generation_op(*types: str) -> Callable[[T], T]:
-    """Register a transcriber for a custom op in both of Paddle's formats."""
-
-    def register(transcriber: T) -> T:
-        for type in types:
-            inputs, outputs, written = GENERATION_OPS[type]
-            row = Respelling(type, inputs, outputs=outputs, transcriber=transcriber)
-            renames({type: transcriber, f"custom_op.{type}{'_' * bool(written)}": row})
-        return transcriber
-
-    return register
-
 
 def integers(op: LegacyOp, slot: str) -> Value:
     return ops.cast(ops.reshape(op.input(slot), [-1]), int64)
+
+
+def first_integers(op: LegacyOp, slot: str, count: Dim) -> Value:
+    """The entries of so many sequences. Too few are an error."""
+    return ops.gather(integers(op, slot), counting(count))
 
 
 def size_as_tensor(size: Dim) -> Value:

@@ -9,7 +9,7 @@ from newir.translator.table import Respelling, respells
 from newir.translator.transcribers.decoder_stack import Cache, attended
 from newir.translator.transcribers.language_models import counting, finished, rotated, widened
 from newir_core.ir import Value
-from newir_core.ir.types import int64
+from newir_core.ir.types import float8_e4m3fn, int64
 from newir_core.utils.errors import UnsupportedError, enforce
 
 
@@ -85,6 +85,7 @@ def token_attention(op: LegacyOp) -> Outputs:
     if op.inputs("out_shift"):
         y = (y + widened(op.input("out_shift"))) * widened(op.input("out_smooth"))
     results = {"out": finished(op, y, old.keys.dtype, "out_scale"), "cache_kv_out": cache.stored()}
+    enforce(results["out"].dtype is not float8_e4m3fn, UnsupportedError, "it quantises to float8")
     return results | ({"beam_cache_offset_out": beams[0]} if beams else {})
 
 

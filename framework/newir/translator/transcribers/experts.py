@@ -1,0 +1,130 @@
+"""Mixtures of experts: the choice of experts for each token, their feed-forward steps, and the weighted sum."""
+
+from math import inf
+from typing import NamedTuple
+
+from newir import _C_ops as ops
+from newir.ops.views import with_shape
+from newir.translator.legacy_op import LegacyOp
+from newir.translator.registry import Outputs, transcribes
+from newir.translator.table import Respelling, respells
+from newir.translator.transcribers.custom_ops import custom_op
+from newir.translator.transcribers.language_models import counting, gated, unpacked_levels, widened
+from newir.translator.transcribers.transformers import packed_places
+from newir_core.ir import Value
+from newir_core.ir.types import int32, int64
+from newir_core.utils.errors import UnsupportedError, enforce
+
+_BITS, _ARCH = {"weight_only_int8": 8, "weight_only_int4": 4}, 80
+_ROUTES = "permute_input token_nums_per_expert permute_indices_per_token expert_scales_float top_k_indices"
+_FFN = "ffn1_weight ffn2_weight ffn1_bias ffn1_scale ffn2_scale"
+_REDUCE = "ffn_out expert_scales_float permute_indices_per_token top_k_indices ffn2_bias"
+
+
+class _Routes(NamedTuple):
+    rows: Value  # a copy of each token for each of its experts, by expert
+    ends: Value  # of each expert's rows
+    places: Value  # [choices, tokens], among the rows
+    shares: Value  # [tokens, choices]
+    experts: Value  # [tokens, choices]
+
+
+def _routed(op: LegacyOp, tokens: Value, scores: Value) -> _Routes:
+    enforce(not op.attr("group_moe", False), UnsupportedError, "it chooses experts by groups")
+    count, scores = op.attr("moe_topk", 2), ops.flatten(scores, 0, -2)
+    shares, experts = ops.topk(scores if op.attr("topk_only_mode", False) else ops.softmax(scores), count)
+    in_order, sources = ops.argsort(ops.flatten(experts))
+    places = ops.transpose(with_shape(ops.argsort(sources)[1], experts.dims), [1, 0])
+    ends = ops.searchsorted(in_order, counting(scores.dims[1]), right=True)
+    rows = ops.gather(ops.flatten(tokens, 0, -2), sources // count)
+    return _Routes(rows, ends, ops.cast(places, int32), shares, ops.cast(experts, int32))
+
+
+def _weights(op: LegacyOp, name: str) -> Value:
+    """[experts, rows, columns]. Quantised ones are what `weight_quantize` gives for each expert, end to end."""
+    weights, method = op.input(f"{name}_weight"), op.attr("quant_method", "None")
+    if method not in _BITS:
+        enforce(weights.dtype.kind == "f", UnsupportedError, "its weights are {} by {}", weights.dtype.name, method)
+        op.ignore(f"{name}_scale")
+        return widened(weights)
+    scales = widened(op.input(f"{name}_scale"))
+    enforce(scales.ndim == 2 and op.attr("weightonly_group_size", -1) < 0, UnsupportedError, "its scales are by groups")
+    levels = unpacked_levels(weights, scales.dims[0] * scales.dims[1], _BITS[method], _ARCH)
+    return ops.transpose(widened(ops.reshape(levels, [levels.dims[0], *scales.dims])) * scales, [1, 0, 2])
+
+
+def _fed_forward(op: LegacyOp, rows: Value, ends: Value) -> Value:
+    """Each expert's rows are padded to the busiest one's number, which makes one batched product."""
+    op.ignore("weightonly_group_size")  # it counts only for quantised weights
+    x, offsets = widened(rows), ops.concat([ops.full([1], 0, int64), ops.cast(ends, int64)])
+    hidden = ops.matmul(ops.sequence_pad(x, offsets, ops.full([1], 0, x.dtype)), _weights(op, "ffn1"))
+    for bias in op.inputs("ffn1_bias"):
+        hidden = hidden + ops.reshape(widened(bias), [hidden.dims[0], 1, hidden.dims[2]])
+    results = ops.matmul(gated(hidden, "swiglu"), _weights(op, "ffn2"))
+    return ops.cast(ops.index_get(results, list(packed_places(offsets, rows.dims[0]))), rows.dtype)
+
+
+def _combined(op: LegacyOp, rows: Value, places: Value, shares: Value, experts: Value, is_normalized: bool) -> Value:
+    chosen = widened(ops.embedding(ops.transpose(places, [1, 0]), rows))
+    for bias in op.inputs("ffn2_bias"):
+        chosen = chosen + ops.embedding(experts, ops.flatten(widened(bias), 1))
+    total = ops.sum(chosen * shares[..., None], [1])
+    total = total / ops.sum(shares, [1], None, True) if is_normalized else total
+    return ops.cast(total * op.attr("routed_scaling_factor", 1.0), rows.dtype)
+
+
+@transcribes("fused_moe")
+def mixture(op: LegacyOp) -> Value:
+    x = op.input("x")
+    rows, ends, places, shares, experts = _routed(op, x, ops.matmul(widened(x), widened(op.input("gate_weight"))))
+    results = _fed_forward(op, rows, ends)
+    return with_shape(_combined(op, results, places, shares, experts, op.attr("norm_topk_prob", True)), x.dims)
+
+
+@transcribes("moe_dispatch")
+@custom_op("moe_expert_dispatch", "input gating_output", _ROUTES)
+def dispatch(op: LegacyOp) -> Outputs:
+    """Despite its name, `token_nums_per_expert` is a running sum."""
+    tokens = op.input("X" if op.type == "moe_dispatch" else "input")
+    return dict(zip(_ROUTES.split(), _routed(op, tokens, widened(op.input("gating_output"))), strict=True))
+
+
+@transcribes("moe_ffn")
+@custom_op("moe_expert_ffn", f"permute_input token_nums_per_expert {_FFN}", "output_tensor")
+def feed_forward(op: LegacyOp) -> Value:
+    ends = op.optional_input("tokens_expert_prefix_sum")
+    return _fed_forward(op, op.input("permute_input"), op.input("token_nums_per_expert") if ends is None else ends)
+
+
+@transcribes("moe_reduce")
+@custom_op("moe_expert_reduce", _REDUCE, "output")
+def combine(op: LegacyOp) -> Value:
+    rows, shares, places, experts = map(op.input, _REDUCE.split()[:4])
+    return _combined(op, rows, places, shares, experts, op.attr("norm_topk_prob", False))
+
+
+def _is_among_largest(x: Value, count: int) -> Value:
+    return ops.any(ops.topk(x, count)[1][..., None] == counting(x.dims[1]), [1])
+
+
+@custom_op("noaux_tc", "scores scores_with_bias", "output_tensor")
+def shares_by_groups(op: LegacyOp) -> Value:
+    """The biased scores choose the groups, by each one's best two, and then the experts. The others get zeros."""
+    scores, biased, count = op.input("scores"), op.input("scores_with_bias"), op.attr("n_group")
+    groups = ops.reshape(biased, [biased.dims[0], count, biased.dims[1] // count])
+    merits = ops.sum(ops.topk(groups, 1 if groups.dims[2] == 1 else 2)[0], [2])
+    eligible = ops.where(_is_among_largest(merits, op.attr("topk_group"))[..., None], groups, -inf)
+    shares = ops.where(_is_among_largest(ops.flatten(eligible, 1), op.attr("topk")), scores, 0)
+    return shares / (ops.sum(shares, [1], None, True) + 1e-20) * op.attr("routed_scaling_factor")
+
+
+respells(
+    {
+        "fused_moe": Respelling(
+            "fused_moe", "x gate_weight ffn1_weight ffn1_scale ffn1_bias ffn2_weight ffn2_scale ffn2_bias"
+        ),
+        "moe_dispatch": Respelling("moe_dispatch", "X gating_output", outputs=_ROUTES),
+        "moe_ffn": Respelling("moe_ffn", f"permute_input token_nums_per_expert {_FFN}"),
+        "moe_reduce": Respelling("moe_reduce", _REDUCE),
+    }
+)

@@ -1,0 +1,97 @@
+"""Mixtures of experts and the choice of the next token, against NumPy for one token at a time."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import newir
+from json_writer import JsonWriter, tensor
+from legacy_programs import run_op
+from support import assert_close, random
+
+f32 = np.float32
+X, GATE = random(7, 8), random(8, 5)
+LAYERS = {"ffn1_weight": random(5, 8, 12), "ffn1_bias": random(5, 1, 12)}
+LAYERS |= {"ffn2_weight": random(5, 6, 8), "ffn2_bias": random(5, 1, 8)}
+
+
+def expert(x, first, first_bias, second, second_bias):
+    gate, signal = np.split(np.float64(x) @ first + np.ravel(first_bias), 2)
+    return (gate / (1 + np.exp(-gate)) * signal) @ second + np.ravel(second_bias)
+
+
+def mixture(tokens, scores, is_normalized):
+    rows = []
+    for x, shares in zip(tokens, scores, strict=True):
+        chosen = np.argsort(-shares)[:2]
+        total = sum(shares[n] * expert(x, *(y[n] for y in LAYERS.values())) for n in chosen)
+        rows.append(total / shares[chosen].sum() if is_normalized else total)
+    return f32(rows)
+
+
+@pytest.mark.parametrize("is_normalized", [True, False])
+def test_a_whole_mixture(is_normalized):
+    inputs, powers = LAYERS | {"x": X[None], "gate_weight": GATE}, np.exp(X @ GATE)
+    got = run_op("fused_moe", inputs, "out", quant_method="None", moe_topk=2, norm_topk_prob=is_normalized)
+    assert_close(got, mixture(X, powers / powers.sum(1, keepdims=True), is_normalized)[None])
+    with pytest.raises(newir.UnsupportedError, match="by groups"):
+        run_op("fused_moe", inputs, "out", group_moe=True)
+
+
+@pytest.mark.parametrize("prefix", ["moe_", "3.moe_expert_"])
+def test_the_three_steps_for_any_number_of_tokens(tmp_path, prefix):
+    writer = JsonWriter()
+    first, first_bias, second, second_bias = (writer.parameter(*pair) for pair in LAYERS.items())
+    given, attrs = (writer.data("x", -1, 8), writer.data("s", -1, 5)), {"moe_topk": 2, "topk_only_mode": True}
+    rows, ends, places, shares, experts = writer.op(f"{prefix}dispatch", *given, results=[tensor()] * 5, **attrs)
+    y = writer.op(f"{prefix}ffn", rows, ends, first, second, first_bias, 0, 0, quant_method="None")
+    y = writer.op(f"{prefix}reduce", y, shares, places, experts, second_bias, routed_scaling_factor=2.0)
+    model = writer.load(tmp_path, y, rows, ends, places)
+    for x in X, X[:1]:
+        got, rows, ends, places = model(x, x @ GATE)
+        assert_close(got, mixture(x, x @ GATE, False) * 2)
+        assert_close(ends, np.bincount(np.argsort(-x @ GATE)[:, :2].ravel(), minlength=5).cumsum())
+        assert_close(rows[places], np.stack([x, x]))
+
+
+def test_places_and_counts_are_checked():
+    inputs = {"ffn_out": X, "expert_scales_float": f32([[1]]), "top_k_indices": np.int32([[0]])}
+    with pytest.raises(newir.OutOfRangeError):
+        run_op("moe_reduce", inputs | {"permute_indices_per_token": np.int32([[7]])}, "output")
+    inputs = {slot: LAYERS[slot] for slot in ("ffn1_weight", "ffn2_weight")} | {"permute_input": X}
+    with pytest.raises(newir.Error, match="offsets"):
+        run_op("moe_ffn", inputs | {"token_nums_per_expert": np.int64([1, 2, 3, 4, 9])}, "ffn_out")
+
+
+@pytest.mark.parametrize("kind", ["int8", "int4"])
+def test_experts_whose_weights_paddle_has_packed(kind):
+    """One packed matrix of 128 by 64 serves, at other scales, as both experts and as each half of a first layer."""
+    recorded = np.load(Path(__file__).parents[1] / "recorded" / "packed_weights.npz")
+    packed, scales = recorded[f"{kind} 80 -1"], f32(recorded[f"{kind} 80 -1 scales"])
+    inputs = {"x": packed, "scale": scales}
+    weight = run_op("weight_dequantize", inputs, "out", algo=f"weight_only_{kind}")
+    factors, x = np.abs(random(2, 5, 1)), random(3, 128) / 8
+    inputs = {"ffn1_weight": np.tile(packed, (2, 4, 1)), "ffn1_scale": (factors[:, :4] * scales).reshape(2, 256)}
+    inputs |= {"ffn2_weight": np.tile(packed, (2, 1, 1)), "ffn2_scale": factors[:, 4] * scales}
+    inputs |= {"permute_input": x, "token_nums_per_expert": np.int64([1, 3])}
+    got = run_op("moe_ffn", inputs, "ffn_out", quant_method=f"weight_only_{kind}")
+    layers = [(np.hstack([weight * y for y in each[:4]]), 0, weight * each[4], 0) for each in factors]
+    assert_close(got, f32([expert(row, *layers[n]) for row, n in zip(x, [0, 1, 1], strict=True)]))
+
+
+def test_groups_of_experts_are_chosen_by_their_best_two():
+    scores, biased = f32([[1, 2, 3, 4, 5, 6, 7, 8, 9]]), f32([[9, 0, 0, 6, 1, 5, 4, 3, 7]])
+    inputs, attrs = {"scores": scores, "scores_with_bias": biased}, {"n_group": 3, "topk_group": 2, "topk": 3}
+    got = run_op("noaux_tc", inputs, "output_tensor", routed_scaling_factor=1.9, **attrs)
+    assert_close(got, f32([[0, 0, 0, 0.4, 0, 0.6, 0, 0, 0.9]]))
+
+
+def test_the_token_that_crosses_the_share_is_cut_or_kept_whole():
+    newir.seed(0)
+    shares, reach = np.tile(f32([0.1, 0.5, 0.4]), (4000, 1)), np.full((4000, 1), 0.6, f32)
+    whole = run_op("top_p_sampling_reject", {"probs": shares, "top_p": reach}, "samples", seed=0)
+    cut = run_op("top_p_sampling", {"x": shares, "top_ps": reach}, "topp_ids", random_seed=-1)
+    for got, want in (whole, [0, 5 / 9, 4 / 9]), (cut, [0, 5 / 6, 1 / 6]):
+        np.testing.assert_allclose(np.bincount(got[:, 0]) / 4000, want, atol=0.03)
+    assert (run_op("top_p_sampling_reject", {"probs": shares, "top_p": reach * 0}, "samples", seed=3) == 1).all()
