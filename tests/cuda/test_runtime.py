@@ -96,6 +96,15 @@ def test_branches_and_loops_stay_on_the_gpu():
     assert (y.tolist(), x.grad.tolist(), y.place) == ([9, 17], [8, 8], x.place)
 
 
+def test_a_size_from_data_broadcasts_when_it_is_one():
+    scaled = newir.jit.to_static(lambda keep, x: x[keep] * x)
+    x, rows = on_gpu(3, 4), random(3, 4)
+    for keep in [False, True, False], [True] * 3:
+        found = scaled(newir.to_tensor(keep, place="gpu"), x)
+        assert found.place == x.place
+        assert_close(found.numpy(), rows[keep] * rows)
+
+
 def test_the_profile_shows_kernels_and_the_copies_around_a_host_step():
     x = on_gpu(5)
     with newir.profile() as profile:
