@@ -3,15 +3,20 @@
 A rank table has a row of (number, length) for each sequence, longest first.
 """
 
+from collections.abc import Sequence
+from itertools import accumulate
+
 from newir.ops.gather import flat
 from newir.ops.manipulation import concat, stack
 from newir.ops.record import op
 from newir.ops.segments import (
+    ends_of,
     lengths_to_offsets,
     locate,
     longest,
     offsets_to_lengths,
     rows_at,
+    spread,
     starts_of,
     tally,
     true_places,
@@ -49,14 +54,18 @@ def _time_order(table: Value, rows: Dim) -> tuple[Value, Value, Value]:
     )
 
 
+def _array_table(starts: Value, rows: Value, inner: Sequence[Dim]) -> Value:
+    """That of a tensor array whose elements are runs of one tensor's rows."""
+    sizes = [prim.full(shape=rows.dims, value=size, dtype=int64) for size in inner]
+    return stack([prim.multiply(starts, product(inner)), rows, *sizes], 1)
+
+
 @op()
 def sequences_to_steps(x: Value, table: Value) -> tuple[Value, Value]:
     """The data and the table of a tensor array with, for each time, a row of every sequence that is still running."""
     order, time, _ = _time_order(table, x.dims[0])
     counts = tally(time, longest(table[:, 1]))
-    sizes = [prim.full(shape=counts.dims, value=size, dtype=int64) for size in x.dims[1:]]
-    starts = prim.multiply(starts_of(lengths_to_offsets(counts)), product(x.dims[1:]))
-    return flat(rows_at(x, order)), stack([starts, counts, *sizes], 1)
+    return flat(rows_at(x, order)), _array_table(starts_of(lengths_to_offsets(counts)), counts, x.dims[1:])
 
 
 @op()
@@ -78,6 +87,40 @@ def pack_lod(levels: list[Value]) -> Value:
 def unpack_lod(x: Value) -> list[Value]:
     """The inverse of `pack_lod`."""
     return [rows_at(x[level], true_places(x[level] >= 0)) for level in range(require_known(x.dims[0], "the levels"))]
+
+
+@op()
+def split_sequences(x: Value, levels: list[Value], counts: Value) -> tuple[Value, Value, Value, Value]:
+    """A tensor array whose elements have `counts` of x's coarsest sequences each, and one of their packed LoDs.
+
+    Each is its data and its table. The data of the second is not flattened.
+    """
+    bounds = list(
+        accumulate(levels, lambda coarser, finer: rows_at(finer, coarser), initial=lengths_to_offsets(counts))
+    )
+    width = longest(concat([offsets_to_lengths(own) for own in bounds[:-1]]) + 1)
+    lods = []
+    for offsets, own in zip(levels, bounds, strict=False):
+        first = spread(starts_of(own), 2)
+        places = first + prim.iota(size=width)
+        lods.append(
+            prim.select(places <= spread(ends_of(own), 2), rows_at(offsets, places) - rows_at(offsets, first), -1)
+        )
+    heights = prim.full(shape=counts.dims, value=len(levels), dtype=int64)
+    return (
+        flat(x),
+        _array_table(starts_of(bounds[-1]), offsets_to_lengths(bounds[-1]), x.dims[1:]),
+        stack(lods, 1),
+        _array_table(prim.iota(size=counts.dims[0]) * heights, heights, (width,)),
+    )
+
+
+@op(fixed=["lods"])
+def joined_lengths(lods: Value, widths: Value) -> list[Value]:
+    """For each level, the lengths of the sequences in packed LoDs that have these widths and lie side by side."""
+    is_end, before = locate(lengths_to_offsets(widths), lods.dims[1]).place > 0, prim.iota(size=lods.dims[1]) - 1
+    levels = (lods[level] for level in range(require_known(lods.dims[0], "the levels")))
+    return [rows_at(x - rows_at(x, before), true_places(is_end & (x >= 0))) for x in levels]
 
 
 @op()

@@ -126,6 +126,13 @@ SAMPLES = {
             want=packed([[x[0, :, :2].ravel(), x[0, :, 1:].ravel()] for x in IMAGES]),
         )
     ],
+    "joined_lengths": [
+        sample(
+            np.int64([[0, 2, -1, 0, 1], [0, 1, 4, 0, 0]]),
+            np.int64([3, 2]),
+            want=[np.int64([2, 1]), np.int64([1, 3, 0])],
+        )
+    ],
     "lengths_to_offsets": [sample(LENGTHS, want=OFFSETS)],
     "linear_chain_crf": [sample(ROWS, OFFSETS, MOVES, BEST, want=(TOTALS - BEST_SCORES)[:, None])],
     "lod_rank_table": [sample(OFFSETS, want=RANKS)],
@@ -189,6 +196,19 @@ SAMPLES = {
         )
     ],
     "sequences_to_steps": [sample(ROWS, RANKS, want=[BY_TIME.ravel(), np.int64([[0, 3, 2], [6, 2, 2], [10, 1, 2]])])],
+    "split_sequences": [
+        sample(
+            ROWS,
+            [np.int64([0, 1, 3, 4]), OFFSETS],
+            np.int64([2, 1]),
+            want=[
+                ROWS.ravel(),
+                np.int64([[0, 4, 2], [8, 2, 2]]),
+                np.int64([[[0, 1, 3, -1], [0, 3, 3, 4]], [[0, 1, -1, -1], [0, 2, -1, -1]]]),
+                np.int64([[0, 2, 4], [8, 2, 4]]),
+            ],
+        )
+    ],
     "steps_to_sequences": [sample(BY_TIME, RANKS, want=[ROWS, OFFSETS])],
     "unpack_lod": [sample(PACKED_LEVELS, want=LEVELS)],
     "with_lod": [sample(ROWS, [OFFSETS], want=ROWS)],
