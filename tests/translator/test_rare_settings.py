@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import newir
+from json_writer import JsonWriter, tensor
 from legacy_programs import declare, deserialized, run_op, translated
 from legacy_writer import LegacyWriter
 from newir import LoDTensor
@@ -104,3 +105,29 @@ def test_pyramid_hash_drops_rows_in_training():
     assert all(x == [0] or x == [first for first in (19, 47, 10) if first in x] != [] for x in sequences)
     assert np.count_nonzero(np.asarray(got)[:, 0]) / 3000 == pytest.approx(0.75, abs=0.03)
     assert [0] in sequences
+
+
+def test_the_rcond_of_least_squares_may_be_data(tmp_path):
+    writer, x, y = JsonWriter(), np.float32([[4, 0], [0, 0.1], [0, 0]]), random(3, 2)
+    operands = writer.data("x", 3, 2), writer.data("y", 3, 2), writer.data("rcond", 1)
+    solution, _, rank, _ = writer.op("lstsq", *operands, results=[tensor()] * 4, driver="gelsd")
+    model = writer.load(tmp_path, solution, rank)
+    for rcond, want in (1e-3, 2), (0.1, 1):
+        solution, rank = model(x, y, np.float32([rcond]))
+        assert_close(solution, np.linalg.lstsq(x, y, rcond)[0])
+        assert rank == want
+
+
+@pytest.mark.parametrize("mode", ["upscale_in_train", "downgrade_in_infer"])
+@pytest.mark.parametrize("is_test", [False, True])
+def test_the_rate_of_a_fused_dropout_may_be_data(mode, is_test):
+    writer, feed = LegacyWriter(), {"x": np.ones((100, 100), "f"), "y": random(100, 100), "p": np.zeros(1, "f")}
+    declare(writer, feed)
+    writer.op("fused_dropout_add", {"x": "x", "y": "y", "PTensor": "p"}, "sum", p=0.0, mode=mode, is_test=is_test)
+    program, executor = translated(writer), newir.static.Executor()
+    newir.seed(0)
+    for rate in 0.25, 0.75:
+        dropped = executor.run(program, feed | {"p": np.float32([rate])}, ["sum"])[0] - feed["y"]
+        kept, expected = dropped[dropped != 0], 1 if mode == "upscale_in_train" else 1 - rate
+        assert kept.size / dropped.size == pytest.approx(1 if is_test else 1 - rate, abs=0.02)
+        assert_close(kept, np.full_like(kept, expected if is_test else expected / (1 - rate)))
