@@ -186,10 +186,10 @@ def test_a_gradient_op_whose_forward_op_had_other_settings_is_a_gap(tmp_path):
     assert (gap.type, "no forward op" in gap.reason) == ("pd_op.elu_grad", True)
 
 
-def test_tensors_in_one_buffer_are_themselves_but_the_buffer_is_a_gap(tmp_path):
+def test_tensors_in_one_buffer_are_themselves_but_a_buffer_of_unknown_sizes_is_a_gap(tmp_path):
     writer = JsonWriter()
-    listed = {"#": "0.t_vec", "D": [tensor()]}
-    operand = writer.op("0.combine", writer.data("x", 3, 4))
+    listed = {"#": "0.t_vec", "D": [tensor(-1, 4)]}
+    operand = writer.op("0.combine", writer.data("x", -1, 4))
     pieces, whole = writer.op("coalesce_tensor", operand, results=[listed, tensor()], copy_data=True, dtype="float32")
     assert_close(writer.load(tmp_path, writer.op("0.split", pieces))(X)[0], X)
     assert list(writer.load(tmp_path, whole).report.unsupported) == ["pd_op.coalesce_tensor"]
@@ -207,3 +207,80 @@ def test_loss_scaling_keeps_its_scale_and_its_counts():
     writer.op("0.shadow_output", writer.op("0.split", grads), results=[], output_name="unscaled")
     got = training.steps([{"grad": np.float32([x])} for x in (4, 4, 4, np.inf)], ["unscaled", "scale"])
     assert np.squeeze(got).tolist() == [[0.5, 8], [0.5, 16], [0.25, 16], [0, 4]]
+
+
+def test_a_write_to_a_buffer_shows_in_its_pieces(tmp_path):
+    writer, results = JsonWriter(), [{"#": "0.t_vec", "D": [tensor(3, 4), tensor(4, 2)]}, tensor()]
+    operand = writer.op("0.combine", writer.data("x", 3, 4), writer.data("w", 4, 2))
+    pieces, whole = writer.op("coalesce_tensor", operand, results=results, copy_data=True, use_align=False)
+    whole = writer.op("tanh_", whole)
+    got = writer.load(tmp_path, whole, *writer.op("0.split", pieces, results=[tensor()] * 2))(X, W)
+    for result, want in zip(got, [np.append(X, W), X, W], strict=True):
+        assert_close(result, np.tanh(want))
+
+
+def plain_feedforward(x, first, first_bias, second, second_bias):
+    return newir.nn.functional.relu(x @ first + first_bias) @ second + second_bias
+
+
+def plain_attention(x, first, first_bias, second, second_bias):
+    heads = (x @ first.reshape([12, 4]).T + first_bias.flatten()).reshape([2, 3, 3, 2, 2])
+    query, key, value = heads.transpose([2, 0, 3, 1, 4])
+    shares = newir.nn.functional.softmax(query @ key.transpose([0, 1, 3, 2]) * 0.5**0.5)
+    return (shares @ value).transpose([0, 2, 1, 3]).reshape([2, 3, 4]) @ second + second_bias
+
+
+# The shapes of its first layer, its operands, its number of results, and its gradient op's operands and results.
+# A number is a result of the forward op, and - is absent or the gradient of an inner step.
+FUSED_LAYERS = {
+    "feedforward": (
+        plain_feedforward,
+        [(4, 4), (4,)],
+        "x - - w1 b1 w2 b2 pre_scale pre_bias post_scale post_bias",
+        11,
+        "grad x w1 b1 w2 1 2 7 9 10 pre_scale pre_bias 8 3 4 post_scale post_bias 5 6 b2",
+        "x w1 b1 w2 b2 pre_scale pre_bias post_scale post_bias",
+    ),
+    "attention": (
+        plain_attention,
+        [(3, 2, 2, 4), (3, 2, 2)],
+        "x pre_scale pre_bias w1 b1 - - w2 b2 post_scale post_bias",
+        20,
+        "grad x w1 b1 4 - 11 w2 b2 pre_scale pre_bias post_scale post_bias 2 0 1 15 16 17 3 5 6 7 8 9 10 12 13 14",
+        "b1 - - b2 pre_scale pre_bias post_scale post_bias x w1 w2" + " -" * 10,
+    ),
+}
+
+
+@pytest.mark.parametrize("place", ["pre", "post"])
+@pytest.mark.parametrize("name", FUSED_LAYERS)
+def test_the_gradients_of_a_fused_layer_are_those_of_its_plain_ops(name, place):
+    plain, first, operands, count, kept, results = FUSED_LAYERS[name]
+    names = ["x", "w1", "b1", "w2", "b2", f"{place}_scale", f"{place}_bias", "grad"]
+    shapes = [(2, 3, 4), *first, (4, 4), (4,), (4,), (4,), (2, 3, 4)]
+    feed = {key: random(*shape, seed=seed) for seed, (key, shape) in enumerate(zip(names, shapes, strict=True))}
+    writer, rates = (
+        JsonWriter(),
+        ["attn_dropout_rate", "dropout_rate"] if count == 20 else ["dropout1_prob", "dropout2_prob"],
+    )
+    attrs = (
+        dict.fromkeys(rates, 0.0) | {"pre_layer_norm": place == "pre"} | ({} if count == 20 else {"act_method": "relu"})
+    )
+    values = {key: writer.data(key, *x.shape) for key, x in feed.items()}
+    made = writer.op(
+        f"fused_{name}", *(values.get(x, 0) for x in operands.split()), results=[tensor()] * count, **attrs
+    )
+    values |= {str(number): value for number, value in enumerate(made)}
+    types = [tensor() if x in (*names, "-") else UNWANTED for x in results.split()]
+    grads = writer.op(f"fused_{name}_grad", *(values.get(x, 0) for x in kept.split()), results=types, **attrs)
+    got = computed(writer, *(grads[results.split().index(key)] for key in names[:-1]), **feed)
+
+    *sources, grad = (newir.to_tensor(x, stop_gradient=False) for x in feed.values())
+    (x, *weights, scale, bias), norm = sources, newir.nn.functional.layer_norm
+    y = (
+        x + plain(norm(x, [4], scale, bias), *weights)
+        if place == "pre"
+        else norm(x + plain(x, *weights), [4], scale, bias)
+    )
+    for pair in zip(got, newir.grad(y, sources, grad), strict=True):
+        assert_close(*pair)

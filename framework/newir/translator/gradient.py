@@ -72,6 +72,8 @@ def differentiate_forward_op(op: LegacyOp) -> Outputs:
         forward = _transcribe_forward_op(op, list(wanted), list(given))
     else:
         op.ignore(*op._attrs)  # they are the forward op's
+        # A fused op also lists the gradients of its inner steps, which nothing reads.
+        wanted = {x: names for x, names in wanted.items() if x in forward.inputs or not op._used.isdisjoint(names)}
 
     seeds: list[tuple[Value, Value]] = []
     for slot, grads in given.items():

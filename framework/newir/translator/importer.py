@@ -11,8 +11,11 @@ from newir.formats.custom_ops import UNDECLARED_WRITES
 from newir.formats.legacy import GRAD, NO_VARIABLE, LegacyProgram, OpDesc, VarDesc, names_in, walk
 from newir.ops.io import DATA, FETCH, declared_type
 from newir.translator.gradient import find_transcriber
+from newir.translator.gradient_roles import with_needed_operands
+from newir.translator.json_arms import with_forward_ops_in_arms
 from newir.translator.json_pairing import JsonPairing, is_json_gradient
 from newir.translator.pairing import as_gradient_op, find_forward_ops, without_grad
+from newir.translator.shared_buffers import with_shared_buffers
 from newir.translator.variables import CONTROL_SLOTS, access_of_op, is_idle
 from newir_core.ir import PARAMETER, Builder, Dialect, Operation, Program, TensorType, Value
 from newir_core.ir.origin import LegacyOrigin
@@ -75,7 +78,10 @@ class Importer:
             return stage, column if stage != 1 and isinstance(column, int) else 0
 
         ops = [as_gradient_op(op) for op in sorted(ops, key=order) if not (self._is_nested and is_idle(op))]
-        ops = ops if self._is_nested else list(map(_with_all_writes, ops))
+        if not self._is_nested:
+            ops = with_shared_buffers(list(map(_with_all_writes, ops)), self._legacy.variables)
+            ops = with_forward_ops_in_arms(ops, self._legacy.variables)
+        ops = list(map(with_needed_operands, ops))
         pairs = find_forward_ops(op for op in ops if not op.type.startswith("pd_op."))
         if any(map(is_json_gradient, ops)):
             pairing = JsonPairing(self._legacy.variables)

@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from newir.formats.legacy import GRAD, NO_VARIABLE, OpDesc, VarDesc, names_in
 from newir.translator.harmless import is_harmless
+from newir.translator.pairing import is_higher_gradient
 from newir.translator.registry import TRANSCRIBERS
 
 _Slots: TypeAlias = dict[str, list[str]]
@@ -30,7 +31,9 @@ _OPERANDS = {
     "eigh": "y0 y1 g0 g1",
     "eigvalsh": "y1 g0",
     "einsum": "y2 y1 g0",
+    "fused_attention": "g19 x0 x3 x4 y4 x6 y11 x7 x8 x1 x2 x9 x10 y2 y0 y1 y15 y16 y17 y3",
     "fused_dropout_add": "y1 g0",
+    "fused_feedforward": "g0 x0 x3 x4 x5 y1 y2 y7",
     "fused_rotary_position_embedding": "x3 x4 x5 g0 g1 g2",
     "gru": "x0 x1 x2 x3 y0 y1 y2 y3 g3",
     "gru_unit": "x0 x1 x2 x3 y0 y1 g2",
@@ -49,10 +52,13 @@ _OPERANDS = {
     "slogdet_v2": "x0 y0 y1 g0 g1",
     "svd": "x0 y0 y2 y1 g0 g2 g1",
 }
-# The operands that the results are the gradients of, where those are not the first ones in order.
+# The operands that the results are the gradients of, where those are not the first ones in order. A _ is the gradient
+# of a step inside the op, which only its kernel needs.
 _SOURCES = {
     "batch_norm": "0 3 4",
     "embedding": "1",
+    "fused_attention": "4 _ _ 8 1 2 9 10 0 3 7",
+    "fused_feedforward": "0 3 4 5 6 7 8 9 10",
     "fused_rms_norm_quant": "0 3 4",
     "gammaincc": "1",
     "hsigmoid_loss": "0 2 3",
@@ -65,8 +71,6 @@ _SOURCES = {
     "scatter_nd_add": "0 2",
     "where": "1 2",
 }
-# Their results come in an order of their own. Paddle has no kernel for them on a CPU, to check one against.
-_UNKNOWN = ("fused_attention", "fused_feedforward")
 _ALIASES = {"embedding_sparse": "embedding", "sync_batch_norm": "batch_norm"}
 _CONSTANTS = ("pd_op.full", "pd_op.full_int_array")
 
@@ -78,7 +82,9 @@ def _family(type: str) -> str:
 
 
 def is_json_gradient(op: OpDesc) -> bool:
-    return op.type.startswith("pd_op.") and op.type.removesuffix("_").endswith("_grad")
+    return (
+        op.type.startswith("pd_op.") and op.type.removesuffix("_").endswith("_grad") and not is_higher_gradient(op.type)
+    )
 
 
 class JsonPairing:
@@ -97,14 +103,18 @@ class JsonPairing:
         if not is_json_gradient(op):
             self._note(op, family)
             return op
-        if family in _UNKNOWN or (op.type in TRANSCRIBERS and family not in _OPERANDS):
+        if op.type in TRANSCRIBERS and family not in _OPERANDS:
             return op
         best = max(self._matches(op, family), key=lambda match: self._merit(*match), default=None)
         if best is None:
             return op
         forward, seeds = best
-        sources = _SOURCES[family].split() if family in _SOURCES else op.outputs
-        wanted = {slot + GRAD: names for slot, names in zip(sources, op.outputs.values(), strict=False) if names}
+        sources = dict(zip(op.outputs, _SOURCES[family].split() if family in _SOURCES else op.outputs, strict=False))
+        wanted = {
+            f"inner {place}" if sources.get(place, "_") == "_" else sources[place] + GRAD: names
+            for place, names in op.outputs.items()
+            if names
+        }
         inputs = {slot + GRAD: names for slot, names in seeds.items()}
         paired = replace(op, type=forward.type.removesuffix("_") + "_grad", inputs=inputs, outputs=wanted)
         self.forward_ops[paired] = forward

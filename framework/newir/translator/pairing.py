@@ -1,10 +1,12 @@
 """Finds the forward op of each gradient op. Files do not say, but the names of the variables do."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from newir.formats.legacy import GRAD, NO_VARIABLE, OpDesc
 
+_LATER_PASS = re.compile("^(grad/)+")
 _QUANTIZERS = (
     "fake_channel_wise_quantize_dequantize_abs_max",
     "fake_quantize_dequantize_abs_max",
@@ -18,14 +20,23 @@ _IRREGULAR = {
 }
 
 
+def is_higher_gradient(type: str) -> bool:
+    return type.removesuffix("_").endswith(("_grad_grad", "_double_grad", "_triple_grad"))
+
+
 def forward_types(type: str) -> tuple[str, ...]:
-    """The types of op that this type can be the gradient of."""
+    """The types of op that this type can be the first gradient of."""
+    if is_higher_gradient(type):
+        return ()
     return _IRREGULAR.get(type) or ((type.removesuffix("_grad"),) if type.endswith("_grad") else ())
 
 
 def without_grad(name: str) -> str:
-    """The variable or the slot that a gradient belongs to, such as x for x@GRAD@RENAME@1."""
-    return name.partition(GRAD)[0]
+    """The variable or the slot that a gradient belongs to, such as x for x@GRAD@RENAME@1.
+
+    Where the name is taken, a later backward pass puts grad/ before it.
+    """
+    return _LATER_PASS.sub("", name.partition(GRAD)[0]) if GRAD in name else name
 
 
 def as_gradient_op(op: OpDesc) -> OpDesc:

@@ -147,7 +147,7 @@ def average_accumulates(op: LegacyOp) -> Outputs:
 
 @transcribes("coalesce_tensor")
 def coalesce_tensor(op: LegacyOp) -> Outputs:
-    """It moves tensors into one buffer, as for a recurrent layer. An op on that whole buffer makes it a gap."""
+    """It moves tensors into one buffer, as for a recurrent layer. `shared_buffers` is for a buffer that is used."""
     enforce(op.attr("copy_data") and not op.attr("set_constant", False), UnsupportedError, "it does not keep the data")
     op.ignore("dtype", "constant", "persist_output", "check_name", "use_align", "align_size", "size_of_dtype")
     op.ignore("user_defined_size_of_dtype", "concated_shapes", "concated_ranks")
