@@ -16,7 +16,7 @@ from newir.translator.pairing import without_grad
 from newir.translator.registry import ARRAY_TRANSCRIBERS, OpTranscriber, by_slot
 from newir.translator.report import Gap, Transcription
 from newir.translator.variables import CONTROL_SLOTS
-from newir_core.ir import Expr, Operation, Outcome, Rewriter, Value, apply_rules, rewrites
+from newir_core.ir import Operation, Outcome, Rewriter, Value, apply_rules, rewrites
 from newir_core.ir.rewrite import is_dead
 from newir_core.utils.errors import Error, UnsupportedError, enforce
 
@@ -51,7 +51,6 @@ class BlockTranslator:
         self.gaps: list[Gap] = []
         self.key: Value | None = None
         self.final: dict[str, Value | None] = {}  # what the ops have last written to each variable
-        self.chosen_sizes: set[Expr] = set()  # those that follow from axes that are data, and so may be a 1
         self._first_key, self._flowing = first_key, flowing
         self._gradient_ops: dict[OpDesc, OpDesc] = {}
         self._forwards: dict[OpDesc, Forward] = {}

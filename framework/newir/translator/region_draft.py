@@ -28,7 +28,6 @@ class RegionDraft:
         self._translator = BlockTranslator(
             self._outer.legacy, self._importer, self._numbers_in, self.first_key, self._outer.flowing_in(op._described)
         )
-        self._translator.chosen_sizes = self._outer.chosen_sizes
         self.captured: dict[Value, Value] = {}
         self._originals: dict[Value, Value] = {}
         self._own_inputs: list[Value] = []
