@@ -7,41 +7,24 @@ import pytest
 import newir
 from json_writer import JsonWriter, tensor
 from legacy_programs import run_op
+from newir.formats.custom_ops import GENERATION_OPS
+from serving_cases import (
+    ANGLES,
+    ATTRS,
+    EMPTY,
+    STEP,
+    TABLES,
+    TOKENS,
+    attention,
+    batch,
+    blend,
+    declared,
+    heads_of,
+    in_place,
+)
 from support import assert_close, random
 
 f32, i32 = np.float32, np.int32
-TOKENS, TABLES = random(3, 6, 64), i32([[4, 0, 2], [5, -1, -1], [1, 3, -1], [-1] * 3])
-EMPTY, ANGLES = np.full((6, 2, 2, 8), np.nan, f32), np.arange(6)[:, None] * 50.0 ** (-np.arange(4) / 4)
-ATTRS = {"compute_type": "fp16", "cache_quant_type": "none", "use_neox_rotary_style": False, "causal": True}
-
-
-def heads_of(tokens, by_halves=None):
-    """Four of queries, two of keys and two of values. A pair of features turns as a complex number."""
-    x = np.float64(tokens).reshape(len(tokens), 8, -1)
-    if by_halves is not None:
-        real, imaginary = (slice(4), slice(4, 8)) if by_halves else (slice(0, 8, 2), slice(1, 8, 2))
-        turned = (x[:, :6, real] + 1j * x[:, :6, imaginary]) * np.exp(1j * ANGLES[: len(x), None])
-        x[:, :6, real], x[:, :6, imaginary] = turned.real, turned.imag
-    return x
-
-
-def blend(query, key, value, scale, causal=True):
-    key, value = (x.repeat(query.shape[1] // x.shape[1], 1) for x in (key, value))
-    powers = np.exp(np.einsum("qhd,khd->hqk", np.float64(query), key) * scale)
-    powers = np.tril(powers, len(key) - len(query)) if causal else powers
-    return f32(np.einsum("hqk,khd->qhd", powers / powers.sum(2, keepdims=True), value).reshape(len(query), -1))
-
-
-def attention(heads, scale=None, causal=True):
-    return blend(heads[:, :4], heads[:, 4:6], heads[:, 6:], scale or heads.shape[2] ** -0.5, causal)
-
-
-def batch(cached, counts, prompts, pools=(EMPTY, EMPTY), tokens=TOKENS):
-    """The lengths have room for one more sequence than the step has."""
-    inputs = {"qkv": np.concatenate([x[n : n + m] for x, n, m in zip(tokens, cached, counts, strict=True)])}
-    inputs |= {"seq_lens_encoder": i32([*prompts, 0])[:, None], "seq_lens_decoder": i32([*cached, 0])[:, None]}
-    inputs |= {"seq_lens_this_time": i32(counts)[:, None], "block_tables": TABLES}
-    return inputs | {"key_cache": pools[0], "value_cache": pools[1]}
 
 
 def run(inputs, optional=None, **attrs):
@@ -158,3 +141,65 @@ def test_flash_attention_over_packed_sequences(tmp_path, causal):
     )
     with pytest.raises(newir.Error, match="offsets"):
         model(query, key, value, i32([0, 2, 2, 5]), i32([0, 4, 4, 9]))
+
+
+def test_appended_attention_with_unknown_sizes_writes_the_caches_in_place(tmp_path):
+    writer, feed = JsonWriter(), {"key_cache": EMPTY, "value_cache": EMPTY}
+    caches = declared(writer, feed)
+    for step, inputs in enumerate([batch([0, 0, 0], [2, 1, 0], [2, 1, 0]), batch([2, 1, 0], [1, 1, 0], [0, 0, 0])]):
+        named = {f"{slot}{step}": x for slot, x in inputs.items() if slot not in caches}
+        given, feed = {name[:-1]: x for name, x in declared(writer, named).items()} | caches, feed | named
+        operands = (given.get(slot, 0) for slot in GENERATION_OPS["append_attention"].inputs.split())
+        y, *_ = writer.op("3.append_attention_", *operands, results=[tensor()] * 4, **ATTRS)
+    (got,) = writer.load(tmp_path, y)(*feed.values())
+    assert_close(got, np.stack([attention(heads_of(TOKENS[0]))[2], attention(heads_of(TOKENS[1]))[1]]))
+
+
+@pytest.mark.parametrize("by_halves", [True, False])
+def test_tokens_are_turned_by_their_positions(tmp_path, by_halves):
+    inputs = STEP | {"position_ids": np.zeros(5, i32), "mask_encoder_batch": np.zeros((5, 1), i32)}
+    got = in_place(tmp_path, "get_position_ids_and_mask_encoder_batch", inputs)(inputs)
+    places, angles = got["position_ids"], random(7, 2)
+    assert (places.tolist(), got["mask_encoder_batch"].ravel().tolist()) == ([0, 1, 2, 5, 6], [1, 1, 1, 0, 0])
+    inputs = {"query": random(5, 3, 6), "key": random(5, 6), "position_ids": places}
+    inputs["cos_sin_cache"] = np.hstack([np.cos(angles), np.sin(angles)])
+    got = in_place(tmp_path, "fused_rotary_position_encoding", inputs, head_size=6, is_neox=by_halves)(inputs)
+    real, imaginary = ([0, 1], [2, 3]) if by_halves else ([0, 2], [1, 3])
+    for slot in "query", "key":
+        want = inputs[slot].reshape(5, -1, 6).copy()
+        turned = (want[..., real] + 1j * want[..., imaginary]) * np.exp(1j * angles[places, None])
+        want[..., real], want[..., imaginary] = turned.real, turned.imag
+        assert_close(got[slot], want.reshape(inputs[slot].shape))
+
+
+@pytest.mark.parametrize("operands", [34, 35])
+def test_latents_are_cached_and_later_tokens_attend_to_them(tmp_path, operands):
+    latents, query, pool = random(8, 1, 8), random(5, 3, 8), np.full((6, 1, 4, 8), np.nan, f32)
+    pool[1, 0], pool[3, 0, 0] = latents[:4, 0], latents[4, 0]
+    new = np.concatenate([random(3, 1, 8), latents[5:7]])
+    inputs = {"kv_nope": new[:, 0, :6], "kv_pe": new[..., 6:], "block_tables": TABLES}
+    inputs |= {"padding_offsets": i32([0, 0, 0, 5, 5])}
+    for type, own, other in ("prefill", "encoder", "decoder"), ("decode", "decoder", "encoder"):
+        given = inputs | {"seq_lens": STEP[f"seq_lens_{own}"], f"seq_lens_{other}": STEP[f"seq_lens_{other}"]}
+        given["kv_cache"] = pool
+        pool = in_place(tmp_path, f"{type}_mla_write_cache", given, max_seq_len=4)(given)["kv_cache"]
+        assert np.isnan(pool[3, 0, 1:]).all() == (type == "prefill")
+    assert_close(pool[4, 0, :3], new[:3, 0])
+    writer, feed = JsonWriter(), {"query": query.reshape(5, 24), "pool": pool, "tables": TABLES} | STEP
+    x, cache, tables, brought, prompt, cached = declared(writer, feed).values()
+    given = [x, cache, cache, prompt, cached, brought, *[brought] * 3, tables, *[brought] * (operands - 21), *[0] * 11]
+    y = writer.op("3.multi_head_latent_attention", *given, nope_size=6, softmax_scale=0.3, causal=True)
+    want = blend(query[3:], latents[:7], latents[:7, :, :6], 0.3)
+    assert_close(writer.load(tmp_path, y)(*feed.values())[0], np.concatenate([np.zeros((3, 18), f32), want]))
+
+
+def test_one_model_in_bfloat16_takes_a_prompt_a_lone_token_and_nothing(tmp_path):
+    writer, tokens = JsonWriter(), TOKENS[0].astype(ml_dtypes.bfloat16)
+    pools, want = [EMPTY.astype(tokens.dtype)] * 2, attention(heads_of(tokens)).astype(tokens.dtype)
+    given = declared(writer, batch([0], [1], [1], pools, [tokens]))
+    operands = (given.get(slot, 0) for slot in GENERATION_OPS["append_attention"].inputs.split())
+    y, _, *caches = writer.op("3.append_attention_", *operands, results=[tensor()] * 4, **ATTRS)
+    model = writer.load(tmp_path, y, *caches)
+    for cached, count, prompt in (0, 5, 5), (5, 1, 0), (0, 0, 0):
+        got, *pools = model(*batch([cached], [count], [prompt], pools, [tokens]).values())
+        assert_close(got, want[cached : cached + count])

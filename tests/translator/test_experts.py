@@ -39,6 +39,14 @@ def test_a_whole_mixture(is_normalized):
         run_op("fused_moe", inputs, "out", group_moe=True)
 
 
+def test_a_whole_mixture_in_json(tmp_path):
+    writer, powers = JsonWriter(), np.exp(X @ GATE)
+    first, first_bias, second, second_bias = (writer.parameter(*pair) for pair in LAYERS.items())
+    operands = writer.data("x", -1, 8), writer.parameter("gate", GATE), first, 0, first_bias, second, 0, second_bias
+    (got,) = writer.load(tmp_path, writer.op("fused_moe", *operands, moe_topk=2, norm_topk_prob=True))(X)
+    assert_close(got, mixture(X, powers, True))
+
+
 @pytest.mark.parametrize("prefix", ["moe_", "3.moe_expert_"])
 def test_the_three_steps_for_any_number_of_tokens(tmp_path, prefix):
     writer = JsonWriter()

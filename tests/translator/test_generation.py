@@ -7,6 +7,7 @@ import newir
 from json_writer import JsonWriter, tensor
 from legacy_programs import declare, deserialized, run_op
 from legacy_writer import LegacyWriter
+from serving_cases import in_place
 from support import assert_close, random
 
 f32, i32, i64 = np.float32, np.int32, np.int64
@@ -147,3 +148,20 @@ def test_a_sequence_stops_at_any_end_token():
     inputs |= {"seq_lens": LENGTHS, "next_tokens": i64([[1]] * 3)}
     got = run_op("set_stop_value_multi_ends_v2", inputs, "topk_ids_out next_tokens_out")
     assert listed(got) == [[[5], [-1], [9]], [[5], [1], [9]]]
+
+
+@pytest.mark.parametrize("slopes", [None, f32([0.5, 0.25])])
+def test_a_mask_opens_at_each_length(tmp_path, slopes):
+    type, heads = ("set_mask_value", 1) if slopes is None else ("set_alibi_mask_value", 2)
+    inputs = {
+        "input_data": np.zeros((3, heads, 1, 4), f32),
+        "stop_flags": i32([[0], [1]]) > 0,
+        "seq_lens": i32([[3], [1]]),
+    }
+    inputs |= {} if slopes is None else {"alibi_slopes": slopes, "tgt_pos": i64([[2], [8]])}
+    run, want = in_place(tmp_path, type, inputs), np.zeros((3, heads, 1, 4), f32)
+    want[[0, 1], :, 0, [3, 1]] = 1 if slopes is None else inputs["tgt_pos"] * slopes
+    assert_close(run(inputs)["input_data"], want)
+    assert_close(run_op(type, inputs, "sequence_lengths"), i32([[3], [0]]))
+    with pytest.raises(newir.OutOfRangeError):
+        run(inputs | {"seq_lens": i32([[4], [1]])})

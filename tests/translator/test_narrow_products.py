@@ -9,6 +9,7 @@ import pytest
 import newir
 from json_writer import JsonWriter, tensor
 from legacy_programs import run_op
+from serving_cases import in_place
 from support import assert_close, random
 
 f16, f32, f8 = np.float16, np.float32, np.dtype(ml_dtypes.float8_e4m3fn)
@@ -39,10 +40,10 @@ def test_an_int8_layer_sums_exactly_in_either_form(tmp_path):
     writer, scales = JsonWriter(), f32([1, 2, 4])
     x, y = writer.data("x", -1, 4096), writer.parameter("y", levels[2:], "i8")
     x = writer.op("3.quant_int8", x, 0, 0, scale=1 / 127, round_type=0, max_bound=127.0, min_bound=-127.0)
-    sums, factors = np.int32(levels[:2]) @ np.int32(levels[2:]).T, writer.parameter("s", scales)
-    apart = writer.op("3.dequant_int8", writer.parameter("sums", sums, "i32"), factors, dtype="float32")
+    sums, factors = writer.op("matmul", x, y, transpose_x=False, transpose_y=True), writer.parameter("s", scales)
+    apart = writer.op("3.dequant_int8", sums, factors, dtype="float32")
     model = writer.load(tmp_path, apart, writer.op("3.gemm_dequant", x, y, factors, out_dtype="float32"))
-    np.testing.assert_equal(model(f32(levels[:2])), [f32(sums) * scales] * 2)
+    np.testing.assert_equal(model(f32(levels[:2])), [f32(np.int64(levels[:2]) @ np.int64(levels[2:]).T) * scales] * 2)
 
 
 @pytest.mark.parametrize(
@@ -97,3 +98,20 @@ def test_casts_and_fused_steps_give_float8():
     assert_same_float8(run_op("cast", {"X": x}, in_dtype=5, out_dtype=32), x)
     attrs = {"act_method": "relu", "quant_scale": 1 / 256, "quant_max_bound": 448.0, "quant_min_bound": -448.0}
     assert_same_float8(run_op("fused_bias_act", {"x": x}, "out", **attrs), np.maximum(x, 0) * 1.75)
+
+
+def test_an_int8_cache_gets_a_scale_for_each_head(tmp_path):
+    given, old = np.float16(random(2, 2, 3, 4, 16)), np.ones((2, 3, 3, 5, 16), "uint8")
+    slots = ["k_quant_scales", "v_quant_scales", "q_dequant_scales", "v_dequant_scales"]
+    inputs = {"input_k": given[0], "input_v": given[1], "cache_kv": old} | dict.fromkeys(slots, np.ones((3, 3), f32))
+    got, want = in_place(tmp_path, "write_int8_cache_kv", inputs)(inputs), old.copy()
+    scales = 127 / f32(np.abs(given).max((3, 4)))
+    scaled = np.float64(f32(given) * scales[..., None, None])
+    keys, values = np.trunc(scaled + np.copysign(0.5, scaled)) + 128
+    want[0].reshape(3, 3, 2, 5, 8)[:2, :, :, :4] = keys.reshape(2, 3, 4, 2, 8).swapaxes(2, 3)
+    want[1, :2, :, :4] = values
+    assert_close(got["cache_kv"], want)
+    for slot, x in zip(slots, [*scales, *(1 / scales)], strict=True):
+        assert_close(got[slot], np.vstack([x, np.ones(3, f32)]))
+    with pytest.raises(newir.OutOfRangeError):
+        run_op("write_int8_cache_kv", inputs | {"cache_kv": old[:, :, :, :3]}, "cache_kv_out")

@@ -41,8 +41,8 @@ def _stated_type(variable: VarDesc) -> TensorType:
 def _with_all_writes(op: OpDesc) -> OpDesc:
     """The op and those in its blocks, with an output for each input that they change."""
     if op.type in UNDECLARED_WRITES:
-        output, input = UNDECLARED_WRITES[op.type]
-        return replace(op, outputs=op.outputs | {output: op.inputs.get(input, [])})
+        hidden = {output: op.inputs.get(input, []) for output, input in UNDECLARED_WRITES[op.type].items()}
+        return replace(op, outputs=op.outputs | hidden)
     if op.blocks and any(nested.type in UNDECLARED_WRITES for nested in walk([op])):
         return replace(op, blocks=[replace(block, ops=list(map(_with_all_writes, block.ops))) for block in op.blocks])
     return op

@@ -3,9 +3,9 @@
 from newir import _C_ops as ops
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
-from newir.translator.table import Respelling, renames, respells
+from newir.translator.table import Respelling, respells
 from newir.translator.transcribers.block_pools import ZERO_LEVEL, PackedTokens, in_order, written
-from newir.translator.transcribers.custom_ops import by_plain_slots
+from newir.translator.transcribers.custom_ops import generation_op
 from newir.translator.transcribers.decoder_stack import Cache
 from newir.translator.transcribers.language_models import COMPUTE_DTYPES, counting, finished, rotated, widened
 from newir.translator.transcribers.prompt_packing import first_integers, integers
@@ -95,6 +95,7 @@ def _compute_dtype(op: LegacyOp) -> DType:
     return given if given.kind == "f" else COMPUTE_DTYPES[stated]
 
 
+@generation_op("append_attention")
 def append_attention(op: LegacyOp) -> Outputs:
     """The bias counts only with `qkv_out_scales`, and the shifts and smooths only for a result in int8."""
     op.ignore("qkv_bias", "out_linear_shifts", "out_linear_smooths")
@@ -131,5 +132,4 @@ def packed_attention(op: LegacyOp) -> Outputs:
 
 
 _PACKED_SLOTS = "q k v cu_seqlens_q cu_seqlens_k fixed_seed_offset attn_mask max_seqlen_q max_seqlen_k"
-renames({"append_attention": by_plain_slots(append_attention)})
 respells({"flash_attn_unpadded": Respelling("flash_attn_unpadded", _PACKED_SLOTS, outputs="out")})

@@ -11,7 +11,7 @@ from newir.translator.table import Respelling, renames
 T = TypeVar("T", bound=OpTranscriber)
 
 
-def by_plain_slots(transcriber: OpTranscriber) -> OpTranscriber:
+def _by_plain_slots(transcriber: OpTranscriber) -> OpTranscriber:
     """In protobuf, the slot of an input that may be absent has a suffix."""
 
     def transcribe(op: LegacyOp) -> Outputs:
@@ -27,7 +27,7 @@ def custom_op(type: str, inputs: str, outputs: str, is_in_place: bool = False) -
 
     def register(transcriber: T) -> T:
         row = Respelling(type, inputs, outputs=outputs, transcriber=transcriber)
-        renames({type: by_plain_slots(transcriber), f"custom_op.{type}{'_' * is_in_place}": row})
+        renames({type: _by_plain_slots(transcriber), f"custom_op.{type}{'_' * is_in_place}": row})
         return transcriber
 
     return register
@@ -38,8 +38,8 @@ def generation_op(*types: str) -> Callable[[T], T]:
 
     def register(transcriber: T) -> T:
         for type in types:
-            inputs, outputs, written = GENERATION_OPS[type]
-            custom_op(type, inputs, outputs, bool(written))(transcriber)
+            slots = GENERATION_OPS[type]
+            custom_op(type, slots.inputs, " ".join(slots.all_outputs), bool(slots.written))(transcriber)
         return transcriber
 
     return register

@@ -6,14 +6,16 @@ from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.settings import dtype_of
 from newir.translator.table import Respelling, respells
-from newir.translator.transcribers.custom_ops import custom_op
+from newir.translator.transcribers.block_pools import ZERO_LEVEL
+from newir.translator.transcribers.custom_ops import custom_op, generation_op
 from newir.translator.transcribers.epilogues import activated
 from newir.translator.transcribers.language_models import FLOAT8_BOUND, counting, quantized, widened
+from newir.translator.transcribers.sequence_state import updated
 from newir_core.ir import Value
 from newir_core.ir.types import float8_e4m3fn, int8, int32
 from newir_core.utils.errors import DTypeError, UnsupportedError, enforce
 
-_BLOCK, _LEAST_RANGE = 128, 1e-6
+_BLOCK, _LEAST_RANGE, _STRIP_BYTES = 128, 1e-6, 16
 _GATES = {"": "silu", "swiglu": "silu", "geglu": "gelu_tanh"}
 
 
@@ -34,6 +36,32 @@ def from_levels(op: LegacyOp) -> Value:
 def product_of_levels(op: LegacyOp) -> Value:
     sums = ops.matmul(ops.cast(op.input("x"), int32), ops.cast(op.input("y"), int32), False, True)
     return ops.cast(widened(sums) * ops.flatten(op.input("scale")), dtype_of(op.attr("out_dtype")))
+
+
+def _over_start(old: Value, new: Value, axis: int) -> Value:
+    """With `new` at the start of the first axis and of another. What does not fit is an error."""
+    order = [0, axis, *(n for n in range(1, old.ndim) if n != axis)]
+    indices = [ops.gather(counting(old.dims[n]), counting(new.dims[n])) for n in (0, axis)]
+    whole = ops.index_put(ops.transpose(old, order), [indices[0][:, None], indices[1]], ops.transpose(new, order))
+    return ops.transpose(whole, [order.index(n) for n in range(old.ndim)])
+
+
+@generation_op("write_int8_cache_kv")
+def fill_int8_cache(op: LegacyOp) -> Outputs:
+    """Each head of each sequence gets its own scale. A strip of keys has as many features as 16 bytes of the input."""
+    cache, (keys, values) = op.input("cache_kv"), (op.input(f"input_{name}") for name in "kv")
+    scales = [127 / widened(ops.max(ops.abs(x), [2, 3], True)) for x in (keys, values)]
+    key_levels, value_levels = (
+        ops.cast(ops.hardtanh(ops.round_away(widened(x) * scale), -127.0, 127.0) + ZERO_LEVEL, cache.dtype)
+        for x, scale in zip((keys, values), scales, strict=True)
+    )
+    (_, batch, heads, places, width), strip = cache.dims, _STRIP_BYTES // keys.dtype.itemsize
+    strips = ops.transpose(ops.reshape(key_levels, [*keys.dims[:3], width // strip, strip]), [0, 1, 3, 2, 4])
+    strips = _over_start(ops.reshape(cache[0], [batch, heads, width // strip, places, strip]), strips, 3)
+    stored = ops.stack([ops.reshape(strips, cache.dims[1:]), _over_start(cache[1], value_levels, 2)])
+    k, v = map(ops.flatten, scales)
+    changed = updated(op, k_quant_scales=k, v_quant_scales=v, q_dequant_scales=1 / k, v_dequant_scales=1 / v)
+    return changed | {"cache_kv_out": stored}
 
 
 def _float8(op: LegacyOp, slot: str) -> Value:

@@ -73,6 +73,13 @@ def matmul(op: LegacyOp) -> Value:
     return result if alpha == 1 else ops.multiply(result, alpha)
 
 
+@transcribes("matmul_v2")
+def matmul_v2(op: LegacyOp) -> Value:
+    """A product of int8 is summed in int32."""
+    x, y = (ops.cast(z, "int32") if z.dtype.name == "int8" else z for z in map(op.input, "XY"))
+    return ops.matmul(x, y, bool(op.attr("trans_x", False)), bool(op.attr("trans_y", False)))
+
+
 @transcribes("addmm")
 def addmm(op: LegacyOp) -> Value:
     return ops.addmm(op.input("Input"), op.input("X"), op.input("Y"), op.attr("Beta", 1.0), op.attr("Alpha", 1.0))
@@ -169,18 +176,18 @@ renames(
     {
         "bilinear_tensor_product": Renaming("bilinear", "X Y Weight Bias"),
         "determinant": Renaming("det", "Input"),
-        "matmul_v2": Renaming("matmul", "X Y", {"transpose_x": "trans_x", "transpose_y": "trans_y"}),
         "slogdeterminant": Calling(decomposition.slogdet, "Input"),
     }
 )
 respells(
     {
-        **{name: Renaming(name, "0 1 2 3") for name in ("bilinear", "det", "matmul", "svdvals")},
+        **{name: Renaming(name, "0 1 2 3") for name in ("bilinear", "det", "svdvals")},
         "addmm": Respelling("addmm", "Input X Y", {"alpha": "Alpha", "beta": "Beta"}),
         "baddbmm": Calling(products.baddbmm, "0 1 2", "alpha beta"),
         "batch_fc": Respelling("batch_fc", "Input W Bias"),
         "cross": Respelling("cross", "X Y", {"axis": "dim"}),
         "eigvalsh": Respelling("eigvalsh", attrs={"uplo": "UPLO"}, outputs="Eigenvalues Eigenvectors"),
+        "matmul": Respelling("matmul_v2", "X Y", {"transpose_x": "trans_x", "transpose_y": "trans_y"}),
         "legacy_matmul": Respelling("matmul", "X Y", {"transpose_x": "transpose_X", "transpose_y": "transpose_Y"}),
         "lstsq": Respelling("lstsq", "X Y rcond", outputs=_LEAST_SQUARES),
         "lu_solve": Calling(decomposition.lu_solve, "0 1 2", "trans"),

@@ -18,14 +18,14 @@ from newir_core.utils.errors import UnsupportedError, enforce
 _UNIFORM, _LOG_UNIFORM, _CUSTOM = range(3)
 
 
-def _fractions(key: Value, dims: Dims) -> Value:
+def fractions_of(key: Value, dims: Dims) -> Value:
     return ops.uniform(key, ops.full((), 0, float64), ops.full((), 1, float64), dims, float64)
 
 
 def _noise_classes(op: LegacyOp, sampler: int, classes: int, dims: Dims) -> Value:
     if chosen := op.attr("custom_neg_classes", []):
         return ops.expand(ops.assign_value([1, len(chosen)], int64, chosen), dims)
-    fractions = _fractions(key_of(op), dims)
+    fractions = fractions_of(key_of(op), dims)
     if sampler == _CUSTOM:
         bounds = ops.cumsum(ops.cast(ops.flatten(op.input("CustomDistProbs")), float64))
         return ops.searchsorted(bounds[:-1], fractions * bounds[-1], False, True)
@@ -73,7 +73,7 @@ def tree_samples(op: LegacyOp) -> Outputs:
     for layer, (count, (start, end)) in enumerate(zip(counts, pairwise(bounds), strict=True)):
         enforce(count < end - start, UnsupportedError, "it wants {} other nodes of {}", count, end - start)
         own, rivals, key = paths[:, layer : layer + 1], nodes[start:end], ops.advance_key(key)
-        lots = ops.where(own == rivals, -1, _fractions(key, (items, end - start)))
+        lots = ops.where(own == rivals, -1, fractions_of(key, (items, end - start)))
         others = [ops.index_get(rivals, [ops.topk(lots, count)[1]])] if count else []
         for x, is_own in [(own, True)] * has_own + [(x, False) for x in others]:
             masks.append(ops.expand(own != 0, x.dims))
@@ -102,7 +102,7 @@ def nucleus_sample(op: LegacyOp) -> Outputs:
 def _drawn_ranks(op: LegacyOp, shares: Value, reach: Value, seed: int | None) -> Value:
     """For each row, where its running sum passes a point that is drawn below `reach`."""
     key = op.random_key() if seed is None else ops.full((), seed, int64)
-    goals = _fractions(key, reach.dims) * ops.cast(reach, float64)
+    goals = fractions_of(key, reach.dims) * ops.cast(reach, float64)
     return ops.sum(ops.cumsum(ops.cast(shares, float64))[:, :-1] < goals, [1], int64, True)
 
 
