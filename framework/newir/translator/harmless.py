@@ -10,6 +10,7 @@ _ALWAYS = frozenset(
     use_cudnn use_mkldnn use_onednn use_quantizer mkldnn_data_type onednn_data_type exhaustive_search workspace_size_MB
     grad_merge_cond_name is_test fuse_brelu_threshold force_fp32_output inplace
     with_quant_attr input_threshold out_threshold skip_quant quantization_type bit_length activation_bits weight_bits
+    support_int8 @ENABLE_CACHE_RUNTIME_CONTEXT@
     """.split()
 )
 _RANGE_OF_SLOT = re.compile(r"[A-Za-z]+\d+_threshold")
