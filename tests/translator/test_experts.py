@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 
 import newir
 from json_writer import JsonWriter, tensor
 from legacy_programs import run_op
+from newir.formats.custom_ops import plain_type
 from support import assert_close, random
 
 f32 = np.float32
@@ -88,6 +90,39 @@ def test_experts_whose_weights_paddle_has_packed(kind):
     assert_close(got, f32([expert(row, *layers[n]) for row, n in zip(x, [0, 1, 1], strict=True)]))
 
 
+def test_each_experts_choices_fill_whole_blocks():
+    slots, attrs = "sorted_ids expert_ids num_tokens_post_pad", {"num_experts": 4, "block_size": 2}
+    got = run_op("preprocess_for_moe", {"topk_ids": np.int64([[3, 0], [0, 2], [3, 0]])}, slots, **attrs)
+    assert [x.tolist() for x in got] == [[1, 2, 5, 6, 3, 6, 0, 4, 6, 6], [0, 0, 2, 3, 4], [8]]
+    for expert in -1, 4:
+        with pytest.raises(newir.OutOfRangeError):
+            run_op("preprocess_for_moe", {"topk_ids": np.int64([[expert]])}, slots, **attrs)
+
+
+@pytest.mark.parametrize(("top_k", "is_weighted"), [(2, False), (1, True)])
+def test_float8_experts_write_a_row_for_each_choice(tmp_path, top_k, is_weighted):
+    """The numbers are whole and the scales are powers of 2, so that the sums are exact."""
+    writer, f8, chosen = JsonWriter(), ml_dtypes.float8_e4m3fn, np.int64([[3, 0], [0, 2], [3, 0]])
+    x, weights = np.round(random(6 // top_k, 256)), np.round(random(4, 130, 256))
+    x_scales, scales, shares = (2 ** np.round(random(*shape)) for shape in [(len(x), 2), (4, 2, 2), (3, 2)])
+    operands = [writer.parameter(name, y.astype(f8), "f8e4m3fn") for name, y in [("a", x), ("b", weights)]]
+    operands += [out := writer.full(7, shape=[3, 2, 130])]
+    operands += [writer.parameter(f"s{n}", y) for n, y in enumerate([x_scales, scales, shares])]
+    operands += [ids := writer.data("ids", -1, 2, dtype="i64")]
+    operands += writer.op("3.preprocess_for_moe", ids, results=[tensor()] * 3, num_experts=4, block_size=64)
+    attrs = {"use_fp8_w8a8": True, "use_int8_w8a16": False, "even_Ks": True, "mul_routed_weight": is_weighted}
+    writer.op("3.fused_moe_paddle", *operands, top_k=top_k, **attrs)
+    x, weights = x * x_scales.repeat(128, 1), weights * np.kron(scales, np.ones((128, 128)))[:, :130]
+    want = np.einsum("tk,tnk->tn", x.repeat(top_k, 0), weights[chosen.ravel()]).reshape(3, 2, 130)
+    want = want * shares[..., None] if is_weighted else want
+    np.testing.assert_equal(writer.load(tmp_path, out)(chosen)[0], f32(want.astype(ml_dtypes.bfloat16)))
+
+
+def test_a_generated_name_loses_its_sizes_and_tuning():
+    assert plain_type("custom_op.fused_moe_paddle_float8_e4m3fn4130256BLOCK_SIZE_M_64") == "custom_op.fused_moe_paddle"
+    assert plain_type("my_fused_moe_paddle_2") == "my_fused_moe_paddle_2"
+
+
 def test_groups_of_experts_are_chosen_by_their_best_two():
     scores, biased = f32([[1, 2, 3, 4, 5, 6, 7, 8, 9]]), f32([[9, 0, 0, 6, 1, 5, 4, 3, 7]])
     inputs, attrs = {"scores": scores, "scores_with_bias": biased}, {"n_group": 3, "topk_group": 2, "topk": 3}
@@ -103,3 +138,8 @@ def test_the_token_that_crosses_the_share_is_cut_or_kept_whole():
     for got, want in (whole, [0, 5 / 9, 4 / 9]), (cut, [0, 5 / 6, 1 / 6]):
         np.testing.assert_allclose(np.bincount(got[:, 0]) / 4000, want, atol=0.03)
     assert (run_op("top_p_sampling_reject", {"probs": shares, "top_p": reach * 0}, "samples", seed=3) == 1).all()
+
+
+def test_a_greedy_search_takes_the_first_of_the_likeliest_tokens():
+    got = run_op("xft_greedy_search", {"probs": f32([[0.2, 0.4, 0.4], [0.5, 0.1, 0.4]])}, "next_tokens_ids")
+    assert (got.dtype, got.tolist()) == (np.int64, [[1], [0]])

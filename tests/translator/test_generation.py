@@ -40,9 +40,12 @@ def test_one_compiled_model_packs_any_number_of_tokens_and_finds_the_last(tmp_pa
 
 
 def test_the_newest_token_is_a_prompts_last_or_the_only_one():
+    """The lengths have room for a sequence that is not in the step."""
     inputs = {"tmp_out": (rows := random(3, 4)), "cum_offsets": i32([0, 2, 6])}
-    inputs |= {"seq_lens_encoder": i32([[2], [0], [0]]), "seq_lens_decoder": i32([[0], [0], [9]])}
+    inputs |= {"seq_lens_encoder": i32([[2], [0], [0], [0]]), "seq_lens_decoder": i32([[0], [0], [9], [4]])}
     assert_close(run_op("rebuild_padding_v2", inputs, "out", max_input_length=4), rows[[1, 0, 2]] * (LENGTHS > 0))
+    with pytest.raises(newir.OutOfRangeError):
+        run_op("rebuild_padding_v2", inputs | {"seq_lens_decoder": i32([0, 0])}, "out", max_input_length=4)
 
 
 def test_rows_become_padded_heads_and_rows_again():

@@ -115,3 +115,24 @@ def test_an_int8_cache_gets_a_scale_for_each_head(tmp_path):
         assert_close(got[slot], np.vstack([x, np.ones(3, f32)]))
     with pytest.raises(newir.OutOfRangeError):
         run_op("write_int8_cache_kv", inputs | {"cache_kv": old[:, :, :, :3]}, "cache_kv_out")
+
+
+@pytest.mark.parametrize("is_transposed", [False, True])
+def test_tritons_groups_have_their_own_least_range(tmp_path, is_transposed):
+    writer, x, type = JsonWriter(), random(3, 256), f"3.per_token_group_quant_fp8_api_fp32_128_{is_transposed}"
+    attrs = {"group_size": 128, "transpose_scale": is_transposed, "eps": 0.5}
+    results = writer.op(type, writer.data("x", -1, 256), results=[tensor()] * 2, **attrs)
+    x[0, :128] /= 100
+    levels, scales = writer.load(tmp_path, *results)(x)
+    scales = scales.T if is_transposed else scales
+    assert_close(scales * 448, np.maximum(np.abs(x).reshape(3, 2, 128).max(2), f32(0.5)))
+    assert_same_float8(levels, x / scales.repeat(128, 1))
+
+
+def test_weights_are_rounded_to_float16_for_a_cpu():
+    x, weight = random(2, 3, 8), random(8, 5)
+    for trans, stored in (False, weight), (True, weight.T.reshape(8, 5)):
+        got = run_op("avx_weight_only", {"x": x, "weight": stored}, "out", alog="fp16", trans=trans)
+        np.testing.assert_allclose(got, x @ f32(f16(weight)), atol=2e-6)
+    with pytest.raises(newir.UnsupportedError, match="int8"):
+        run_op("avx_weight_only", {"x": x, "weight": weight}, "out", alog="int8", trans=False)

@@ -13,9 +13,9 @@ f32, i32, i64 = np.float32, np.int32, np.int64
 ENDS = i64([2, 9])
 
 
-def check(folder, type, slots, loop, **attrs):
+def check(folder, type, slots, loop, count=40, **attrs):
     """On many states of the sequences. `loop` changes its arrays in place."""
-    states = [{slot: x[slot] for slot in slots.split()} for x in map(state, range(40))]
+    states = [{slot: x[slot] for slot in slots.split()} for x in map(state, range(count))]
     run = in_place(folder, type, states[0], **attrs)
     for inputs in states:
         want = {slot: x.copy() for slot, x in inputs.items()}
@@ -94,6 +94,55 @@ def test_drafts_are_accepted_while_they_are_the_likeliest(tmp_path):
             counts.add(step)
         np.testing.assert_equal(list(got.values()), [s[name] for name in passed])
     assert counts == {0, 1, 2, 3, 4}
+
+
+@pytest.mark.parametrize(("window", "enable_topp"), [(0, False), (1, True), (2, True)])
+def test_drafts_are_accepted_while_they_are_candidates_or_open_a_window(tmp_path, window, enable_topp):
+    seen = set()
+
+    def accepted(s, n):
+        """How many tokens count. It stops the sequence at an end."""
+        start, drafts = n * 8 - s["output_cum_offsets"][n], s["draft_tokens"][n, 1 : s["seq_lens_this_time"][n]]
+        drafts = drafts[:0] if s["seq_lens_encoder"][n] else drafts
+        rows, lengths, place = s["verify_tokens"][start:], s["actual_candidate_len"][start:], 0
+
+        def ends(place, token):
+            s["accept_tokens"][n, place] = token = ENDS[0] if s["step_idx"][n] >= s["max_dec_len"][n] else token
+            s["stop_flags"][n] = token in ENDS
+            return token in ENDS
+
+        while place < len(drafts):
+            is_candidate, after = drafts[place] in rows[place, : lengths[place]], slice(place + 1, place + 1 + window)
+            is_second = drafts[place] == rows[place, 1] and place + window < len(drafts)
+            if not is_candidate and not (is_second and (drafts[after] == rows[after, 0]).all()):
+                break
+            run = range(place, place + 1 + (0 if is_candidate else window))
+            s["step_idx"][n], place = s["step_idx"][n] + len(run), run.stop
+            has_ended = any(ends(m, drafts[m]) for m in run)
+            seen.add((is_candidate, has_ended))
+            if has_ended:
+                return place + 1
+            if not is_candidate:
+                break
+        ends(place, rows[place, int(enable_topp and lengths[place] > 1)])
+        s["step_idx"][n] += 1
+        return place + 1
+
+    def loop(**s):
+        count = len(s["seq_lens_this_time"])
+        for n in np.flatnonzero(~(s["is_block_step"] | s["stop_flags"])[:count]):
+            s["accept_num"][n] = number = accepted(s, n)
+            prompt, allowed = s["seq_lens_encoder"][n], s["actual_draft_token_nums"]
+            if s["seq_lens_this_time"][n] > 1 and not prompt:
+                allowed[n] = min(allowed[n] + 2, 3) if number - 1 == allowed[n] else max(allowed[n] - 1, 1)
+            s["seq_lens_decoder"][n], s["seq_lens_encoder"][n] = prompt or s["seq_lens_decoder"][n] + number, 0
+            s["draft_tokens"][n, 0] = s["accept_tokens"][n, number - 1]
+        finished = np.flatnonzero((s["stop_flags"] & ~s["is_block_step"])[:count])
+        s["seq_lens_decoder"][finished], s["not_need_stop"][:] = 0, len(finished) < count
+
+    type, attrs = "speculate_verify_and_update", {"verify_window": window, "enable_topp": enable_topp}
+    check(tmp_path, type, GENERATION_OPS[type].inputs, loop, 600, max_seq_len=8, **attrs)
+    assert len(seen) == 4
 
 
 def test_the_last_accepted_token_starts_the_next_drafts(tmp_path):

@@ -41,6 +41,10 @@ _LATENT = "kv_nope kv_pe kv_cache seq_lens {} padding_offsets cum_offsets block_
 _MASKING, _SCALES = "input_data stop_flags seq_lens", "k_quant_scales v_quant_scales q_dequant_scales v_dequant_scales"
 _DRAFTING = f"draft_tokens pre_ids {_LENGTHS} step_idx"
 _NEXT_DRAFTS = "seq_lens_encoder seq_lens_decoder not_need_stop draft_tokens actual_draft_token_nums"
+_VERIFIED = "accept_tokens accept_num step_idx seq_lens_encoder seq_lens_decoder stop_flags"
+_VERIFYING = """seq_lens_this_time verify_tokens verify_scores max_dec_len end_tokens is_block_step output_cum_offsets
+actual_candidate_len actual_draft_token_nums topp"""
+EXPERT_PRODUCT = "fused_moe_paddle"
 
 GENERATION_OPS = {
     "append_attention": _in_place(_APPENDING, "key_cache value_cache", others="fmha_out qkv_out"),
@@ -52,6 +56,11 @@ GENERATION_OPS = {
     ),
     "encode_rotary_qk": Slots("q kv rotary_emb seq_lens", "rotary_q_out rotary_kv_out", "q kv"),
     "fused_get_rotary_embedding": Slots("input_ids position_ids head_dim_shape_tensor", "rotary_embedding"),
+    EXPERT_PRODUCT: Slots(
+        "A B C A_scale B_scale topk_weights topk_ids sorted_token_ids expert_ids num_tokens_post_padded",
+        "useless",
+        hidden="C",
+    ),
     "fused_rotary_position_encoding": _in_place("query key position_ids cos_sin_cache", "query key"),
     "get_padding_offset": Slots(_PACKING, _PACKED),
     "get_padding_offset_v2": Slots(f"{_PACKING} draft_tokens seq_lens_encoder", f"{_PACKED} cu_seqlens_q cu_seqlens_k"),
@@ -92,11 +101,14 @@ GENERATION_OPS = {
         f"{_NEXT_DRAFTS} accept_tokens accept_num stop_flags seq_lens_this_time is_block_step", _NEXT_DRAFTS
     ),
     "speculate_verify": _in_place(
-        """accept_tokens accept_num step_idx seq_lens_encoder seq_lens_decoder stop_flags draft_tokens
-        seq_lens_this_time verify_tokens verify_scores max_dec_len end_tokens is_block_step output_cum_offsets
-        actual_candidate_len actual_draft_token_nums topp""",
+        f"{_VERIFIED} draft_tokens {_VERIFYING}",
         "accept_tokens accept_num step_idx stop_flags",
         hidden="seq_lens_encoder",  # the kernel takes this slot for the flags
+    ),
+    "speculate_verify_and_update": _in_place(
+        f"{_VERIFIED} not_need_stop draft_tokens {_VERIFYING}",
+        f"{_VERIFIED} not_need_stop draft_tokens",
+        hidden="actual_draft_token_nums",
     ),
     "transpose_remove_padding": Slots("input seq_lens padding_offset", "fmha_out"),
     "update_inputs": _in_place(
@@ -112,6 +124,12 @@ GENERATION_OPS = {
     "write_cache_kv": _in_place("input_k input_v cache_kv sequence_lengths", "cache_kv"),
     "write_int8_cache_kv": _in_place(f"input_k input_v cache_kv {_SCALES}", "cache_kv", hidden=_SCALES),
 }
+
+
+def plain_type(type: str) -> str:
+    """PaddleNLP generates the experts' product, with its dtype, sizes and tuning at the end of its name."""
+    start, name, _ = type.partition(f"{EXPERT_PRODUCT}_")
+    return start + EXPERT_PRODUCT if name and start in ("", "custom_op.") else type
 
 
 def _hidden_writes(name: str, slots: Slots) -> dict[str, dict[str, str]]:

@@ -7,8 +7,9 @@ from newir.translator.table import Respelling, respells
 from newir.translator.transcribers.block_pools import ZERO_LEVEL, PackedTokens, in_order, written
 from newir.translator.transcribers.custom_ops import generation_op
 from newir.translator.transcribers.decoder_stack import Cache
-from newir.translator.transcribers.language_models import COMPUTE_DTYPES, counting, finished, rotated, widened
+from newir.translator.transcribers.language_models import COMPUTE_DTYPES, counting, finished, widened
 from newir.translator.transcribers.prompt_packing import first_integers, integers
+from newir.translator.transcribers.rotary_positions import rotated_by_pairs
 from newir_core.ir import Dim, DType, Value
 from newir_core.ir.dims import require_known
 from newir_core.ir.types import int64, uint8
@@ -53,9 +54,8 @@ def _turned(op: LegacyOp, x: Value, places: Value) -> Value:
         return x
     length, columns = table.dims[2], width if by_halves else width // 2
     tables = ops.reshape(ops.flatten(table)[: 2 * length * columns], [2, length, columns])[..., : width // 2]
-    rows = (ops.embedding(places[:, None], tables[half]) for half in (0, 1))
-    cos, sin = (ops.tile(y, [1, 1, 2]) if by_halves else ops.repeat_interleave(y, 2, 2) for y in rows)
-    return rotated(x, cos, sin, width // 2 if by_halves else 1)
+    cos, sin = (ops.embedding(places[:, None], tables[half]) for half in (0, 1))
+    return rotated_by_pairs(x, cos, sin, by_halves)
 
 
 def _fragments(x: Value, undoes: bool = False) -> Value:

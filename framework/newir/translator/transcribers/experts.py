@@ -1,19 +1,23 @@
 """Mixtures of experts: the choice of experts for each token, their feed-forward steps, and the weighted sum."""
 
+from collections.abc import Callable
 from math import inf
 from typing import NamedTuple
 
 from newir import _C_ops as ops
+from newir.formats.custom_ops import EXPERT_PRODUCT
 from newir.ops.views import with_shape
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Respelling, respells
-from newir.translator.transcribers.custom_ops import custom_op
+from newir.translator.transcribers.block_pools import below
+from newir.translator.transcribers.custom_ops import custom_op, generation_op
 from newir.translator.transcribers.language_models import counting, gated, unpacked_levels, widened
+from newir.translator.transcribers.narrow_products import float8_input, scaled_by_blocks
 from newir.translator.transcribers.transformers import packed_places
-from newir_core.ir import Value
-from newir_core.ir.types import int32, int64
-from newir_core.utils.errors import UnsupportedError, enforce
+from newir_core.ir import Dim, Value
+from newir_core.ir.types import bfloat16, int32, int64
+from newir_core.utils.errors import ShapeError, UnsupportedError, enforce
 
 _BITS, _ARCH = {"weight_only_int8": 8, "weight_only_int4": 4}, 80
 _ROUTES = "permute_input token_nums_per_expert permute_indices_per_token expert_scales_float top_k_indices"
@@ -29,13 +33,28 @@ class _Routes(NamedTuple):
     experts: Value  # [tokens, choices]
 
 
+def _by_expert(experts: Value, count: Dim) -> tuple[Value, Value]:
+    """The choices in the order of their experts, and where each expert's end. An unknown expert is an error."""
+    in_order, sources = ops.argsort(below(ops.cast(ops.flatten(experts), int64), count))
+    return sources, ops.searchsorted(in_order, counting(count), right=True)
+
+
+def _offsets(ends: Value) -> Value:
+    return ops.concat([ops.full([1], 0, int64), ops.cast(ends, int64)])
+
+
+def _batched(rows: Value, ends: Value, function: Callable[[Value], Value]) -> Value:
+    """Each expert's rows are padded to the busiest one's number, which makes one batched product."""
+    results = function(ops.sequence_pad(rows, _offsets(ends), ops.full([1], 0, rows.dtype)))
+    return ops.index_get(results, list(packed_places(_offsets(ends), rows.dims[0])))
+
+
 def _routed(op: LegacyOp, tokens: Value, scores: Value) -> _Routes:
     enforce(not op.attr("group_moe", False), UnsupportedError, "it chooses experts by groups")
     count, scores = op.attr("moe_topk", 2), ops.flatten(scores, 0, -2)
     shares, experts = ops.topk(scores if op.attr("topk_only_mode", False) else ops.softmax(scores), count)
-    in_order, sources = ops.argsort(ops.flatten(experts))
+    sources, ends = _by_expert(experts, scores.dims[1])
     places = ops.transpose(with_shape(ops.argsort(sources)[1], experts.dims), [1, 0])
-    ends = ops.searchsorted(in_order, counting(scores.dims[1]), right=True)
     rows = ops.gather(ops.flatten(tokens, 0, -2), sources // count)
     return _Routes(rows, ends, ops.cast(places, int32), shares, ops.cast(experts, int32))
 
@@ -54,14 +73,15 @@ def _weights(op: LegacyOp, name: str) -> Value:
 
 
 def _fed_forward(op: LegacyOp, rows: Value, ends: Value) -> Value:
-    """Each expert's rows are padded to the busiest one's number, which makes one batched product."""
     op.ignore("weightonly_group_size")  # it counts only for quantised weights
-    x, offsets = widened(rows), ops.concat([ops.full([1], 0, int64), ops.cast(ends, int64)])
-    hidden = ops.matmul(ops.sequence_pad(x, offsets, ops.full([1], 0, x.dtype)), _weights(op, "ffn1"))
-    for bias in op.inputs("ffn1_bias"):
-        hidden = hidden + ops.reshape(widened(bias), [hidden.dims[0], 1, hidden.dims[2]])
-    results = ops.matmul(gated(hidden, "swiglu"), _weights(op, "ffn2"))
-    return ops.cast(ops.index_get(results, list(packed_places(offsets, rows.dims[0]))), rows.dtype)
+
+    def layers(x: Value) -> Value:
+        hidden = ops.matmul(x, _weights(op, "ffn1"))
+        for bias in op.inputs("ffn1_bias"):
+            hidden = hidden + ops.reshape(widened(bias), [hidden.dims[0], 1, hidden.dims[2]])
+        return ops.matmul(gated(hidden, "swiglu"), _weights(op, "ffn2"))
+
+    return ops.cast(_batched(widened(rows), ends, layers), rows.dtype)
 
 
 def _combined(op: LegacyOp, rows: Value, places: Value, shares: Value, experts: Value, is_normalized: bool) -> Value:
@@ -101,6 +121,38 @@ def feed_forward(op: LegacyOp) -> Value:
 def combine(op: LegacyOp) -> Value:
     rows, shares, places, experts = map(op.input, _REDUCE.split()[:4])
     return _combined(op, rows, places, shares, experts, op.attr("norm_topk_prob", False))
+
+
+@custom_op("preprocess_for_moe", "topk_ids", "sorted_ids expert_ids num_tokens_post_pad")
+def plan_blocks(op: LegacyOp) -> Outputs:
+    """Each expert's choices fill whole blocks, in order. A spare place or block has the number past the last."""
+    count, size = op.attr("num_experts"), op.attr("block_size")
+    enforce(min(count, size) > 0, ShapeError, "it cannot have {} experts and blocks of {}", count, size)
+    sources, ends = _by_expert(op.input("topk_ids"), count)
+    (choices,), offsets = sources.dims, _offsets(ends)
+    blocks = ops.lengths_to_offsets((ops.offsets_to_lengths(offsets) + (size - 1)) // size)
+    (owners, steps), room = packed_places(offsets, choices), choices + count * (size - 1)
+    lists = {
+        "sorted_ids": ops.scatter(ops.full([room], choices, int64), ops.gather(blocks, owners) * size + steps, sources),
+        "expert_ids": ops.searchsorted(blocks[1:], counting(room // size), right=True),
+        "num_tokens_post_pad": blocks[-1:] * size,
+    }
+    return {slot: ops.cast(x, int32) for slot, x in lists.items()}
+
+
+@generation_op(EXPERT_PRODUCT)
+def float8_expert_product(op: LegacyOp) -> Outputs:
+    """It fills C with a row for each choice. `top_k` choices share a row of A."""
+    op.ignore("sorted_token_ids", "expert_ids", "num_tokens_post_padded", "even_Ks")  # they plan a GPU's blocks
+    is_by_blocks = op.attr("use_fp8_w8a8") and not op.attr("use_int8_w8a16") and op.input("B_scale").ndim == 3
+    enforce(is_by_blocks, UnsupportedError, "its weights are not float8 with scales by blocks")
+    x = scaled_by_blocks(float8_input(op, "A"), op.input("A_scale"), [-1])
+    weights, old = scaled_by_blocks(float8_input(op, "B"), op.input("B_scale"), [-2, -1]), op.input("C")
+    sources, ends = _by_expert(op.input("topk_ids"), weights.dims[0])
+    rows = _batched(ops.gather(x, sources // op.attr("top_k")), ends, lambda y: ops.matmul(y, weights, False, True))
+    rows, shares = ops.gather(rows, ops.argsort(sources)[1]), widened(ops.flatten(op.input("topk_weights")))
+    rows = ops.cast(rows * shares[:, None] if op.attr("mul_routed_weight") else rows, bfloat16)
+    return {"useless": ops.full([1], 0, int32), "C_out": ops.cast(ops.reshape(rows, old.dims), old.dtype)}
 
 
 def _is_among_largest(x: Value, count: int) -> Value:

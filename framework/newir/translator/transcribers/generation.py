@@ -38,7 +38,7 @@ def note_tokens(op: LegacyOp) -> Outputs:
 
 @generation_op("set_value_by_flags_and_idx_v2")
 def note_newest_tokens(op: LegacyOp) -> Outputs:
-    lengths = ops.gather(lengths_in_this_step(op), counting(op.input("seq_lens_this_time").dims[0]))
+    lengths = lengths_in_this_step(op, op.input("seq_lens_this_time").dims[0])
     return {"pre_ids_all_out": _with_newest(op, op.input("pre_ids_all"), lengths)}
 
 

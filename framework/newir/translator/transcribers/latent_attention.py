@@ -1,7 +1,6 @@
 """PaddleNLP's ops for DeepSeek's attention, whose cache holds a compressed vector and a rotated one for each token."""
 
 from newir import _C_ops as ops
-from newir.ops.views import with_shape
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Respelling, renames
@@ -9,11 +8,8 @@ from newir.translator.transcribers.append_attention import Appended
 from newir.translator.transcribers.block_pools import in_order, written
 from newir.translator.transcribers.custom_ops import generation_op
 from newir.translator.transcribers.decoder_stack import Cache
-from newir.translator.transcribers.language_models import counting, rotated, widened
-from newir.translator.transcribers.prompt_packing import fitted, integers, padded_places
-from newir.translator.transcribers.sequence_state import updated
-from newir.translator.transcribers.transformers import packed_places
-from newir_core.ir import Value
+from newir.translator.transcribers.language_models import widened
+from newir.translator.transcribers.prompt_packing import integers, padded_places
 from newir_core.ir.shapes import product
 from newir_core.utils.errors import UnsupportedError, enforce
 
@@ -23,34 +19,6 @@ padding_offsets cum_offsets block_tables encoder_batch_ids encoder_tile_ids_per_
 kv_tile_ids_per_batch kv_num_blocks decoder_batch_ids decoder_tile_ids_per_batch decoder_num_blocks
 decoder_num_blocks_cpu max_enc_len_this_time max_dec_len_this_time max_len_kv"""
 _LATER_SLOTS, _OPTIONAL_INPUTS = f"{_SLOTS} decoder_chunk_size_cpu", 11
-
-
-@generation_op("get_position_ids_and_mask_encoder_batch")
-def positions(op: LegacyOp) -> Outputs:
-    """Each token's place in its sequence, and whether it is a prompt's. A prompt starts at 0."""
-    prompt = integers(op, "seq_lens_encoder")
-    cached, brought = (fitted(integers(op, f"seq_lens_{kind}"), prompt.dims[0]) for kind in ("decoder", "this_time"))
-    counts = prompt + ops.where(cached > 0, brought, 0)
-    total = ops.repeat_interleave_with_tensor_index(counting(counts.dims[0]), counts).dims[0]
-    owners, steps = packed_places(ops.lengths_to_offsets(counts), total)
-    is_prompt = steps < ops.gather(prompt, owners)
-    places = ops.where(is_prompt, steps, steps + ops.gather(cached - prompt, owners))
-    return updated(op, position_ids=places, mask_encoder_batch=is_prompt)
-
-
-@generation_op("fused_rotary_position_encoding")
-def rotate_by_table(op: LegacyOp) -> Outputs:
-    """A row of the table has the cosines and then the sines. Features of a head beyond its width stay."""
-    table, size, by_halves = op.input("cos_sin_cache"), op.attr("head_size"), op.attr("is_neox")
-    width, halves = table.dims[1], ops.split_with_num(ops.embedding(integers(op, "position_ids")[:, None], table), 2, 2)
-    cos, sin = (ops.tile(y, [1, 1, 2]) if by_halves else ops.repeat_interleave(y, 2, 2) for y in halves)
-
-    def turned(x: Value) -> Value:
-        heads = ops.reshape(x, [x.dims[0], product(x.dims[1:]) // size, size])
-        start = rotated(heads[..., :width], cos, sin, width // 2 if by_halves else 1)
-        return with_shape(ops.concat([start, heads[..., width:]], 2), x.dims)
-
-    return {f"{slot}_out": turned(op.input(slot)) for slot in ("query", "key")}
 
 
 def _require_floats(op: LegacyOp, name: str) -> None:

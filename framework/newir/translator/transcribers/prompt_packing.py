@@ -1,4 +1,4 @@
-"""PaddleNLP's custom ops that move tokens between padded sequences, packed rows, heads and caches.
+"""PaddleNLP's custom ops that move tokens between padded sequences, packed rows and heads.
 
 A token's padding offset is the number of padded places before it.
 """
@@ -8,13 +8,10 @@ from newir.ops.views import with_shape
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs
 from newir.translator.transcribers.custom_ops import generation_op
-from newir.translator.transcribers.decoder_stack import Cache
-from newir.translator.transcribers.language_models import counting, rotated
+from newir.translator.transcribers.language_models import counting
 from newir_core.ir import Dim, Value
-from newir_core.ir.dims import minimum
 from newir_core.ir.shapes import with_dim
-from newir_core.ir.types import float32, int32, int64
-from newir_core.utils.errors import ShapeError, enforce
+from newir_core.ir.types import int32, int64
 
 
 def integers(op: LegacyOp, slot: str) -> Value:
@@ -86,7 +83,7 @@ def pack_tokens(op: LegacyOp) -> Outputs:
 
 
 def _last_rows(op: LegacyOp, padding_slot: str, width: Dim, lengths: Value) -> Value:
-    padding = fitted(integers(op, padding_slot), lengths.dims[0])
+    padding = first_integers(op, padding_slot, lengths.dims[0])
     rows = counting(lengths.dims[0]) * size_as_tensor(width) - padding + lengths - 1
     return rows_or_zeros(op.input("tmp_out"), rows, lengths > 0)
 
@@ -97,9 +94,10 @@ def last_tokens(op: LegacyOp) -> Outputs:
     return {"out": _last_rows(op, "padding_offset", op.input("input_ids").dims[1], integers(op, "seq_lens"))}
 
 
-def lengths_in_this_step(op: LegacyOp) -> Value:
-    """A sequence brings one more token, or else its prompt."""
-    return ops.where(integers(op, "seq_lens_decoder") != 0, 1, integers(op, "seq_lens_encoder"))
+def lengths_in_this_step(op: LegacyOp, count: Dim) -> Value:
+    """Each of so many sequences brings one more token, or else its prompt."""
+    cached, prompt = (first_integers(op, f"seq_lens_{kind}", count) for kind in ("decoder", "encoder"))
+    return ops.where(cached != 0, 1, prompt)
 
 
 @generation_op("rebuild_padding_v2")
@@ -107,7 +105,8 @@ def newest_tokens(op: LegacyOp) -> Outputs:
     """With offsets for the results, a sequence that is past its prompt keeps all of its tokens."""
     width = op.attr("max_input_length")
     if not op.inputs("output_padding_offset"):
-        return {"out": _last_rows(op, "cum_offsets", width, lengths_in_this_step(op))}
+        lengths = lengths_in_this_step(op, op.input("cum_offsets").dims[0])
+        return {"out": _last_rows(op, "cum_offsets", width, lengths)}
     owners, steps = padded_places(op, "output_padding_offset", width)
     padding, prompt, cached = (
         ops.gather(integers(op, slot), owners) for slot in ("cum_offsets", "seq_lens_encoder", "seq_lens_decoder")
@@ -141,43 +140,6 @@ def join_heads(op: LegacyOp) -> Outputs:
     return {"fmha_out": rows_or_zeros(rows, *_padded_rows(op, width))}
 
 
-def _is_token(lengths: Value, places: Dim) -> Value:
+def is_token(lengths: Value, places: Dim) -> Value:
     """[batch, 1, places, 1]"""
     return ops.unsqueeze(counting(places), [1]) < ops.reshape(lengths, [-1, 1, 1, 1])
-
-
-@generation_op("write_cache_kv")
-def fill_cache(op: LegacyOp) -> Outputs:
-    """A sequence that is longer than the cache or the keys is an error."""
-    old, new = Cache.of(op.input("cache_kv")), (op.input("input_k"), op.input("input_v"))
-    (batch, _, places, _), (given, _, width, _) = old.keys.dims, new[0].dims
-    lengths = ops.gather(counting(minimum(places, width) + 1), fitted(integers(op, "sequence_lengths"), given))
-    is_new = _is_token(fitted(lengths, batch), places)
-    pairs = zip((fitted(fitted(x, batch), places, 2) for x in new), old, strict=True)
-    return {"cache_kv_out": Cache(*(ops.where(is_new, with_shape(x, kept.dims), kept) for x, kept in pairs)).stored()}
-
-
-@generation_op("fused_get_rotary_embedding")
-def rotary_table(op: LegacyOp) -> Outputs:
-    """The cosines and then the sines, [2, batch, 1, places, size]. A tensor's length gives the size."""
-    (batch, width), size = op.input("input_ids").dims, op.input("head_dim_shape_tensor").dims[0]
-    places = ops.gather(op.input("position_ids"), counting(width) + op.attr("prompt_num"), 1)
-    features = counting(size)
-    pairs = features % size_as_tensor(size // 2) if op.attr("use_neox") else features // 2
-    rates = op.attr("theta", 10000.0) ** (ops.cast(pairs * -2, float32) / ops.full((), size, float32))
-    angles = ops.cast(ops.gather(places, counting(batch)), float32)[:, None, :, None] * rates
-    return {"rotary_embedding": ops.stack([ops.cos(angles), ops.sin(angles)])}
-
-
-@generation_op("encode_rotary_qk")
-def rotate_prompt(op: LegacyOp) -> Outputs:
-    """The features come in `rotary_emb_dims` parts. Neighbours that are turned together share the first one's angle."""
-    query, parts, by_halves = op.input("q"), op.attr("rotary_emb_dims"), op.attr("use_neox")
-    enforce(parts > 0, ShapeError, "its features cannot come in {} parts", parts)
-    batch, _, width, size = query.dims
-    elements = ops.reshape(op.input("rotary_emb"), [-1])[: 2 * batch * width * size]  # whatever the table's shape is
-    table = with_shape(elements, (2, batch, 1, width, size))
-    table = table if by_halves else ops.gather(table, counting(size) // 2 * 2, 4)
-    is_token, run = _is_token(integers(op, "seq_lens"), width), size // (2 * parts) if by_halves else 1
-    turned = (ops.where(is_token, rotated(x, table[0], table[1], run), x) for x in (query, op.input("kv")))
-    return dict(zip(("rotary_q_out", "rotary_kv_out"), turned, strict=True))

@@ -9,20 +9,18 @@ from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs
 from newir.translator.transcribers.custom_ops import custom_op, generation_op
 from newir.translator.transcribers.generation import penalized
-from newir.translator.transcribers.language_models import counting, widened
+from newir.translator.transcribers.language_models import counting
 from newir.translator.transcribers.prompt_packing import (
     first_integers,
-    fitted,
     integers,
     padded_places,
     rows_or_zeros,
     size_as_tensor,
     token_places,
 )
-from newir.translator.transcribers.sampling import fractions_of
 from newir.translator.transcribers.sequence_state import first, is_among, put_in_rows, updated
 from newir_core.ir import Dim, Value
-from newir_core.ir.types import bool_, float64, int32, int64
+from newir_core.ir.types import int32
 
 _LENGTHS = "seq_lens_this_time seq_lens_encoder seq_lens_decoder"
 
@@ -34,21 +32,16 @@ def _lengths(op: LegacyOp) -> tuple[Dim, Value, Value, Value]:
     return count, brought, prompt, cached
 
 
-def _first_results(op: LegacyOp, count: Dim) -> Value:
+def first_results(op: LegacyOp, count: Dim) -> Value:
     return counting(count) * op.attr("max_seq_len") - first_integers(op, "output_cum_offsets", count)
 
 
-def _picked(x: Value, rows: Value, is_wanted: Value) -> Value:
+def picked(x: Value, rows: Value, is_wanted: Value) -> Value:
     """`rows_or_zeros` for a matrix of rows."""
     return with_shape(rows_or_zeros(x, ops.flatten(rows), ops.flatten(is_wanted)), (*rows.dims, *x.dims[1:]))
 
 
-def _leading(x: Value) -> Value:
-    """How many elements are true at the start of each row."""
-    return ops.sum(ops.cumsum(ops.cast(~x, int32)) == 0, [1], int64)
-
-
-def _at(x: Value, places: Value) -> Value:
+def at(x: Value, places: Value) -> Value:
     return ops.take_along_axis(x, places[:, None], 1)[:, 0]
 
 
@@ -81,81 +74,35 @@ def penalize_results(op: LegacyOp) -> Outputs:
     return {"logits_out": penalized(op, op.input("pre_ids"), owners, steps[:, None])}
 
 
-@custom_op("top_p_candidates", "probs top_p output_padding_offset", "verify_scores verify_tokens actual_candidate_lens")
-def candidates(op: LegacyOp) -> Outputs:
-    """The likeliest tokens that reach a sequence's share, then zeros. Their number is 0 if all together fall short."""
-    most, (owners, _) = op.attr("candidates_len"), padded_places(op, "output_padding_offset", op.attr("max_seq_len"))
-    shares, tokens = ops.topk(op.input("probs"), most)
-    short = _leading(ops.cumsum(widened(shares)) < widened(ops.gather(ops.flatten(op.input("top_p")), owners))[:, None])
-    is_kept = counting(most) <= short[:, None]
-    return {
-        "verify_scores": ops.where(is_kept, shares, 0),
-        "verify_tokens": ops.where(is_kept, tokens, 0),
-        "actual_candidate_lens": ops.cast(ops.where(short < most, short + 1, 0), int32),
-    }
-
-
-def _drawn(op: LegacyOp, rows: Value, is_wanted: Value) -> Value:
-    """One of each row's candidates, or the first if the draw falls past them."""
-    tokens, shares = (rows_or_zeros(op.input(f"verify_{kind}"), rows, is_wanted) for kind in ("tokens", "scores"))
-    number = ops.minimum(
-        rows_or_zeros(integers(op, "actual_candidate_len"), rows, is_wanted), size_as_tensor(tokens.dims[1])
-    )
-    goals = fractions_of(op.random_key(), rows.dims) * ops.cast(first(op, "topp", rows.dims[0]), float64)
-    ranks = _leading(ops.cumsum(ops.cast(shares, float64)) < goals[:, None])
-    return _at(tokens, ops.where(ranks < number, ranks, 0))
-
-
-@generation_op("speculate_verify")
-def verify(op: LegacyOp) -> Outputs:
-    """It accepts drafts while each is the likeliest token, and then draws one more, unless the sequence has ended.
-
-    PaddleNLP passes the flags in the slot `seq_lens_encoder`, and the prompts' lengths in the next.
-    """
-    op.ignore("seq_lens_decoder", "stop_flags", "actual_draft_token_nums", "verify_window", "enable_topp")  # never read
-    is_shifted = op.input("seq_lens_encoder").dtype is bool_
-    flags, prompts = ("seq_lens_encoder", "seq_lens_decoder") if is_shifted else ("stop_flags", "seq_lens_encoder")
-    count, ends = op.input("seq_lens_this_time").dims[0], integers(op, "end_tokens")
-    drafts, start = ops.gather(op.input("draft_tokens"), counting(count)), _first_results(op, count)
-    is_active, places = ~first(op, flags, count) & ~first(op, "is_block_step", count), counting(drafts.dims[1])
-    has_drafts = is_active & (first(op, prompts, count) == 0) & (integers(op, "seq_lens_this_time") > 0)
-    is_draft = places < rows_or_zeros(places, integers(op, "seq_lens_this_time") - 1, has_drafts)[:, None]
-    guesses = fitted(drafts[:, 1:], drafts.dims[1], 1)
-    right = _leading(
-        is_draft & (guesses == _picked(op.input("verify_tokens")[:, 0], start[:, None] + places, is_draft))
-    )
-    tokens = ops.where(places < right[:, None], guesses, _drawn(op, start + right, is_active)[:, None])
-    step = first(op, "step_idx", count)
-    is_late = step[:, None] + places + 1 >= first(op, "max_dec_len", count)[:, None]
-    is_end = is_late | is_among(tokens, ends)
-    last = ops.minimum(_leading(~is_end), right)
-    tokens, is_kept = ops.where(is_late, ops.gather(ends, counting(1)), tokens), places <= last[:, None]
-    accepted = put_in_rows(op.input("accept_tokens"), places, tokens, is_kept & is_active[:, None])
-    return {"accept_tokens_out": accepted} | updated(
-        op,
-        accept_num=ops.where(is_active, last + 1, first_integers(op, "accept_num", count)),
-        step_idx=ops.where(is_active, step + last + 1, step),
-        **{flags: first(op, flags, count) | (is_active & _at(is_end, last))},
-    )
-
-
-@generation_op("speculate_update")
-def prepare_next_drafts(op: LegacyOp) -> Outputs:
-    """A sequence may draft two more tokens if all were right, and else one less."""
+def next_lengths(op: LegacyOp, accepted: Value, stopped: Value, is_moved: Value) -> dict[str, Value]:
+    """A sequence that moves on may draft two more tokens if all were right, and else one less."""
     (count, brought, prompt, cached), drafts = _lengths(op), op.input("draft_tokens")
-    accepted, allowed = (first_integers(op, slot, count) for slot in ("accept_num", "actual_draft_token_nums"))
-    stopped, is_active = first(op, "stop_flags", count), ~first(op, "is_block_step", count)
+    allowed, is_active = first_integers(op, "actual_draft_token_nums", count), ~first(op, "is_block_step", count)
     more, less = ops.minimum(allowed + 2, size_as_tensor(drafts.dims[1] - 1)), ops.maximum(allowed - 1, 1)
-    has_drafted, is_running = is_active & (brought > 1) & (prompt == 0), is_active & ~stopped
-    newest = _at(ops.gather(op.input("accept_tokens"), counting(count)), ops.where(is_running, accepted - 1, 0))
+    has_drafted = is_moved & (brought > 1) & (prompt == 0)
     grown = ops.where(stopped, 0, cached + ops.where(prompt == 0, accepted, prompt))
-    return {"draft_tokens_out": put_in_rows(drafts, 0, newest[:, None], is_running[:, None])} | updated(
+    return updated(
         op,
-        seq_lens_encoder=ops.where(is_active, 0, prompt),
+        seq_lens_encoder=ops.where(is_moved, 0, prompt),
         seq_lens_decoder=ops.where(is_active, grown, cached),
         not_need_stop=_goes_on(is_active & stopped),
         actual_draft_token_nums=ops.where(has_drafted, ops.where(accepted - 1 == allowed, more, less), allowed),
     )
+
+
+def started_drafts(op: LegacyOp, tokens: Value, accepted: Value, is_running: Value) -> dict[str, Value]:
+    """A running sequence's drafts start with the last of its accepted tokens."""
+    newest = at(ops.gather(tokens, counting(accepted.dims[0])), ops.where(is_running, accepted - 1, 0))
+    return {"draft_tokens_out": put_in_rows(op.input("draft_tokens"), 0, newest[:, None], is_running[:, None])}
+
+
+@generation_op("speculate_update")
+def prepare_next_drafts(op: LegacyOp) -> Outputs:
+    count = op.input("seq_lens_this_time").dims[0]
+    accepted, stopped = first_integers(op, "accept_num", count), first(op, "stop_flags", count)
+    is_active = ~first(op, "is_block_step", count)
+    drafts = started_drafts(op, op.input("accept_tokens"), accepted, is_active & ~stopped)
+    return drafts | next_lengths(op, accepted, stopped, is_active)
 
 
 @generation_op("speculate_clear_accept_nums")
@@ -186,9 +133,9 @@ def note_draft(op: LegacyOp) -> Outputs:
     places, results = counting(drafts.dims[1]), ops.where(is_later, brought, 1)
     last = rows_or_zeros(places, results - 1, is_running)
     is_result = is_running[:, None] & (places <= last[:, None])
-    tokens = _picked(integers(op, "inter_next_tokens"), _first_results(op, count)[:, None] + places, is_result)
+    tokens = picked(integers(op, "inter_next_tokens"), first_results(op, count)[:, None] + places, is_result)
     history = put_in_rows(op.input("pre_ids"), ops.where(is_later, step, 0)[:, None] + 1 + places, tokens, is_result)
-    newest, step = ops.where(is_running, _at(tokens, last), -1), ops.where(is_running, step + results, step)
+    newest, step = ops.where(is_running, at(tokens, last), -1), ops.where(is_running, step + results, step)
     is_end = is_among(newest, ends)
     is_late = is_running & ~is_end & (step >= first(op, "max_dec_len", count))
     end, stopped = ops.expand(ops.gather(ends, counting(1)), [count])[:, None], ~is_running | is_end | is_late
