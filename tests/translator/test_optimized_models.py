@@ -90,7 +90,7 @@ def test_a_fused_op_is_its_steps(type, inputs, attrs, want):
 
 
 @pytest.mark.parametrize(
-    ("attrs", "reason"), [({"mkldnn_data_type": "int8"}, "int8"), ({"fuse_activation": "wiggle"}, "wiggle")]
+    ("attrs", "reason"), [({"Scale_x": 2.0}, "Scale_x"), ({"fuse_activation": "wiggle"}, "wiggle")]
 )
 def test_a_fused_step_that_is_not_understood_is_reported(attrs, reason):
     with pytest.raises(newir.UnsupportedError, match=reason):

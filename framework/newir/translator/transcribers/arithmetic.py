@@ -9,6 +9,7 @@ from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.settings import as_operand, dtype_of, number_or_tensor
 from newir.translator.table import Renaming, Respelling, in_both_spellings, renames, respells
+from newir.translator.transcribers.onednn import Kernel
 from newir_core.ir import Dim, Expr, Value
 from newir_core.ir.dims import upper_bound
 from newir_core.ir.shapes import assume_same_dims
@@ -69,6 +70,8 @@ def aligned_operands(op: LegacyOp) -> tuple[Value, Value]:
 def elementwise(op: LegacyOp) -> Value:
     """A quotient of integers is rounded towards zero."""
     (x, y), name = aligned_operands(op), (_BROADCASTING | _OLD_ONLY)[op.type]
+    if name in ("add", "subtract", "multiply", "divide") and (kernel := Kernel(op, x)).is_int8:
+        return kernel.like_input(getattr(ops, name)(*kernel.terms(x, y, name)))
     are_integers = x.dtype.kind in "iu" and y.dtype.kind in "iu"
     return getattr(ops, "trunc_divide" if name == "divide" and are_integers else name)(x, y)
 

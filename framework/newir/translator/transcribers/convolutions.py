@@ -10,6 +10,7 @@ from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Respelling, respells
 from newir.translator.transcribers.epilogues import activated, with_epilogue
 from newir.translator.transcribers.images import layout_of
+from newir.translator.transcribers.onednn import Kernel
 from newir_core.ir import Expr, Value
 from newir_core.ir.shapes import with_dim
 
@@ -46,8 +47,11 @@ def _by_computed_filters(x: Value, filter: Value, geometry: dict[str, Any]) -> V
     return with_shape(ops.matmul(matrix, ops.flatten(x, 2)), with_dim(x.dims, 1, filter.dims[0]))
 
 
-def _convolved(op: LegacyOp) -> Value:
-    x, filter, bias = op.input("Input"), op.input("Filter"), op.optional_input("Bias")
+def _operands(op: LegacyOp) -> tuple[Value, Value, Value | None]:
+    return op.input("Input"), op.input("Filter"), op.optional_input("Bias")
+
+
+def _convolved(op: LegacyOp, x: Value, filter: Value, bias: Value | None) -> Value:
     x = ops.relu(x) if op.attr("fuse_relu_before_depthwise_conv", False) else x
     geometry = _geometry(op, x)
     x = ops.pad(x, cuts) if (cuts := _negative_padding(x, geometry)) else x
@@ -60,13 +64,19 @@ def _convolved(op: LegacyOp) -> Value:
 
 @transcribes("conv2d", "conv3d", "depthwise_conv2d", "fused_conv2d", "fused_conv3d")
 def convolution(op: LegacyOp) -> Value:
-    residual = op.optional_input("ResidualData")
-    return with_epilogue(op, _convolved(op), residual if op.attr("fuse_residual_connection", False) else None)
+    (x, filter, bias), residual = _operands(op), op.optional_input("ResidualData")
+    kernel, residual = Kernel(op, x), residual if op.attr("fuse_residual_connection", False) else None
+    if not kernel.is_narrow:
+        return with_epilogue(op, _convolved(op, x, filter, bias), residual)
+    sums = _convolved(op, kernel.widened(x), kernel.weight(filter, 0), None)
+    result = kernel.convolved(sums, bias, 1 if layout_of(op, x).startswith("NC") else x.ndim - 1)
+    result = with_epilogue(op, result, None if residual is None else kernel.real(residual, "Scale_in_eltwise"))
+    return kernel.stored(result, "relu" if op.attr("fuse_relu", False) else op.attr("fuse_activation", ""), residual)
 
 
 @transcribes("conv2d_fusion", "fused_conv2d_add_act")
 def convolution_for_cudnn(op: LegacyOp) -> Outputs:
-    result, residual = _convolved(op), op.optional_input("ResidualData")
+    result, residual = _convolved(op, *_operands(op)), op.optional_input("ResidualData")
     result = result if residual is None else ops.add(result, residual)
     result = activated(result, op.attr("activation", "relu"), op.attr("fuse_alpha", 0.0))
     sections, axis = op.attr("split_channels", []), 1 if layout_of(op, result) == "NCHW" else -1
@@ -75,7 +85,13 @@ def convolution_for_cudnn(op: LegacyOp) -> Outputs:
 
 @transcribes("conv2d_transpose", "conv3d_transpose", "depthwise_conv2d_transpose", "conv2d_transpose_bias")
 def convolution_transpose(op: LegacyOp) -> Value:
-    x, filter, bias = op.input("Input"), op.input("Filter"), op.optional_input("Bias")
+    x, filter, bias = _operands(op)
+    kernel = Kernel(op, x)
+    kernel.refuse_int8("Paddle has no kernel for it")
+    return kernel.stored(with_epilogue(op, _spread(op, kernel.widened(x), kernel.widened(filter), bias)))
+
+
+def _spread(op: LegacyOp, x: Value, filter: Value, bias: Value | None) -> Value:
     sizes = {"output_size": op.numbers("output_size", default=[]), "output_padding": op.attr("output_padding", [])}
     geometry = _geometry(op, x)
     if border := [-width for width in _negative_padding(x, geometry)]:
@@ -84,10 +100,10 @@ def convolution_transpose(op: LegacyOp) -> Value:
         sizes["output_size"] = [size - border[2 * axis] - border[2 * axis + 1] for size, axis in stated]
         result = ops.pad(ops.convolution_transpose(x, filter, None, **sizes, **geometry), border)
         shape = with_dim((1,) * x.ndim, 1 if axes[0] == 2 else x.ndim - 1, -1)
-        return with_epilogue(op, result if bias is None else result + ops.reshape(bias, shape))
+        return result if bias is None else result + ops.reshape(bias, shape)
     if bias is None and x.ndim == 4:
-        return with_epilogue(op, ops.conv2d_transpose(x, filter, **sizes, **geometry))
-    return with_epilogue(op, ops.convolution_transpose(x, filter, bias, **sizes, **geometry))
+        return ops.conv2d_transpose(x, filter, **sizes, **geometry)
+    return ops.convolution_transpose(x, filter, bias, **sizes, **geometry)
 
 
 respells(

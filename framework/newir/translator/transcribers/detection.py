@@ -15,7 +15,6 @@ from newir_core.ir.dims import maximum, minimum
 
 renames(
     {
-        "prior_box": Renaming("prior_box", "Input Image", outputs="Boxes Variances"),
         "anchor_generator": Renaming("anchor_generator", "Input", outputs="Anchors Variances"),
         "box_coder": Renaming("box_coder", "PriorBox PriorBoxVar TargetBox"),
         "iou_similarity": Renaming("iou_similarity", "X Y"),
@@ -72,6 +71,16 @@ def _counts(op: LegacyOp, boxes: Value, *slots: str) -> Value:
 def _by_image(counts: Value, *values: Value) -> list[Value]:
     offsets = ops.lengths_to_offsets(counts)
     return [ops.with_lod(x, [offsets]) for x in values]
+
+
+@transcribes("prior_box")
+def prior_box(op: LegacyOp) -> Outputs:
+    """Only the features' shape counts, so a quantised model passes its levels."""
+    x, image = op.input("Input"), op.input("Image")
+    sizes = op.given("min_sizes max_sizes aspect_ratios variances flip clip min_max_aspect_ratios_order")
+    x = x if x.dtype.kind == "f" else ops.cast(x, "float32")
+    boxes, variances = ops.prior_box(x, image, **sizes, **op.given("step_w step_h offset"))
+    return {"Boxes": boxes, "Variances": variances}
 
 
 @transcribes("density_prior_box")

@@ -28,15 +28,8 @@ def activated(x: Value, name: str, alpha: float = 0.0, beta: float = 0.0) -> Val
     return getattr(ops, name)(x) if name in _PLAIN else _ACTIVATIONS[name](x, alpha, beta)
 
 
-def require_floating_point(op: LegacyOp) -> None:
-    """oneDNN's integer kernels scale and saturate in ways that these attributes do not fully state."""
-    is_int8 = "int8" in (op.attr("mkldnn_data_type", ""), op.attr("onednn_data_type", ""))
-    enforce(not is_int8, UnsupportedError, "it computes in int8")
-
-
 def with_epilogue(op: LegacyOp, x: Value, residual: Value | None = None) -> Value:
     """A residual, an activation, a factor and a new shape, as far as the op has them."""
-    require_floating_point(op)
     x = x if residual is None else ops.add(x, residual)
     x = ops.relu(x) if op.attr("fuse_relu", False) else x
     x = ops.hardtanh(x, 0.0, op.attr("fuse_brelu_threshold", 6.0)) if op.attr("fuse_brelu", False) else x

@@ -8,7 +8,8 @@ from newir.translator.table import Respelling, respells
 from newir.translator.transcribers.arithmetic import aligned_operands
 from newir.translator.transcribers.epilogues import activated, with_epilogue
 from newir.translator.transcribers.layers import dropped
-from newir.translator.transcribers.products import flattened_product
+from newir.translator.transcribers.onednn import Kernel, reordered
+from newir.translator.transcribers.products import flattened_product, fused_product
 from newir_core.ir import Value
 from newir_core.ir.shapes import product
 from newir_core.utils.errors import UnsupportedError, enforce
@@ -17,19 +18,25 @@ _BINARY = {"add": ops.add, "sub": ops.subtract, "mul": ops.multiply, "div": ops.
 _WEIGHT_PADDING = 4
 
 
+def _biased(x: Value, bias: Value | None, activation: str) -> Value:
+    return activated(x if bias is None else ops.add(x, ops.flatten(bias)), activation)
+
+
 def fully_connected(x: Value, weight: Value, bias: Value | None, row_axes: int = 1, activation: str = "") -> Value:
-    result = flattened_product(x, weight, row_axes)
-    return activated(result if bias is None else ops.add(result, ops.flatten(bias)), activation)
+    return _biased(flattened_product(x, weight, row_axes), bias, activation)
 
 
 @transcribes("fc")
 def fc(op: LegacyOp) -> Value:
-    weight, settings = op.input("W"), (op.attr("in_num_col_dims", 1), op.attr("activation_type", ""))
+    x, weight, bias = op.input("Input"), op.input("W"), op.optional_input("Bias")
+    kernel, activation, residuals = Kernel(op, x), op.attr("activation_type", ""), op.inputs("ResidualData")
     if op.attr("padding_weights", False):
         weight = ops.slice(weight, [0, 1], [0, 0], [-_WEIGHT_PADDING] * 2)
-    result = fully_connected(op.input("Input"), weight, op.optional_input("Bias"), *settings)
-    residual = op.optional_input("ResidualData")
-    return with_epilogue(op, result, residual if op.attr("fuse_residual_connection", False) else None)
+    if residuals := residuals if op.attr("fuse_residual_connection", False) else []:
+        kernel.refuse_int8("Paddle has no consistent result for its residual")
+    sums = flattened_product(kernel.widened(x), kernel.weight(weight, 1), op.attr("in_num_col_dims", 1))
+    result = _biased(kernel.real_sums(sums, -1), bias, activation)
+    return kernel.stored(with_epilogue(op, result, *map(kernel.widened, residuals)), activation)
 
 
 @transcribes("fused_gemm_epilogue")
@@ -55,24 +62,18 @@ def squared_product_less_product_of_squares(op: LegacyOp) -> Outputs:
     return squares | {"Out": ops.scale(difference, op.attr("scalar", 1.0))}
 
 
-def _split_into_heads(op: LegacyOp, slot: str) -> Value:
-    shape, order = op.attr(f"fused_reshape_{slot}", []), op.attr(f"fused_transpose_{slot}", [])
-    return ops.transpose(ops.reshape(op.input(slot), shape), order) if shape and order else op.input(slot)
-
-
 @transcribes("fused_matmul")
 def fused_matmul(op: LegacyOp) -> Value:
     op.ignore("alpha", "transpose_X", "transpose_Y")  # left over from the op that it was made of
     flags, alpha = (op.attr("trans_x", False), op.attr("trans_y", False)), op.attr("matmul_alpha", 1.0)
-    result = ops.matmul(_split_into_heads(op, "X"), _split_into_heads(op, "Y"), *flags)
-    result = with_epilogue(op, result if alpha == 1 else ops.scale(result, alpha), op.optional_input("ResidualData"))
-    shape, order = op.attr("fused_reshape_Out", []), op.attr("fused_transpose_Out", [])
-    return ops.reshape(ops.transpose(result, order), shape) if shape and order else result
+    return fused_product(op, lambda x, y: ops.matmul(x, y, *flags), alpha)
 
 
 @transcribes(*(f"fused_elementwise_{name}" for name in _BINARY))
 def fused_elementwise(op: LegacyOp) -> Value:
-    return with_epilogue(op, _BINARY[op.type.rpartition("_")[2]](*aligned_operands(op)))
+    """In int8, the activation sees the levels."""
+    kernel, name = Kernel(op, op.input("X")), op.type.rpartition("_")[2]
+    return kernel.like_input(with_epilogue(op, _BINARY[name](*kernel.terms(*aligned_operands(op), name))))
 
 
 @transcribes("fused_softplus")
@@ -82,8 +83,7 @@ def fused_softplus(op: LegacyOp) -> Value:
 
 @transcribes("fused_transpose")
 def fused_transpose(op: LegacyOp) -> Value:
-    enforce(op.attr("scale", 1.0) == 1 and not op.attr("shift", 0.0), UnsupportedError, "it quantises its result")
-    x, squeezed = op.input("X"), op.attr("fused_squeeze2_axes", [])
+    x, squeezed = reordered(op, op.input("X")), op.attr("fused_squeeze2_axes", [])
     return with_epilogue(op, ops.transpose(ops.squeeze(x, squeezed) if squeezed else x, op.attr("axis")))
 
 

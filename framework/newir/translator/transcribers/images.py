@@ -7,8 +7,9 @@ from newir import _C_ops as ops
 from newir.ops.image import spatial_axes
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import transcribes
-from newir.translator.settings import as_operand, as_sizes, numbers_or_tensors
+from newir.translator.settings import as_integer, as_operand, as_sizes, numbers_or_tensors
 from newir.translator.table import Renaming, Respelling, renames, respells
+from newir.translator.transcribers.onednn import Kernel
 from newir_core.ir import Dim, Expr, Value
 from newir_core.ir.types import float32, int64
 from newir_core.utils.errors import ShapeError, UnsupportedError, enforce
@@ -36,6 +37,16 @@ def _scaled_sizes(image: Sequence[Dim], scales: Value) -> list[Dim]:
     return as_sizes([ops.cast(as_operand(size, float32) * scales[axis], int64) for axis, size in enumerate(image)])
 
 
+def _from_centres(x: Value, dims: Sequence[Dim], method: str, layout: str) -> Value:
+    """oneDNN samples at each new pixel's centre, whatever `align_corners` and `align_mode` say."""
+    if method != "nearest":
+        return ops.bilinear_interp(x, [dims[axis] for axis in spatial_axes(x, layout)], [], False, layout, False, 0)
+    for axis in spatial_axes(x, layout):
+        old, new = as_integer(x.dims[axis]), as_integer(dims[axis])
+        x = ops.gather(x, ops.progression(old, 2 * old, dims[axis], int64) // (2 * new), axis)
+    return x
+
+
 @transcribes(*(f"{method}_interp{version}" for method in _METHODS for version in ("", "_v2")))
 def interpolate(op: LegacyOp, antialias: bool = False) -> Value:
     """Sizes in tensors come first, then the scale, then the size attributes. Only v2 spaces samples by the scale."""
@@ -60,6 +71,8 @@ def interpolate(op: LegacyOp, antialias: bool = False) -> Value:
     settings = size or ([] if scale else fixed), scale, corners, layout, steps_by_scale
     if antialias:
         return ops.antialiased_interp(x, *settings, method == "bicubic")
+    if op.type.startswith(("nearest", "bilinear")) and Kernel(op, x).is_onednn:
+        return _from_centres(x, ops.nearest_interp(x, *settings).dims, method, layout)
     if method == "nearest":
         return ops.nearest_interp(x, *settings)
     if method == "bicubic":

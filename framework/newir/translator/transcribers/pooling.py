@@ -7,8 +7,8 @@ from newir.ops.image import padding_of, spatial_axes
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Respelling, respells
-from newir.translator.transcribers.epilogues import require_floating_point
 from newir.translator.transcribers.images import layout_of
+from newir.translator.transcribers.onednn import Kernel
 from newir_core.ir import Dim, Expr, Value
 from newir_core.ir.dims import ceil_divide, maximum, minimum
 from newir_core.utils.errors import UnsupportedError, enforce
@@ -48,22 +48,36 @@ def _pool_inside(
 
 @transcribes("pool2d", "pool3d")
 def pool(op: LegacyOp) -> Value:
-    require_floating_point(op)
-    x, window = op.input("X"), op.numbers("ksize")
+    kernel = Kernel(op, op.input("X"))
+    return kernel.like_input(_pooled(op, kernel.widened(op.input("X")), kernel.is_onednn and op.type == "pool2d"))
+
+
+def _pooled(op: LegacyOp, x: Value, is_onednn: bool) -> Value:
+    """oneDNN's maxima do adapt if the windows are equal, and its means take what `ceil_mode` adds for padding."""
+    window = op.numbers("ksize")
     names = "ceil_mode", "exclusive", "pooling_type", "global_pooling", "adaptive", "padding_algorithm"
     settings = {name: setting for name in names if (setting := op.attr(name, None)) is not None}
     layout = layout_of(op, x)
     image = [x.dims[axis] for axis in spatial_axes(x, layout)]
     strides, paddings = _steps(op, x)
     is_explicit = settings.get("padding_algorithm", "EXPLICIT") == "EXPLICIT"
+    is_inclusive_mean = settings.get("pooling_type") == "avg" and not settings.get("exclusive", True)
     if settings.get("adaptive") and settings.get("global_pooling"):
         if set(window) != {1}:  # Paddle first makes the window the image, and then reads it as the size of the result
             return _first_maxima(op, x, image, layout) if settings.get("pooling_type") == "max" else ops.assign(x)
     elif settings.get("adaptive"):
-        if settings.get("pooling_type") == "max":
+        is_uneven = any(isinstance(size, int) and size % count for size, count in zip(image, window, strict=False))
+        if settings.get("pooling_type") == "max" and (is_uneven or not is_onednn):
             return _first_maxima(op, x, window, layout)
     elif settings.get("global_pooling"):
         window = [1] * len(image)
+    elif is_onednn and settings.get("ceil_mode") and is_inclusive_mean:
+        edges = padding_of(
+            tuple(image), tuple(window), strides, paddings, settings.get("padding_algorithm", "EXPLICIT")
+        )
+        widths = [n for low, high, stride in zip(*edges, strides, strict=True) for n in (low, high + stride - 1)]
+        x = ops.pad(x, [0, 0, 0, 0, *widths] if layout.startswith("NC") else [0, 0, *widths, 0, 0])
+        return ops.pool2d(x, window, strides, [0] * len(image), data_format=layout, pooling_type="avg")
     elif is_explicit and min(paddings) < 0:
         return _pool_inside(x, window, strides, paddings, layout, settings)
     elif window == image and any(isinstance(size, Expr) for size in window) and is_explicit and not any(paddings):

@@ -1,6 +1,6 @@
 """Matrix products and linear algebra."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from newir import _C_ops as ops
 from newir.ops.views import with_shape
@@ -9,6 +9,8 @@ from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.settings import declares, number_or_tensor
 from newir.translator.table import Calling, Renaming, Respelling, in_both_spellings, renames, respells
+from newir.translator.transcribers.epilogues import with_epilogue
+from newir.translator.transcribers.onednn import Kernel
 from newir_core.ir import Dim, Expr, Value
 from newir_core.ir.shapes import normalize_axis, product
 from newir_core.ir.types import int32
@@ -34,7 +36,34 @@ def flattened_product(x: Value, y: Value, x_num_col_dims: int = 1, y_num_col_dim
 
 @transcribes("mul")
 def mul(op: LegacyOp) -> Value:
-    return flattened_product(op.input("X"), op.input("Y"), op.attr("x_num_col_dims", 1), op.attr("y_num_col_dims", 1))
+    x, y, rows, inner = op.input("X"), op.input("Y"), op.attr("x_num_col_dims", 1), op.attr("y_num_col_dims", 1)
+    if not (kernel := Kernel(op, x)).is_narrow:
+        return flattened_product(x, y, rows, inner)
+    sums = ops.matmul(_as_matrix(kernel.widened(x), rows), kernel.weight(_as_matrix(y, inner), 1, "Scale_y"))
+    return _reshaped(kernel.stored(kernel.real_sums(sums, 1, "Scale_x", "Scale_y")), x.dims[:rows] + y.dims[inner:])
+
+
+def _split_into_heads(op: LegacyOp, slot: str) -> Value:
+    shape, order = op.attr(f"fused_reshape_{slot}", []), op.attr(f"fused_transpose_{slot}", [])
+    return ops.transpose(ops.reshape(op.input(slot), shape), order) if shape and order else op.input(slot)
+
+
+def fused_product(op: LegacyOp, multiply: Callable[[Value, Value], Value], alpha: float = 1.0) -> Value:
+    """With what oneDNN's passes fold into a product. In older files, the op then keeps its type."""
+    kernel, residual = Kernel(op, op.input("X")), op.optional_input("ResidualData")
+    if residual is not None:
+        kernel.refuse_int8("Paddle has no consistent result for its residual")
+    sums = multiply(*(kernel.widened(_split_into_heads(op, slot)) for slot in "XY"))
+    result = kernel.real_sums(sums, -1, "Scale_x", "Scale_y")
+    result = result if alpha == 1 else ops.multiply(result, alpha)
+    result = with_epilogue(op, result, None if residual is None else kernel.widened(residual))
+    result = kernel.stored(result, op.attr("fuse_activation", ""))
+    shape, order = op.attr("fused_reshape_Out", []), op.attr("fused_transpose_Out", [])
+    if not (shape and order):
+        return result
+    if result.dtype.kind != "f":
+        kernel.refuse_int8("Paddle reshapes its result without the transposition")
+    return ops.reshape(ops.transpose(result, order), shape)
 
 
 def _swapped(x: Value, axis: int) -> Value:
@@ -61,23 +90,28 @@ def _product_by_heads(x: Value, y: Value, heads: int) -> Value:
 @transcribes("matmul")
 def matmul(op: LegacyOp) -> Value:
     """Version 1 transposes a vector too, as a row on the left and a column on the right."""
-    x, y, flips = op.input("X"), op.input("Y"), [bool(op.attr(f"transpose_{slot}", False)) for slot in "XY"]
-    x = ops.unsqueeze(x, [0]) if x.ndim == 1 and flips[0] else x
-    y = ops.unsqueeze(y, [1]) if y.ndim == 1 and flips[1] else y
-    heads, alpha = op.attr("head_number", 1), op.attr("alpha", 1.0)
-    if heads == 1:
-        result = ops.matmul(x, y, *flips)
-    else:
+    flips, heads = [bool(op.attr(f"transpose_{slot}", False)) for slot in "XY"], op.attr("head_number", 1)
+
+    def multiply(x: Value, y: Value) -> Value:
+        x = ops.unsqueeze(x, [0]) if x.ndim == 1 and flips[0] else x
+        y = ops.unsqueeze(y, [1]) if y.ndim == 1 and flips[1] else y
+        if heads == 1:
+            return ops.matmul(x, y, *flips)
         x, y = (_swapped(z, -2) if flip else z for z, flip in zip((x, y), flips, strict=True))
-        result = _product_by_heads(x, y, heads)
-    return result if alpha == 1 else ops.multiply(result, alpha)
+        return _product_by_heads(x, y, heads)
+
+    return fused_product(op, multiply, op.attr("alpha", 1.0))
 
 
 @transcribes("matmul_v2")
 def matmul_v2(op: LegacyOp) -> Value:
-    """A product of int8 is summed in int32."""
-    x, y = (ops.cast(z, "int32") if z.dtype.name == "int8" else z for z in map(op.input, "XY"))
-    return ops.matmul(x, y, bool(op.attr("trans_x", False)), bool(op.attr("trans_y", False)))
+    """A product of int8 that is not oneDNN's is summed in int32."""
+
+    def multiply(*operands: Value) -> Value:
+        x, y = (ops.cast(z, "int32") if z.dtype.name == "int8" else z for z in operands)
+        return ops.matmul(x, y, bool(op.attr("trans_x", False)), bool(op.attr("trans_y", False)))
+
+    return fused_product(op, multiply)
 
 
 @transcribes("addmm")
