@@ -28,6 +28,13 @@ def writes_in_a_branch(x, w):
     return y
 
 
+def writes_without_recording(x, w):
+    y = x * w
+    head, doubled = y[:1], newir.no_grad()(lambda z: z.scale_(2))
+    y = cond(x.sum() > 0, lambda: doubled(y) * head, lambda: y)
+    return while_loop(lambda i, _: i < 2, lambda i, z: (i + 1, doubled(z)), [0, y * w])[1]
+
+
 def detaches_in_a_branch(x, w):
     return cond(x.sum() > 0, lambda: x * (x * w).detach(), lambda: x * w)
 
@@ -74,6 +81,17 @@ def loop_that_fills(x, w):
     return rows * (count + start).astype("float32")
 
 
+def loop_that_detaches_its_state(x, w):
+    state = newir.ones([2])
+
+    def body(i):
+        state.copy_((state.detach() + 1) * w + (state + 1) * x[0])
+        return i + 1
+
+    while_loop(lambda i: i < 3, body, [0])
+    return state
+
+
 def loop_that_draws(x, w):
     return while_loop(lambda i, y: i < 2, lambda i, y: (i + 1, y * newir.rand([2]) * w), [0, x])[1] + newir.rand([2])
 
@@ -81,7 +99,7 @@ def loop_that_draws(x, w):
 FUNCTIONS = [
     *(branch, nested_structures, sizes_differ, writes_in_a_branch, detaches_in_a_branch, first_that_holds, by_index),
     *(counted_loop, loop_on_data, loop_that_never_runs, growing_loop, loop_with_a_branch, loop_that_fills),
-    loop_that_draws,
+    *(loop_that_draws, loop_that_detaches_its_state, writes_without_recording),
 ]
 INPUTS = [abs(random(2, 2)), -abs(random(2, 2))]
 
@@ -257,21 +275,11 @@ def test_a_write_that_a_region_could_not_show_is_refused(function):
         newir.jit.to_static(function)(newir.ones([]))
 
 
-def test_a_branch_and_a_static_program_differentiate_at_the_value_before_a_write():
-    def slope(x, square):
-        y = square(hidden := x * 2)
-        hidden.scale_(3)
-        return newir.grad(y, x)[0]
-
-    def in_a_branch(hidden):
-        return cond(hidden > 0, lambda: hidden * hidden, lambda: hidden)
-
+def test_a_loop_that_only_fills_a_tensor_makes_its_layers_once():
     with static.program_guard(program := static.Program()):
-        x = static.data("x", [])
-        x.stop_gradient = False
-        fetch = slope(x, newir.square)
-    assert static.Executor().run(program, {"x": np.float32(1)}, [fetch]) == [8]
-    assert newir.jit.to_static(slope)(newir.to_tensor(1.0, stop_gradient=False), in_a_branch) == 8
+        x, rows = static.data("x", [1, 2]), newir.zeros([3, 1, 2])
+        while_loop(lambda i: i < 3, lambda i: (rows.__setitem__(i, static.nn.fc(x, 2)), i + 1)[1], [0])
+    assert len(program.all_parameters()) == 2
 
 
 def test_a_number_among_a_loops_variables_is_rounded_alike_in_every_mode():

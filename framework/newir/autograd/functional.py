@@ -7,6 +7,7 @@ from typing import Any
 from newir._public import Operand
 from newir.autograd.absent import complain_if_absent
 from newir.autograd.tensor_state import as_list, refuse_dump, seeds_for
+from newir.autograd.wanting import gradient_if_wanted
 from newir.ops.creation import full
 from newir.ops.manipulation import reshape, stack
 from newir_core.dispatch import tape
@@ -28,16 +29,17 @@ def gradients_or_none(
     blocked: Iterable[Operand] = (),
 ) -> list[Any]:
     """`grad`, for code that heeds the gradients' flags, or to which zeros are as good as None."""
-    ys = [handle(y) for y in as_list(outputs)]
+    ys, xs = [handle(y) for y in as_list(outputs)], [handle(x) for x in as_list(inputs)]
     found = tape.backward(
         [y._gradient_edge for y in ys],
         seeds_for(ys, None if grad_outputs is None else as_list(grad_outputs)),
-        [handle(x)._gradient_edge for x in as_list(inputs)],
+        [x._gradient_edge for x in xs],
         retain_graph,
         create_graph,
         [handle(x)._gradient_edge for x in blocked],
     )
-    return [None if gradient is None else present(gradient) for gradient in found]
+    with GradMode(create_graph):
+        return [y if y is None else present(gradient_if_wanted(x, y)) for x, y in zip(xs, found, strict=True)]
 
 
 def _refuse_unused(number: int, is_stopped: bool = False) -> None:

@@ -1,12 +1,13 @@
 """What a tensor knows of gradients: `stop_gradient`, `grad`, hooks, and `backward`."""
 
 from collections.abc import Callable, Sequence
-from functools import wraps
-from typing import Any
+from functools import partial, wraps
+from typing import Any, NoReturn
 from weakref import ref
 
 from newir._public import Operand, attribute, method
 from newir.autograd.absent import call_if_any, complain_if_absent
+from newir.autograd.wanting import assume_wanted, make_wanted, only_if_wanted, wanting_flag
 from newir.ops.creation import full
 from newir_core.dispatch import tape
 from newir_core.dispatch.state import handle, present, update
@@ -47,8 +48,15 @@ def _holder(x: Operand) -> Tensor:
     return x
 
 
+def _looked_at(x: Operand) -> Tensor:
+    tensor = _holder(x)
+    if tensor._storage.trace is not None:
+        assume_wanted(tensor)
+    return tensor
+
+
 def _get_stop_gradient(x: Operand) -> bool:
-    return _holder(x)._gradient_edge is None
+    return _looked_at(x)._gradient_edge is None
 
 
 def _set_stop_gradient(x: Operand, stop: bool) -> None:
@@ -57,6 +65,8 @@ def _set_stop_gradient(x: Operand, stop: bool) -> None:
         tensor._is_stopped = bool(stop)
         if not stop and tensor._edge is None:
             tensor._edge = leaf_of(tensor), 0
+        elif not stop:
+            make_wanted(tensor)
 
 
 def _outside(x: Tensor) -> Input | None:
@@ -139,7 +149,7 @@ def _set_requires_grad(x: Operand, wanted: bool) -> None:
 
 
 def _is_leaf(x: Operand) -> bool:
-    tensor = _holder(x)
+    tensor = _looked_at(x)
     edge = tensor._gradient_edge
     return edge is None or edge[0] is tensor._leaf
 
@@ -224,10 +234,14 @@ class HookHandle:
         return self._hooks.pop(self, None) is not None
 
 
+def _refuse_hook() -> NoReturn:
+    raise GradientError("this tensor has stop_gradient=True, so no gradient would reach a hook")
+
+
 def add_hook(x: Tensor, hook: Callable[[Tensor], Any]) -> HookHandle:
     edge = x._gradient_edge
     if edge is None:
-        raise GradientError("this tensor has stop_gradient=True, so no gradient would reach a hook")
+        _refuse_hook()
     trace = x._storage.trace
     enforce(not (trace and trace.outer), UnsupportedError, "a hook cannot be registered inside cond or while_loop")
     node, port = edge
@@ -240,15 +254,20 @@ def add_hook(x: Tensor, hook: Callable[[Tensor], Any]) -> HookHandle:
 @method
 def register_hook(x: Operand, hook: Callable[[Any], Any]) -> HookHandle:
     """Call `hook` with each gradient of x. What it returns, unless that is None, replaces the gradient."""
-    return add_hook(handle(x), wraps(hook)(lambda grad: call_if_any([grad], hook, present(grad))))
+    assume_wanted(tensor := handle(x), _refuse_hook)
+    return add_hook(tensor, wraps(hook)(lambda grad: call_if_any([grad], hook, present(grad))))
+
+
+def _retain(leaf: Leaf, flag: Tensor | None, grad: Tensor) -> None:
+    leaf.accumulate(only_if_wanted(flag, grad))
 
 
 @method
 def retain_grads(x: Operand) -> None:
     """Keep the gradient of a tensor that is no leaf."""
     tensor = handle(x)
-    if not _is_leaf(tensor) and tensor._leaf is None:
-        add_hook(tensor, leaf_of(tensor).accumulate)
+    if tensor._gradient_edge and tensor._leaf is None:
+        add_hook(tensor, partial(_retain, leaf_of(tensor), wanting_flag(tensor)))
 
 
 def seeds_for(outputs: Sequence[Tensor], given: Sequence[Operand | None] | None) -> list[Tensor]:

@@ -9,6 +9,7 @@ import numpy as np
 from newir._nest import flatten, rebuild
 from newir._public import Operand, public
 from newir._trace_warning import warn
+from newir.autograd.overwritten import RegionGuard
 from newir.ops.elementwise import cast
 from newir.ops.regions import IF, WHILE
 from newir.ops.views import with_shape
@@ -26,6 +27,7 @@ from newir_core.ir.types import bool_
 from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, UnsupportedError, enforce
 
 Branch: TypeAlias = Callable[[], Any]
+_FILL = "pd_op.index_put"
 _NUMBERS = bool | int | float | np.generic | np.ndarray | UnknownSize
 
 
@@ -74,7 +76,9 @@ def _is_rewired(region: RegionTrace, x: Tensor) -> bool:
     """Whether a write to a captured tensor was recorded for backward."""
     source = region.trace.captures[x]
     edge = source.shadow._gradient_edge
-    return edge is not None and edge[0] is not source.end
+    if edge is None:
+        return source.wants_gradient and source.shadow._edge is None  # it was given elements that want none
+    return edge[0] is not source.end
 
 
 def _copied(results: Any) -> Any:
@@ -104,8 +108,10 @@ def _traced_cond(trace: Trace, pred: Operand, functions: Sequence[Branch]) -> An
     captured = list(dict.fromkeys(x for region in regions for x in region.trace.captures))
     types = [_covering(a.type, b.type, "the branches' results differ") for a, b in zip(*yields, strict=True)]
     blocks = [region.block(captured, values) for region, values in zip(regions, yields, strict=True)]
-    results = append_with_regions(trace, IF, [condition, *captured], blocks, types) if types else []
+    guard = RegionGuard()
+    results = append_with_regions(trace, IF, [condition, *captured], blocks, types, guard) if types else []
     _write_back(written, results[len(pairs) :], (any(_is_rewired(region, x) for region in regions) for x in written))
+    guard.tapes += [region.finish(captured, values) for region, values in zip(regions, yields, strict=True)]
     remaining = map(present, results)
     return rebuild(
         outline, (leaf if is_same else next(remaining) for leaf, is_same in zip(first, are_same, strict=True))
@@ -168,6 +174,7 @@ class _Turn:
     """The body and then the condition, traced for variables of these types.
 
     A variable at one of the `ties` is its initial tensor in every turn, and the body also uses that by another name.
+    The tensors from outside that are `gaining` want no gradient until a turn has written to them.
     """
 
     def __init__(
@@ -178,6 +185,7 @@ class _Turn:
         outline: Any,
         types: Sequence[TensorType],
         ties: Collection[int],
+        gaining: Iterable[Tensor],
     ) -> None:
         condition, body = functions
         self.region = region
@@ -185,18 +193,19 @@ class _Turn:
         for position in ties:
             variables[position] = region.trace.present(region.trace.handle(initial[position]))
         self._free = [position for position in range(len(initial)) if position not in ties]
-        for source in region.arguments:
+        for source in [*region.arguments, *(region.trace.inputs[region.trace.handle(x)] for x in gaining)]:
             # What the first turn gets without a gradient, a later one may get with one.
             if source.value.dtype.kind in "fc":
                 source.shadow._edge, source.shadow._leaf = (source.end, 0), None
                 region.trace.carry_gradients([source.shadow])
+                region.trace.presence.doubts[source.end, 0] = None
         leaves, following = region.call(_next_variables, body, rebuild(outline, variables))
         count = len(variables)
         enforce(len(leaves) == count, ArgumentError, "the body returns {} tensors, not {}", len(leaves), count)
         self.values = [_as_value(region, leaf, x) for leaf, x in zip(leaves, variables, strict=True)]
         leaves = [x if isinstance(x, Operand) else v for x, v in zip(leaves, self.values, strict=True)]
-        self._returned = list(map(region.trace.handle, leaves))
-        shown = list(map(region.trace.present, self._returned))
+        self.returned = list(map(region.trace.handle, leaves))
+        shown = list(map(region.trace.present, self.returned))
         (again,), _ = region.call(lambda: _condition(condition(*rebuild(following, shown))))
         self.again = region.value_of(again)
 
@@ -205,13 +214,22 @@ class _Turn:
         for position in self._free:
             variable = self.region.arguments[position]
             names = [variable, *filter(None, [self.region.trace.captures.get(variable.tensor)])]
-            is_kept = any(self._returned[position] is x.shadow for x in names)
+            is_kept = any(self.returned[position] is x.shadow for x in names)
             found += [position] * (len(names) == 2 and is_kept and any(x.is_written for x in names))
         return found
 
+    def new_gainers(self) -> list[Tensor]:
+        """Those that the next turn would read with a gradient. One that is only filled in is not read."""
+        sources, region = self.region.trace.inputs.values(), self.region
+        if not any(source.wants_gradient for source in sources):
+            return []
+        found = [region.trace.captures[x] for x in region.written if _is_rewired(region, x)]
+        read = [x for x in found if any(op.name != _FILL or position for op, position in x.value.uses)]
+        return [x.tensor for x in read if not x.wants_gradient]
+
     def writes_to_a_shared_variable(self) -> bool:
         """Eagerly such a write would show under the other name, in this turn or the next."""
-        pairs = [(self.region.arguments[position], self._returned[position]) for position in self._free]
+        pairs = [(self.region.arguments[position], self.returned[position]) for position in self._free]
         captures = list(self.region.trace.captures.values())
         for source in (x for x in (*self.region.arguments, *captures) if x.is_written):
             if source not in captures and any(x.tensor._root is source.tensor._root for x in captures):
@@ -234,9 +252,11 @@ def _traced_loop(trace: Trace, functions: Sequence[Callable[..., Any]], variable
     types = [x.type for x in initial]
     shared = Shared()
     ties: list[int] = []
+    gaining: dict[Tensor, None] = {}
     while True:  # until every size that a turn changes is an unknown one, and every attribute has its carrier
-        count = len(shared.carriers)
-        turn = _Turn(RegionTrace(trace, shared), functions, initial, outline, types, ties)
+        count = len(shared.carriers) + len(gaining)
+        turn = _Turn(RegionTrace(trace, shared), functions, initial, outline, types, ties, gaining)
+        gaining |= dict.fromkeys(turn.new_gainers())
         own = set().union(*(type.symbols - x.type.symbols for type, x in zip(types, initial, strict=True)))
         wider = [_covering(a, b.type, "a turn changes a variable") for a, b in zip(types, turn.values, strict=True)]
         wider = [
@@ -244,7 +264,7 @@ def _traced_loop(trace: Trace, functions: Sequence[Callable[..., Any]], variable
             for a, b in zip(types, wider, strict=True)
         ]
         has_aliases = shared.finds_new_aliases([turn.region]) | bool(new_ties := turn.new_ties())
-        if wider == types and count == len(shared.carriers) and not has_aliases:
+        if wider == types and count == len(shared.carriers) + len(gaining) and not has_aliases:
             break
         types, ties = wider, ties + new_ties
     region, written = turn.region, turn.region.written
@@ -259,11 +279,15 @@ def _traced_loop(trace: Trace, functions: Sequence[Callable[..., Any]], variable
     captured = list(dict.fromkeys([*written, *region.trace.captures]))
     renamed = {size: symbol() for size in own}
     result_types = [*(type.substitute(renamed) for type in types), *(x.type for x in written)]
-    block = region.block(captured, yields)
-    results = append_with_regions(trace, WHILE, [condition, *initial, *captured], [block], result_types)
+    block, guard = region.block(captured, yields), RegionGuard()
+    results = append_with_regions(trace, WHILE, [condition, *initial, *captured], [block], result_types, guard)
+    for source, result in zip(region.arguments, results, strict=False):
+        if result._edge and result._edge not in trace.presence.doubts:  # it wants a gradient in every turn
+            del trace.presence.doubts[source.end, 0]
     _write_back(written, results[len(initial) :], (_is_rewired(region, x) for x in written))
     for position in changed:
         update(initial[position], results[position])
+    guard.tapes.append(region.finish(captured, yields[1:], turn.returned))
     return rebuild(outline, map(present, results))
 
 

@@ -5,6 +5,7 @@ Where eager code has None, a program has zeros and a flag that is false.
 
 from collections.abc import Callable, Hashable, Iterable
 from functools import reduce
+from typing import Any
 
 from newir_core.dispatch.tape import Leaf, Node
 from newir_core.dispatch.tensor import Tensor, copy_of
@@ -12,6 +13,7 @@ from newir_core.dispatch.tracer import is_grad_enabled
 from newir_core.ir.operand import METHODS, Operand
 
 Gradients = list[Tensor | None]
+Edge = tuple[Node, int]
 
 
 class FlaggingNode(Node):
@@ -33,10 +35,14 @@ class Presence:
     """`flags` has a 0-d bool for each such gradient of a trace, and for each leaf that has had no other gradient.
 
     Python cannot tell the zeros from None. So where it has looked, `complaints` has what to call if the flag is false.
+
+    `doubts` has the edges that only some runs would make eagerly, each with what decides that. Regions share them.
     """
 
-    def __init__(self, handle: Callable[[Operand], Tensor]) -> None:
-        self._handle = handle
+    def __init__(self, handle: Callable[[Operand], Tensor], doubts: dict[Edge, Any]) -> None:
+        self._handle, self.doubts = handle, doubts
+        # In a region, the edges that Python has taken for certain, each with its trace and what to call if it is not.
+        self.assumed: list[tuple[Any, Edge, Callable[[], None]]] = []
         self.flags: dict[Tensor | Leaf | None, Tensor] = {}
         self.complaints: dict[Hashable, tuple[Tensor, Callable[[], None]]] = {}
 

@@ -147,9 +147,7 @@ cdef class Saved:
             elif type(self.versions[position]) is tuple:
                 root, version = self.versions[position]
                 refuse = partial(refuse_if_read, node, name, values, position, len(self.operands))
-                root.trace.restored.setdefault(root, []).append(refuse)
-                if root.version != version:
-                    refuse()
+                root.trace.note_restored(root, version, refuse)
             elif isinstance(value, Tensor) and (<Tensor>value)._storage.version != self.versions[position]:
                 raise changed_error(name, value, position, len(self.operands))
         if is_grad_enabled():
@@ -164,7 +162,7 @@ cdef class Saved:
             self.operands = self.results = None
 
 
-cdef changed_error(str name, tensor, Py_ssize_t position, Py_ssize_t operand_count):
+def changed_error(str name, tensor, Py_ssize_t position, Py_ssize_t operand_count):
     role = f"operand {position}" if position < operand_count else "result"
     return GradientError(
         f"{name} saved its {role}, a {tensor.type}, for backward, and it has since been changed in place; "
@@ -201,8 +199,8 @@ cdef Saved save(list operands, list results, tuple kept):
             saved.holds_tensors, hooks = True, get_value(packing)
             if hooks is not None:
                 values[position] = Packed(twin, *hooks)
-        elif tensor._storage.trace.guards_saved and get_value(packing) is None:
-            saved.versions[position] = tensor._root, tensor._version
+        elif get_value(packing) is None:
+            saved.versions[position] = tensor._storage.trace.note_saved(tensor, twin)
     saved.operands, saved.results = values[:count], values[count:]
     return saved
 
@@ -211,6 +209,10 @@ cdef Saved save(list operands, list results, tuple kept):
 cdef class OpNode(Node):
     cpdef list gradients(self, list grads, tuple needs):
         return self.bound.gradients(self.saved.restore(self, self.bound.op.name), grads, needs)
+
+    def check_saved(self):
+        """Refuse what `gradients` would, and compute nothing."""
+        self.saved.restore(self, self.bound.op.name)
 
     cpdef release(self):
         self.saved.release()

@@ -227,6 +227,11 @@ cdef class Tensor(Operand):
             other._storage.version = max(other._storage.version, old.version + 1)
         self._storage, self._layout, self.offset, self.alias = other._storage, other._layout, other.offset, None
 
+    def _leave_trace(self, Tensor result not None):
+        """Turn into the tensor that a run has computed for this traced one. To the trace, that is no write."""
+        self._storage, self._layout, self.offset = result._storage, result._layout, result.offset
+        self.alias, self._edge, self._leaf = result.alias, result._edge, result._leaf
+
     def __array__(self, dtype=None, copy=None):
         return METHODS["_to_array"](self, dtype, copy)
 

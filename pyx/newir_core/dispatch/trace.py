@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
-from newir_core.dispatch.presence import Presence
+from newir_core.dispatch.presence import Edge, Presence
 from newir_core.dispatch.refusal import refuse
 from newir_core.dispatch.storage import Storage
 from newir_core.dispatch.tape import Leaf
@@ -14,8 +14,10 @@ from newir_core.dispatch.tensor import Tensor, copy_of, traced
 from newir_core.dispatch.tracer import GradMode, current_tracer, is_grad_enabled
 from newir_core.dispatch.unknown_size import SizeNeededError, UnknownSize
 from newir_core.ir import HOOKS, PARAMETER, STORE, Builder, Expr, Operation, Program, Scope, TensorType, Value
-from newir_core.ir.operand import Operand
+from newir_core.ir.operand import METHODS, Operand
 from newir_core.utils.errors import DTypeError, Error, IRError, ModeError
+
+_INDEXING = "pd_op.index_get", "pd_op.index_put"
 
 
 class Input:
@@ -35,7 +37,7 @@ class Input:
             self.end.hooks = {0: dict(self._hooks)} if self._hooks else None
         if edge is not None:
             self.shadow._edge = self.end, 0
-        self.wants_gradient = edge is not None
+        self.wants_gradient, self.outer_edge = edge is not None, edge if trace.outer else None
         trace.inputs[self.shadow] = self
         trace.carry_gradients([self.shadow])
 
@@ -61,8 +63,7 @@ class Trace:
     """A trace that `gives_values` shows users the IR's values, as static mode does. Others show tensors.
 
     A trace for a region has an `outer` one, whose tensors it captures. One that `shows_cuts` marks with an op each
-    place where a gradient stops, for a program that is differentiated without this tape. One that `guards_saved`
-    refuses, as eager code does, a gradient that needs a tensor which has been written since.
+    place where a gradient stops, for a program that is differentiated without this tape.
     """
 
     def __init__(self, program: Program, gives_values: bool, outer: "Trace | None" = None) -> None:
@@ -70,10 +71,10 @@ class Trace:
         self.builder = Builder(program.body)
         self.builder.trace = program._trace = self
         self.shows_cuts, self.has_run_backward = outer is not None, False
-        self.guards_saved = False
-        self.presence = Presence(self.handle)
+        self.presence: Presence = Presence(self.handle, outer.presence.doubts if outer else {})
         # What gradients were handed, and for each of them a function that raises if a write to it matters.
         self.restored: dict[Storage, list[Callable[[], None]]] = {}
+        self._saved_from: dict[Storage, tuple[Storage, int]] = {}
         self.captures: dict[Tensor, Input] = {}
         self.inputs: dict[Tensor, Input] = {}  # by shadow
         self.preludes: list[Callable[[], object]] = []
@@ -92,6 +93,7 @@ class Trace:
         self._by_storage: dict[Storage, Input] = {}
         self._stand_ins: dict[Tensor, Tensor] = {}
         self._differentiable: set[Value] = set()
+        self._recorded: dict[Edge, Value] = {}
         self._maybe_shared: dict[Storage, set[Storage]] = {}
         self.in_doubt: set[Storage] = set()
         if len(program.body):
@@ -175,13 +177,40 @@ class Trace:
     def value_of(self, x: Tensor) -> Value:
         """x as an operand."""
         value = x._value
-        if value in self._differentiable and not (x._gradient_edge and is_grad_enabled()):
-            return self.builder.create("pd_op.stop_gradient", [value]).result()
-        return value
+        if not self.shows_cuts:
+            return value
+        edge = x._gradient_edge if is_grad_enabled() else None
+        if edge is None or (edge[0] is x._leaf and x not in self.inputs):
+            return self._cut(value)
+        recorded = self._recorded.get(edge, value)
+        if recorded is value or recorded.type is not value.type or self.outer is None:
+            return value
+        # After a write under no_grad, the gradient still goes where the old elements' went. No bit changes.
+        with Scope(Builder(self.program.body)):
+            zero = self._cut(recorded) - recorded
+            return self._cut(value) - METHODS["where"](METHODS["equal"](zero, zero), zero, 0)
+
+    def _cut(self, value: Value) -> Value:
+        return self.builder.create("pd_op.stop_gradient", [value]).result() if value in self._differentiable else value
+
+    def note_saved(self, x: Tensor, copy: Tensor) -> tuple[Storage, int]:
+        """The storage and version that a gradient's copy of x stands for. A second derivative saves the copy again."""
+        if x.ndim == 0 and x.dtype.kind in "iu" and (uses := copy._value.uses) and uses[-1][0].name in _INDEXING:
+            return copy._storage, copy._version  # eagerly such an index is read as a number, and nothing saves it
+        self._saved_from[copy._storage] = found = self._saved_from.get(x._root) or (x._root, x._version)
+        return found
+
+    def note_restored(self, root: Storage, version: int, refuse: Callable[[], None]) -> None:
+        """A gradient takes what `root` held at that version. `refuse` raises if a write to it matters."""
+        self.restored.setdefault(root, []).append(refuse)
+        if root.version != version:
+            refuse()
 
     def carry_gradients(self, tensors: Iterable[Tensor]) -> None:
-        if self.shows_cuts:
-            self._differentiable.update(x._value for x in tensors if x._edge)
+        for x in tensors if self.shows_cuts else ():
+            if x._edge:
+                self._differentiable.add(x._value)
+                self._recorded[x._edge] = x._value
 
     def present(self, x: Tensor) -> Operand:
         if not self.gives_values:
@@ -274,8 +303,8 @@ def leak_error(x: Operand | Expr) -> Error:
     where = f"\n  the value was made at {value.defining_op.origin}" if value.defining_op else ""
     if isinstance(x, Tensor):
         return ModeError(
-            "it was given a tensor that has leaked from its trace; return the tensor from the function, "
-            f"or write it into one that was made outside{where}"
+            "it was given a tensor that has leaked from its trace, which ends with the function and follows no other "
+            f"thread; return the tensor from the function, or write it into one that was made outside{where}"
         )
     if current_tracer() is None:
         return IRError(f"an operand belongs to another program{where}")
