@@ -1,6 +1,7 @@
 """What only a branch or a loop that does not run uses has no gradient, in any mode, and no optimizer moves it."""
 
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
@@ -52,6 +53,12 @@ def written(n, a, b, c):
     return y
 
 
+def overwritten(n, a, b, c):
+    y = a * 1
+    cond(n > 1, lambda: (y.copy_(b.detach()), None)[1])
+    return y + c
+
+
 def loop(n, a, b, c):
     return repeated(n, lambda _, y: [(y * b).sin()], a)[0]
 
@@ -69,7 +76,7 @@ def loop_in_a_loop(n, a, b, c):
 
 
 FUNCTIONS = [
-    *(branch, steep_before_the_branch, unused_result, one_after_another, nested, detached, written),
+    *(branch, steep_before_the_branch, unused_result, one_after_another, nested, detached, written, overwritten),
     *(loop, loop_that_shifts, loop_with_a_branch, loop_in_a_loop),
 ]
 
@@ -99,6 +106,28 @@ def test_gradients_are_none_where_eager_ones_are(function):
             found.append([param.grad for param in params])
         for got in found[1:]:
             assert_same_gradients(got, found[0])
+
+
+def under_no_grad(n, a, b, c):
+    return cond(n > 0, newir.no_grad()(lambda: a * b), lambda: b * c)
+
+
+def loop_after_a_loop(n, a, b, c):
+    (first,) = repeated(n - 1, lambda _, y: [y * b], a)
+    return repeated(n, lambda i, y: [cond(i == 2, lambda: y.detach() + c, lambda: y * 2)], first)[0]
+
+
+@pytest.mark.parametrize("function", [*FUNCTIONS, under_no_grad, loop_after_a_loop])
+def test_results_want_a_gradient_where_eager_ones_do(function):
+    def whole(n, a, b, c):
+        y = function(n, a, b, c)
+        return y, y[:1], y.exp() + b
+
+    compiled = to_static(whole)
+    for trained, n in product(range(3), range(4)):
+        given = [x if number == trained else x.detach() for number, x in enumerate(weights())]
+        want, got = ([y.stop_gradient for y in f(newir.to_tensor(n), *given)] for f in (whole, compiled))
+        assert got == want, (trained, n)
 
 
 def test_a_loop_is_not_run_again_for_flags_that_one_turn_settles():

@@ -3,12 +3,19 @@
 import builtins
 import ctypes
 import dataclasses
+import decimal
+import functools
+import logging
 import math
 import operator
+import os
 import queue
+import sqlite3
 import sys
+import threading
 import weakref
 from array import array
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from importlib import import_module
 from types import MappingProxyType, ModuleType, SimpleNamespace
@@ -16,7 +23,9 @@ from types import MappingProxyType, ModuleType, SimpleNamespace
 import numpy as np
 import pytest
 import scipy.signal
+import scipy.sparse
 from safetensors.numpy import save
+from sklearn.neighbors import KDTree
 from sklearn.utils import murmurhash3_32
 
 import newir
@@ -212,7 +221,11 @@ def changes_of_python_objects():
     function.k, derived, module, square = 1, Derived(), ModuleType("settings"), np.zeros((1, 5))
     swapped, members, signed = Base(), frozenset([key := Base()]), {"zero": 0.0}
     swapped.other, objects, long, keyed = 0, np.array([table]), (*range(2000), table), {key: None}
+    event, matrix, number = threading.Event(), scipy.sparse.csr_array([[1.0]]), ctypes.c_int(1)
     return {
+        "event": (lambda: 5 if event.is_set() else 1, event.set),
+        "sparse": (lambda: float(matrix.toarray().sum()), lambda: matrix.data.fill(5)),
+        "ctypes": (lambda: number.value, lambda: ctypes.memmove(ctypes.byref(number), b"\5", 1)),
         "context": (lambda: variable.get(), lambda: variable.set(5)),
         "array": (lambda: numbers[0], lambda: operator.setitem(numbers, 0, 5)),
         "bytes": (lambda: raw[0], lambda: operator.setitem(raw, 0, 5)),
@@ -259,3 +272,130 @@ def test_a_flag_takes_effect():
         assert f(ONE).item() == 0
     finally:
         newir.set_flags({name: True})
+
+
+def test_the_command_line_takes_effect(monkeypatch):
+    f = to_static(lambda x: x * len(sys.argv))
+    for count in (1, 5):
+        monkeypatch.setattr(sys, "argv", [""] * count)
+        assert f(ONE).item() == count
+
+
+def test_each_thread_has_its_own_locals():
+    local = threading.local()
+    f = to_static(lambda x: x * local.k)
+
+    def call(k):
+        local.k = k
+        return f(ONE).item()
+
+    with ThreadPoolExecutor(1) as pool:
+        assert [call(1), pool.submit(call, 5).result(), f(ONE).item()] == [1, 5, 1]
+
+
+@pytest.mark.parametrize("cache", [functools.cache, functools.lru_cache, functools.lru_cache(1)])
+@pytest.mark.parametrize("make", [float, lambda k: newir.rand([]) * k, lambda k: (newir.full([2], k) * 2)[0]])
+def test_a_cached_function_gives_what_it_does_eagerly(cache, make):
+    def history(mode):
+        newir.seed(1)
+        settings = {"k": 1.0}
+        cached = cache(lambda n: make(settings["k"] * n))
+        f = mode(lambda x: x * cached(2) + cached(3))
+        found = [f(ONE), f(ONE)]
+        settings["k"] = 5.0
+        found += [f(ONE), f(ONE), cached(3)]
+        cached.cache_clear()
+        found += [f(ONE), f(ONE)]
+        settings["k"] = 7.0
+        cached.cache_clear()
+        found += [cached(2), cached(3), f(ONE)]
+        return list(map(float, found))
+
+    assert history(to_static) == pytest.approx(history(lambda function: function))
+
+
+def test_a_cached_tensor_keeps_its_gradient_and_other_entries_do_not_matter():
+    x = newir.to_tensor(3.0, stop_gradient=False)
+    doubled = functools.cache(lambda n: x * n)
+    f = to_static(lambda y: y * doubled(2))
+    f(ONE * 3).backward(retain_graph=True)
+    doubled(2).backward(retain_graph=True)
+    assert x.grad.item() == 8
+    f(ONE)
+    settled = f._latest
+    doubled(3)
+    f(ONE)
+    assert f._latest is settled
+
+
+@pytest.mark.parametrize("in_branch", [False, True])
+def test_a_traced_tensor_that_must_stay_in_a_cache_is_pointed_out(in_branch):
+    cached = functools.cache(lambda key: newir.ones([]))
+    with pytest.warns(TraceWarning, match="changes cached"):
+        to_static(lambda x: cond(x > 0, lambda: cached(1), lambda: x) if in_branch else cached(x))(ONE)
+
+
+@pytest.mark.parametrize("base", [object, nn.Layer])
+@pytest.mark.parametrize("make", [float, lambda k: newir.full([], k)])
+def test_a_cached_property(base, make):
+    class Holder(base):
+        k = 1.0
+        factor = functools.cached_property(lambda self: make(self.k))
+
+    holder = Holder()
+    f = to_static(lambda x: x * holder.factor)
+    found = [f(ONE).item()]
+    holder.k = 5.0
+    found += [f(ONE).item(), float(holder.factor)]
+    del holder.factor
+    assert [*found, f(ONE).item()] == [1, 1, 1, 5]
+
+
+def in_a_thread():
+    (thread := threading.Thread(target=ONE.exp)).start()
+    thread.join()
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (in_a_thread, "another thread"),
+        (functools.cache(len).cache_clear, "a cache"),
+        (os.getcwd, "operating system"),
+        (decimal.getcontext, "settings"),
+        (np.geterr, "settings"),
+        (lambda: sqlite3.connect(":memory:").close(), "database"),
+    ],
+)
+def test_what_else_the_standard_library_keeps_is_pointed_out(call, words):
+    with pytest.warns(TraceWarning, match=words):
+        to_static(lambda x: (call(), x)[1])(ONE)
+
+
+def test_a_pool_is_pointed_out_and_cannot_use_a_traced_tensor():
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(int).result()
+        with pytest.warns(TraceWarning, match="another thread"):
+            to_static(lambda x: x * next(pool.map(newir.exp, [ONE])))(ONE)
+        with pytest.raises(newir.ModeError, match="no other thread"):
+            to_static(lambda x: pool.submit(x.exp).result())(ONE)
+
+
+def test_an_extensions_object_or_constructor_is_pointed_out():
+    tree = KDTree(np.ones((1, 1)))
+    for read in (lambda: len(tree.data), lambda: KDTree(np.ones((1, 1))) is None):
+        with pytest.warns(TraceWarning, match="(tree|KDTree), which is compiled code"):
+            to_static(lambda x, read: x * read())(ONE, read)
+
+
+def test_ordinary_code_is_not_pointed_out():
+    lock, logger = threading.Lock(), logging.getLogger(__name__)
+
+    @to_static
+    def f(x):
+        with lock, np.errstate(all="ignore"):
+            logger.debug(os.path.join("a", "b"))
+            return x * isinstance(x, KDTree) + len(str(np.ones(1)))
+
+    traces = {(f(ONE), f._latest)[1] for _ in range(4)}
+    assert len(traces) <= 2

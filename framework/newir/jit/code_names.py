@@ -23,6 +23,21 @@ def names_in(code: CodeType) -> Iterator[str]:
             yield from (name for field in _FIELD.findall(constant) for name in field.split("."))
 
 
+def names_called_in(code: CodeType) -> set[str]:
+    """Those that a call starts with: `a` and `b` in `a.b(c)`."""
+    steps = [
+        (step, step.positions and (step.positions.lineno, step.positions.col_offset))
+        for step in dis.get_instructions(code)
+    ]
+    starts = {start for step, start in steps if step.opname.startswith("CALL") and "INTRINSIC" not in step.opname}
+    called = {
+        step.argval
+        for step, start in steps
+        if start in starts and step.opname.startswith("LOAD") and isinstance(step.argval, str)
+    }
+    return called.union(*(names_called_in(x) for x in code.co_consts if isinstance(x, CodeType)))
+
+
 def imported_by(code: CodeType, package: str | None) -> list[ModuleType]:
     """Those that it may import as it runs, and that are there already."""
     if dis.opmap["IMPORT_NAME"] not in code.co_code[::2]:

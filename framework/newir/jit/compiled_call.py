@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from newir._nest import rebuild
 from newir.autograd.tensor_state import add_hook, gradient_of, leaf_of, retain_grads
+from newir.autograd.wanting import wanting_flag
 from newir.jit.piece import Piece, Source, SpentNode, Versions, complain, edges_behind, link, link_source
 from newir.jit.tracing import TracedCall, gradient_role
 from newir.jit.variables import Successors
@@ -63,13 +64,16 @@ class CompiledCall:
         self._roles = [(x, x.type, gradient_role(x)) for x in self._captured if x not in trace.volatile]
         self._places = {source.shadow: number for number, source in enumerate(inputs)}
         assigned, written = traced.assignments.leaves, [x.shadow for x in inputs if x.is_written]
-        self._inner_edges = edges_behind(x for x in (*results, *assigned, *written) if isinstance(x, Tensor))
+        self._inner_edges = edges_behind(
+            x for x in (*results, *assigned, *written, *traced.cached) if isinstance(x, Tensor)
+        )
         self._gradient_owners = {x.end.grad: number for number, x in enumerate(inputs) if x.owns_gradient}
         self._recipes = [self._recipe(x, given) for x, given in zip(results, traced.results, strict=True)]
         self._assigned = [self._recipe(x, x) for x in assigned]
+        self._cached = [(x, self._recipe(x, x)) for x in traced.cached]
         made = [(x, place) for x, place in self._places.items() if place >= len(inputs) and x._leaf is not None]
         self._holders = [self._plan_gradient(x, place) for x, place in made]
-        self._returned = [x for x in results if isinstance(x, Tensor)]
+        self._returned = [copy_of(x) if x in traced.cached else x for x in results if isinstance(x, Tensor)]
         self._writes = [self._plan_write(number, x) for number, x in enumerate(inputs) if x.is_written]
         self._gradients = [
             (number, x, None if x.end.grad is None else self._add_output(_without_gradient(x.end.grad)))
@@ -80,6 +84,8 @@ class CompiledCall:
         self._complaints = [
             (self._add_output(flag), complaint) for flag, complaint in trace.presence.complaints.values()
         ]
+        doubtful = [(place, wanting_flag(x)) for place, x in enumerate(self._outputs, len(inputs))]
+        self._wanting = [(place, self._add_output(flag)) for place, flag in doubtful if flag is not None]
         self._flags = [
             (number, x.shadow._gradient_edge is None)
             for number, x in enumerate(traced.arguments)
@@ -110,7 +116,7 @@ class CompiledCall:
         return is_steady and x in self.captures and (isinstance(x, Parameter) or x._is_persistable)
 
     def _add_output(self, x: Tensor) -> int:
-        self._outputs.append(x)
+        self._outputs.append(copy_of(x) if x in self._traced.cached else x)  # such a one does not stay in the trace
         return len(self._inputs) + len(self._outputs) - 1
 
     def _plan_flag(self, leaf: Leaf) -> int | None:
@@ -214,7 +220,8 @@ class CompiledCall:
         else:
             outputs = self._piece.run_on_tape(sources, versions)
         tensors += outputs
-        complain(self._complaints, tensors)
+        if self._complaints or self._wanting:
+            self._heed_flags(tensors)
         self._equip_holders(tensors, leaves)
         self._deliver_gradients(tensors)
         for number, place, is_recorded in self._writes:
@@ -225,7 +232,16 @@ class CompiledCall:
             versions[root] = storage, storage.version  # after the function's own writes, which its trace has checked
         if self._assigned:
             self._traced.assignments.repeat([recipe(tensors) for recipe in self._assigned])
+        if self._cached:
+            for x, result in [(x, recipe(tensors)) for x, recipe in self._cached]:
+                x._leave_trace(result)
         return rebuild(self._traced.result_outline, [recipe(tensors) for recipe in self._recipes])
+
+    def _heed_flags(self, tensors: Sequence[Tensor]) -> None:
+        complain(self._complaints, tensors)
+        for place, flag in self._wanting:
+            if not tensors[flag]:
+                tensors[place]._edge = None
 
     def _equip_holders(self, tensors: Sequence[Tensor], leaves: dict[int, Leaf]) -> None:
         for place, grad, flag, original in self._holders:

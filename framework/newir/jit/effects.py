@@ -1,10 +1,11 @@
 """Sees what traced Python code does outside of Python's variables: it prints, say, or reads a clock."""
 
+import _thread
 import builtins
 import datetime
+import decimal
 import gc
 import io
-import logging
 import os
 import sys
 import time
@@ -13,13 +14,18 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
+import numpy as np
+
 from newir._trace_warning import warn
 from newir.jit.authors import CALLERS, extension_of, is_library, package_of
+from newir.jit.caches import CACHE
 from newir.jit.running_code import RunningCode
 from newir_core.dispatch.trace import Trace
 from newir_core.ir.origin import OUR_PACKAGES
 from newir_core.utils import flags
 
+_THREADS = "works with another thread or process"
+_SETTINGS = "uses a library's settings"
 _CLOCKS = [f"{name}{unit}" for name in ("time", "monotonic", "perf_counter", "process_time") for unit in ("", "_ns")]
 _BUILTINS: dict[object, str] = {
     **{getattr(time, name): "reads a clock" for name in (*_CLOCKS, "localtime", "gmtime", "strftime", "ctime")},
@@ -31,12 +37,38 @@ _BUILTINS: dict[object, str] = {
     os.stat: "looks for a file",
     os.urandom: "draws random bytes",
     time.sleep: "sleeps",
+    _thread.start_new_thread: _THREADS,
+    decimal.getcontext: _SETTINGS,
+    decimal.setcontext: _SETTINGS,
 }
 _METHODS = {
     **dict.fromkeys(["now", "utcnow", "today"], "reads a clock"),
     **dict.fromkeys(["write", "writelines"], "writes to a file"),
-    **dict.fromkeys(["read", "readline", "readlines"], "reads a file"),
+    **dict.fromkeys(["read", "readline", "readlines", "readinto", "getvalue"], "reads a file"),
+    **dict.fromkeys(["cache_clear", "cache_info"], "clears or inspects a cache"),
 }
+# The standard library's compiled modules that keep state, or lead to the system's.
+_STATEFUL = {
+    **dict.fromkeys(
+        ["posix", "_posixsubprocess", "_socket", "_ssl", "select", "resource"], "calls the operating system"
+    ),
+    "_locale": "uses the locale",
+    "mmap": "uses a file",
+    "sqlite3": "uses a database",
+}
+_PURE = "fspath", "_path_", "cpu_count"
+# Functions that are written in Python, by their modules.
+_FUNCTIONS = {
+    "logging": {"_log": "logs"},
+    "threading": dict.fromkeys(["start", "join", "wait"], _THREADS),
+    "queue": {"put": _THREADS},
+    "concurrent.futures._base": {"result": _THREADS},
+    "concurrent.futures.thread": {"submit": _THREADS},
+    "concurrent.futures.process": {"submit": _THREADS},
+    "multiprocessing.pool": {"_check_running": _THREADS},
+    "asyncio.base_events": {"call_soon_threadsafe": _THREADS},
+}
+_NUMPY_SETTINGS = {x.__code__ for x in (np.geterr, np.seterr, np.get_printoptions, np.set_printoptions)}
 # Our own functions that work on files or on Python's state, by their modules.
 _OWN = {
     "newir.formats.checkpoint": {"load": "reads a file", "save": "writes to a file"},
@@ -44,7 +76,6 @@ _OWN = {
     "newir.metric": dict.fromkeys(["accumulate", "reset", "update"], "uses a metric"),
     flags.__name__: {"set_flags": "sets a flag"},
 }
-_LOG = logging.Logger._log.__code__
 _GET_VARIABLE = type(os.environ).__getitem__.__code__
 
 
@@ -74,9 +105,14 @@ def _responsible_line(frame: FrameType | None) -> tuple[str, int] | None:
 
 def _effect_of(builtin: Any) -> str | None:
     owner = builtin.__self__
-    if isinstance(owner, io.IOBase) or (isinstance(owner, type) and issubclass(owner, datetime.date)):
+    if isinstance(owner, io.IOBase | CACHE) or (isinstance(owner, type) and issubclass(owner, datetime.date)):
         return _METHODS.get(builtin.__name__)
     return _BUILTINS.get(builtin)
+
+
+def _system_call(builtin: Any) -> str | None:
+    effect = _STATEFUL.get(builtin.__module__ or type(builtin.__self__).__module__)
+    return None if builtin.__name__.startswith(_PURE) else effect
 
 
 def _unwatched_call(frame: FrameType, builtin: Any) -> str | None:
@@ -98,7 +134,11 @@ def watching_effects(trace: Trace, running: RunningCode) -> Iterator[None]:
         return
     effects: dict[tuple[str, int], str] = {}
     ours: set[object] = set()
-    names = {*_METHODS, *(getattr(builtin, "__name__", "") for builtin in _BUILTINS)}
+    names = {
+        *_METHODS,
+        *(getattr(builtin, "__name__", "") for builtin in _BUILTINS),
+        *(x.co_name for x in _NUMPY_SETTINGS),
+    }
 
     def see(frame: FrameType, event: str, builtin: Any) -> None:
         if (module := frame.f_globals.get("__name__")) in ours:  # nearly all events
@@ -113,9 +153,12 @@ def watching_effects(trace: Trace, running: RunningCode) -> Iterator[None]:
             ours.add(module)
         elif event == "c_call":
             effect = _effect_of(builtin) if builtin.__name__ in names else None
+            effect = effect or _system_call(builtin)
             effect = effect or (_unwatched_call(frame, builtin) if running.is_foreign(frame) else None)
-        elif event == "call" and frame.f_code is _LOG:
-            effect = "logs"
+        elif event == "call" and module in _FUNCTIONS and frame.f_code.co_name in _FUNCTIONS[module]:
+            effect = _FUNCTIONS[module][frame.f_code.co_name]
+        elif event == "call" and frame.f_code.co_name in names and frame.f_code in _NUMPY_SETTINGS:
+            effect = _SETTINGS if frame.f_back and not is_library(frame.f_back.f_code.co_filename) else None
         elif event == "call" and frame.f_code is _GET_VARIABLE:
             if _responsible_line(frame):
                 trace.watch(_EnvironmentVariable(frame.f_locals["key"]), "value")

@@ -1,6 +1,8 @@
 """What Python's various kinds of objects hold, and how to look at it."""
 
+import ctypes
 import gc
+import threading
 import weakref
 from array import array
 from collections.abc import Mapping, MappingView
@@ -27,7 +29,7 @@ from newir_core.ir.origin import OUR_PACKAGES
 
 MAX_ITEMS = 1024  # of a longer container, only the length is watched
 PLAIN = {bool, int, float, str, bytes, complex}
-BUFFERS = np.ndarray, bytearray, array, memoryview
+BUFFERS = np.ndarray, bytearray, array, memoryview, ctypes._SimpleCData, ctypes.Array, ctypes.Structure
 _CYTHON_FUNCTIONS = {"cython_function_or_method", "fused_cython_function"}
 
 
@@ -88,6 +90,8 @@ def contents(container: Any) -> Any:
         return [bytes(container)]
     if isinstance(container, ContextVar):
         return [container.get(MISSING)]
+    if isinstance(container, threading.local):
+        return [vars(container)]  # each thread has its own
     return [len(container)] if len(container) > MAX_ITEMS else list(container)
 
 

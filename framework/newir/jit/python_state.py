@@ -7,9 +7,11 @@ names, items of containers, and further functions. An installed library's code c
 import random
 import re
 import sys
+import threading
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
+from dataclasses import is_dataclass
 from io import IOBase
 from operator import attrgetter, methodcaller
 from queue import SimpleQueue
@@ -23,8 +25,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from newir._nest import flatten
-from newir.jit.authors import is_library, is_steady
-from newir.jit.code_names import imported_by, names_in
+from newir.jit.authors import is_extension_class, is_library, is_steady
+from newir.jit.caches import CACHE, CacheState
+from newir.jit.code_names import imported_by, names_called_in, names_in
 from newir.jit.holders import (
     BUFFERS,
     MAX_ITEMS,
@@ -49,8 +52,8 @@ _MAX_ARRAY_BYTES = 1 << 20
 _CALLED = {"forward", "backward"}  # and special methods
 _SETTING_UP = {"__init__", "__post_init__", "__repr__", "__str__"}
 
-# What only a run shows: an attribute's name, or code that has run, with its globals.
-Lead: TypeAlias = str | tuple[CodeType, dict[str, Any]]
+# What only a run shows: an attribute's name, one object's attribute, or code that has run, with its globals.
+Lead: TypeAlias = str | Slot | tuple[CodeType, dict[str, Any]]
 
 
 def is_same(old: Any, new: Any) -> bool:
@@ -60,6 +63,18 @@ def is_same(old: Any, new: Any) -> bool:
 
 def is_traced(item: object) -> bool:
     return isinstance(item, Tensor) and item._storage.trace is not None
+
+
+def traced_among(value: object) -> list[Tensor]:
+    """Unlike `flatten`, it copes with a nest that holds itself."""
+    pending, seen = [value], {}
+    while pending:
+        if id(item := pending.pop()) not in seen:
+            seen[id(item)] = item
+            parts = getattr(item, "__dict__", ()) if is_dataclass(type(item)) else item
+            if isinstance(parts, list | tuple | dict) and len(parts) <= MAX_ITEMS:
+                pending += parts.values() if isinstance(parts, dict) else parts
+    return [x for x in seen.values() if isinstance(x, Tensor) and is_traced(x)]
 
 
 def holds_tensors(value: object, trace: object = None) -> bool:
@@ -90,12 +105,14 @@ class PythonState:
         self._marks: list[tuple[Mapping[str, Any], object, set[str] | None]] = []
         self._generators: list[tuple[str, Any, object]] = []
         self.iterators: list[str] = []
-        self.compiled: list[str] = []  # functions whose calls no hook of Python's sees
+        self.caches: list[CacheState] = []
+        self._compiled: list[str] = []  # functions and objects whose use no hook of Python's sees
+        self._compiled_classes: list[str] = []
         self.leaks: set[str] = set()  # the names that lead to traced tensors
         self._names, self._pending = set(_CALLED), deque(("an argument", root) for root in roots)
         self._seen: dict[int, object] = {}
         self._unread: dict[Any, list[Slot]] = {}  # attributes that no code has named so far
-        self._read_code: set[tuple[int, int]] = set()
+        self._read_code: dict[tuple[int, int], CodeType] = {}
         self._idle: dict[int, list[FunctionType]] = {}  # libraries' functions that have not run, by their code
         self._has_run: set[int] = set()
         self.catch_up()
@@ -120,7 +137,7 @@ class PythonState:
 
     def _take(self, lead: Lead) -> None:
         if not isinstance(lead, tuple):
-            self._names.add(lead)
+            self._watch([lead]) if isinstance(lead, Slot) else self._names.add(lead)
             return
         code, variables = lead
         self._has_run.add(id(code))
@@ -160,7 +177,9 @@ class PythonState:
         elif isinstance(item, attrgetter | methodcaller):
             self._names.update(re.findall(r"\w+", repr(item)))
         elif is_unseen_when_called(item):
-            self.compiled.append(name)
+            self._compiled.append(name)
+        elif type(item) is CACHE:
+            self._visit_cache(name, item)
         elif isinstance(item, BUFFERS):
             if (item if isinstance(item, np.ndarray) else memoryview(item)).nbytes <= _MAX_ARRAY_BYTES:
                 self._containers.append((name, item, contents(item)))
@@ -186,6 +205,16 @@ class PythonState:
             return self._attributes(name, item)
         return []
 
+    def _visit_cache(self, name: str, cache: Any) -> None:
+        if is_steady(getattr(cache.__wrapped__, "__globals__", {})):
+            return
+        self._follow(name, [cache.__wrapped__])
+        if cache.cache_info().currsize > MAX_ITEMS:
+            self.too_large.append(name)
+        else:
+            self.caches.append(state := CacheState(name, cache))
+            self._follow(name, [x for _, x in state.entries if not (is_constant(x) or traced_among(x))])
+
     def _visit_function(self, function: FunctionType) -> None:
         self._follow(function.__name__, [getattr(function, "__wrapped__", None)])
         code = function.__code__
@@ -200,7 +229,7 @@ class PythonState:
 
     def _visit_code(self, code: CodeType, variables: dict[str, Any]) -> None:
         if (key := (id(code), id(variables))) not in self._read_code:
-            self._read_code.add(key)
+            self._read_code[key] = code
             self._keys[id(variables)] = self._keys.get(id(variables)) or set(variables)
             self._names |= (names := set(names_in(code)))
             self._watch(Slot(variables, variables, name) for name in sorted(names & variables.keys()))
@@ -214,16 +243,24 @@ class PythonState:
             self._keys[Slot(item, attributes, None).place] = set(attributes)
         if isinstance(item, ModuleType):
             if is_steady(attributes):
-                return []
+                return [slot for slot in slots if item is sys and slot.name == "argv"]
             self._marks.append((attributes, key_mark(attributes), set(attributes)))
             return slots
         self._follow(name, hooks_of(item))
         if isinstance(item, Layer):
             self._follow(name, item.children())
+            # A layer that is never called does not tell the trace when a new attribute hides its class's.
+            kinds = [kind for kind in type(item).__mro__ if not is_ours(kind)]
+            defaults = {key for kind in kinds for key, x in vars(kind).items() if is_constant(x) and key[:2] != "__"}
+            slots += [Slot(item, attributes, key) for key in sorted(defaults - attributes.keys())]
             slots = [slot for slot in slots if slot.name not in ("training", "_training")]
         if is_ours(item):  # these tell the trace themselves which of their private attributes it depends on
             self._follow(name, [attributes.get("__wrapped__")])
             return [] if isinstance(item, type) else [slot for slot in slots if not slot.name.startswith("_")]
+        if is_extension_class(item if isinstance(item, type) else type(item)):
+            (self._compiled_classes if isinstance(item, type) else self._compiled).append(name)
+        if isinstance(item, threading.local):
+            self._containers.append((name, item, contents(item)))
         if isinstance(item, type):
             self._marks.append((attributes, key_mark(attributes), set(attributes)))
             special = [x for key, x in attributes.items() if key.startswith("__") and key not in _SETTING_UP]
@@ -237,6 +274,13 @@ class PythonState:
             self._watch(slots)
             return []
         return slots
+
+    @property
+    def compiled(self) -> list[str]:
+        """An extension's class counts only if it is called, and not where `isinstance` names it, say."""
+        codes = self._read_code.values() if self._compiled_classes else ()
+        called = set().union(*map(names_called_in, codes))
+        return self._compiled + [name for name in self._compiled_classes if name in called]
 
     def reaches(self, item: object) -> bool:
         return id(item) in self._seen
@@ -272,4 +316,6 @@ class PythonState:
             for attributes, mark, known in self._marks
             if key_mark(attributes) != mark
         )
+        if self.caches and not all(cache.holds() for cache in self.caches):
+            return False
         return not (has_grown or self.changed_slots() or self.changed_containers())

@@ -17,6 +17,7 @@ class _Traits(NamedTuple):
     is_steady: bool
     uses_names: bool
     opens_objects: bool
+    is_method: bool
 
 
 def _is_users(frame: FrameType) -> bool:
@@ -43,7 +44,7 @@ class RunningCode:
         self._roots = roots
         self._users_leads: list[Lead] = []
         self._all_leads: list[Lead] = []
-        self._learned: set[tuple[str | int, bool]] = set()
+        self._learned: set[tuple[str | int | Slot, bool]] = set()
         self._traits: dict[int, _Traits] = {}
         self._followed: list[PythonState] = []
         self._hearing: ExitStack | None = None
@@ -85,6 +86,8 @@ class RunningCode:
         if traits.uses_names and is_entered and self._hearing is None and _runs_for_user(frame):
             self._hearing = ExitStack()
             self._hearing.enter_context(hearing_names(self._hear))
+        if traits.is_steady and traits.is_method and is_entered and not self._is_busy:
+            self._see_method(frame)
         if traits.is_steady or self._is_busy:
             return
         is_users = _is_users(frame)
@@ -92,9 +95,18 @@ class RunningCode:
             names = sorted(names_within_reach(frame)) if traits.opens_objects else []
             self._learn([(code, frame.f_globals), *names], is_users)
 
+    def _see_method(self, frame: FrameType) -> None:
+        """The standard library, NumPy and SciPy name the attributes of their own objects, which the user may hold."""
+        if not _runs_for_user(frame):
+            return
+        owner, states = frame.f_locals.get("self"), filter(None, [*self._followed, self._libraries])
+        if any(state.reaches(owner) for state in states) and type(held := getattr(owner, "__dict__", None)) is dict:
+            self._learn([Slot(owner, held, name) for name in frame.f_code.co_names if name in held], False)
+
     def _note_traits(self, frame: FrameType) -> _Traits:
         code, names = frame.f_code, set(frame.f_code.co_names)
-        traits = _Traits(code, is_steady(frame.f_globals), bool(names & BY_NAME.keys()), bool(names & WHOLESALE))
+        by_name, is_method = bool(names & BY_NAME.keys()), code.co_varnames[:1] == ("self",)
+        traits = _Traits(code, is_steady(frame.f_globals), by_name, bool(names & WHOLESALE), is_method)
         return self._traits.setdefault(id(code), traits)
 
     def _hear(self, frame: FrameType, name: str) -> None:

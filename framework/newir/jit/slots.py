@@ -1,6 +1,7 @@
 """A place where Python keeps a value under a name."""
 
 from collections.abc import MutableMapping
+from functools import cached_property
 from types import CellType, MemberDescriptorType
 from typing import Any
 
@@ -36,6 +37,10 @@ class Slot:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Slot) and (self.place, self.name) == (other.place, other.name)
 
+    @property
+    def is_cached_property(self) -> bool:
+        return isinstance(getattr(type(self.owner), str(self.name), None), cached_property)
+
     def read(self) -> Any:
         if type(self.holder) is MemberDescriptorType:
             return getattr(self.owner, self.name, MISSING)
@@ -62,7 +67,7 @@ class Slot:
         """As a compiled function does. A layer is told only the first time, since later traces expect such changes."""
         old = self.read()
         is_expected = was_assigned(old) and isinstance(old, Tensor) == isinstance(value, Tensor)
-        if isinstance(self.owner, Layer) and not is_expected:
+        if isinstance(self.owner, Layer) and not (is_expected or self.is_cached_property):
             setattr(self.owner, self.name, value)
         else:
             self.write(value)

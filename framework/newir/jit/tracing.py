@@ -16,7 +16,7 @@ from newir._public import default_dtype
 from newir._trace_warning import warn
 from newir.jit.effects import watching_effects
 from newir.jit.holders import random_state
-from newir.jit.python_state import PythonState, holds_tensors, is_same, is_traced
+from newir.jit.python_state import PythonState, holds_tensors, is_same, is_traced, traced_among
 from newir.jit.running_code import RunningCode
 from newir.jit.slots import MISSING, Slot, was_assigned
 from newir.jit.variables import Assignments, Variables
@@ -108,7 +108,7 @@ class TracedCall:
         is_repeat: bool = False,
     ) -> None:
         self.trace = trace = Trace(Program(), gives_values=False)
-        trace.shows_cuts, trace.guards_saved = shows_cuts, True
+        trace.shows_cuts = shows_cuts
         sources: dict[Tensor, Input] = {}
         for position, type in types.items():
             name = names.get(position) or f"x{len(sources)}"
@@ -134,6 +134,9 @@ class TracedCall:
             self._find_dependencies()
         # The next call may read a tensor that this one has stored away. Tracing once more finds that out, and raises.
         self.is_settled = self.python_state.leaks <= before.leaks
+        changed += self._take_cached()
+        # What it has pushed out of a cache, the next call computes anew.
+        self.is_settled &= not self.cached and all(cache.holds() for cache in before.caches)
         # A library that has filled a cache changes nothing the second time. One that counts or draws does.
         assigned = {slot.name for slot in self.assignments.values}
         if in_libraries := [name for name in running.take_libraries_changes() if name not in assigned]:
@@ -161,7 +164,21 @@ class TracedCall:
         self.assignments = Assignments(values)
         for slot in values:
             slot.write(earlier[slot])
-        return [*before.changes(), *(slot.name for slot, old in earlier.items() if not is_same(old, slot.read()))]
+        changed = {slot: old for slot, old in earlier.items() if not is_same(old, slot.read())}
+        # A cached property is set once, and is watched from then on like any attribute.
+        names = [slot.name for slot, old in changed.items() if not (old is MISSING and slot.is_cached_property)]
+        return [*before.changes(), *names]
+
+    def _take_cached(self) -> list[str]:
+        """Find the tensors that it has left in caches, for a run to fill in. Returns the caches where that fails."""
+        self.cached: dict[Tensor, None] = {}
+        spoilt = []
+        for cache in self.python_state.caches:
+            in_keys, in_results = (traced_among([entry[part] for entry in cache.entries]) for part in (0, 1))
+            made = [x for x in in_results if x._storage.trace is self.trace and x not in self.trace.inputs]
+            self.cached |= dict.fromkeys(made)
+            spoilt += [cache.name] * (bool(in_keys) or len(made) < len(in_results))
+        return spoilt
 
     def _find_dependencies(self) -> None:
         trace = self.trace
@@ -194,7 +211,7 @@ class TracedCall:
             advice = "make it a tensor, a tuple or a read-only array"
             warn(f"{name} can read {large}, which is too large to watch, so a change to it has no effect; {advice}")
         if compiled := _listed(self.python_state.compiled):
-            warn(f"{name} can call {compiled}, which is compiled code whose state is not watched; call it outside")
+            warn(f"{name} can use {compiled}, which is compiled code whose state is not watched; use it outside")
 
     def guarding_backward(self) -> AbstractContextManager[None]:
         return _guarding_backward(self.trace, self._running, self.python_state)
