@@ -5,6 +5,7 @@ import pytest
 
 import newir
 from legacy_programs import run_op
+from legacy_writer import LegacyWriter
 from onednn_cases import CASES, LOD, RECORD
 from support import assert_close
 
@@ -79,3 +80,15 @@ def test_integers_that_are_no_levels_still_wrap_around():
 def test_what_paddle_has_no_consistent_result_for_is_reported(type, inputs, attrs, reason):
     with pytest.raises(newir.UnsupportedError, match=reason):
         run_op(type, inputs, **INT8, **attrs)
+
+
+def test_weights_that_a_pass_made_integers_load_although_declared_as_floats(tmp_path):
+    writer = LegacyWriter()
+    inputs = {"Input": writer.feed("x", IMAGE.shape, "int8")}
+    for slot, levels in {"Filter": np.int8([1, 1]).reshape(1, 2, 1, 1), "Bias": np.int32([10])}.items():
+        inputs[slot] = writer.weight(slot, levels.astype("float32"))
+        writer.weights[slot] = levels
+    scales = {"Scale_weights": [1.0], "Bias_scales": [1.0], "Output_shift_scale": [0.5]}
+    writer.fetch(writer.op("fused_conv2d", inputs, {"Output": "y"}, **scales))
+    writer.save_as_paddle_2(tmp_path / "model")
+    assert newir.load_model(tmp_path / "model")(IMAGE)[0].ravel().tolist() == [30, 70]

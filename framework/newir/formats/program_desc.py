@@ -1,9 +1,10 @@
 """Reads the protobuf programs of Paddle 1 and 2: `__model__` and `.pdmodel`."""
 
+from dataclasses import replace
 from typing import Any
 
 from newir.formats.diagnose import explain_bad_file
-from newir.formats.legacy import DTYPE_NAMES, GRAD, NO_VARIABLE, BlockDesc, LegacyProgram, OpDesc, VarDesc
+from newir.formats.legacy import DTYPE_NAMES, GRAD, NO_VARIABLE, BlockDesc, LegacyProgram, OpDesc, VarDesc, walk
 from newir.formats.pir_json import is_pir_json, read_pir_json
 from newir.formats.schema import (
     ATTRIBUTE_FIELDS,
@@ -47,7 +48,18 @@ def deserialize_program(data: bytes) -> LegacyProgram:
         return BlockDesc(ops, frozenset(_text(variable.name) for variable in block.vars))
 
     variables = [_variable(variable) for block in reversed(message.blocks) for variable in block.vars]
-    return LegacyProgram({variable.name: variable for variable in variables}, claim(0, 0, "the program").ops)
+    program = LegacyProgram({variable.name: variable for variable in variables}, claim(0, 0, "the program").ops)
+    _retype_quantized_weights(program)
+    return program
+
+
+def _retype_quantized_weights(program: LegacyProgram) -> None:
+    """A pass for oneDNN stores filters and biases as integers. It sets their scales to 1, but still declares floats."""
+    for op in (op for op in walk(program.ops) if op.attrs.get("Output_shift_scale")):
+        for slot, scales, dtype in (("Filter", "Scale_weights", "int8"), ("Bias", "Bias_scales", "int32")):
+            for name in op.inputs.get(slot, ()) if op.attrs.get(scales) == [1] else ():
+                if name in program.variables:
+                    program.variables[name] = replace(program.variables[name], dtype=dtype)
 
 
 def _place(block: int, op: int) -> str:
