@@ -7,22 +7,13 @@ import newir
 from json_writer import JsonWriter, tensor
 from legacy_programs import run_op
 from newir.translator.registry import TRANSCRIBERS
+from serving_cases import ANGLES, heads_of
 from support import assert_close, random
 
 TOKENS, BIAS = random(3, 5, 64), random(64, seed=1)
 TABLES, EMPTY = np.int32([[4, 0, 2], [5, -1, -1], [1, 3, -1]]), np.full((6, 2, 2, 8), np.nan, "float32")
-ANGLES, CAUSAL = np.arange(6)[:, None] * 50.0 ** (-np.arange(4) / 4), np.triu(np.full((5, 5), -np.inf), 1)
+CAUSAL = np.triu(np.full((5, 5), -np.inf), 1)
 RESULTS = "fmha_out qkv_out key_cache_out value_cache_out"
-
-
-def heads_of(tokens, by_halves=None):
-    """Four of queries, two of keys and two of values. A pair of features turns as a complex number."""
-    x = np.float64(tokens).reshape(-1, 8, 8)
-    if by_halves is not None:
-        real, imaginary = (slice(4), slice(4, 8)) if by_halves else (slice(0, 8, 2), slice(1, 8, 2))
-        turned = (x[:, :6, real] + 1j * x[:, :6, imaginary]) * np.exp(1j * ANGLES[: len(x), None])
-        x[:, :6, real], x[:, :6, imaginary] = turned.real, turned.imag
-    return x
 
 
 def attention(heads, mask=CAUSAL):
@@ -66,6 +57,17 @@ def test_masks_and_an_idle_sequence():
     assert np.isnan(pools[0][5]).all()
     got, *_ = run(batch([3, 0, 0], [1, 0, 0], pools) | {"mask": mask, "tgt_mask": later})
     assert_close(got, attention(heads_of(TOKENS[0, :4]), later[0])[3:])
+
+
+def test_the_inputs_may_have_room_for_more_sequences():
+    mask, later, prefix = random(3, 1, 4, 4), random(3, 4, 1, 9, seed=1), random(3, 2, 1, 8)
+    inputs = batch([0, 0, 0], [3, 1, 0]) | {"mask": mask, "tgt_mask": later}
+    inputs |= {"pre_key_cache": prefix, "pre_value_cache": -prefix}
+    roomy = inputs | {"cu_seqlens_q": inputs["cu_seqlens_q"][:3], "seq_lens_encoder": np.int32([3, 1, 2])}
+    for got, want in zip(run(roomy), run(inputs), strict=True):
+        np.testing.assert_allclose(got, want, atol=1e-6)
+    with pytest.raises(newir.OutOfRangeError):
+        run(inputs | {"seq_lens_decoder": np.int32([0, 0])})
 
 
 def test_between_integers():

@@ -18,8 +18,10 @@ from newir.translator.transcribers.language_models import (
     rotated,
     widened,
 )
+from newir.translator.transcribers.prompt_packing import first_integers
 from newir.translator.transcribers.serving_attention import per_sequence, resized
 from newir_core.ir import DType, Value
+from newir_core.ir.shapes import product
 from newir_core.ir.types import int64, uint8
 from newir_core.utils.errors import UnsupportedError, enforce
 
@@ -41,19 +43,24 @@ class _Batch:
     """A sequence with cached tokens adds one. Another brings its prompt, or else is idle: it writes nothing.
 
     A prefix comes before each prompt in the caches. The lengths do not count it.
+    The inputs may have room for more sequences than the offsets of the queries list.
     """
 
     def __init__(self, op: LegacyOp) -> None:
-        self._op, self._tables = op, ops.cast(op.input("block_tables"), int64)
+        self._op, self._count = op, product(op.input("cu_seqlens_q").dims) - 1
+        self._tables = ops.gather(ops.cast(op.input("block_tables"), int64), counting(self._count))
         self._tokens = PackedTokens(op.input("cu_seqlens_q"), op.input("qkv").dims[0])
         self._owner = self._tokens.owner
         self._prefix = op.input("pre_key_cache").dims[2] if op.inputs("pre_key_cache") else 0
-        self._cached = per_sequence(op.input("seq_lens_decoder"))
-        self._end = ops.where(self._cached > 0, self._cached + 1, per_sequence(op.input("seq_lens_encoder")))
+        cached, prompt = (first_integers(op, f"seq_lens_{kind}", self._count) for kind in ("decoder", "encoder"))
+        self._cached, self._end = per_sequence(cached), per_sequence(ops.where(cached > 0, cached + 1, prompt))
         self._place = self._by_token(self._cached)[:, 0, 0] + self._tokens.step
         self._is_busy = self._place < self._by_token(self._end)[:, 0, 0]
         self._has_prompt = (self._cached == 0) & (self._end > 0)
         self.is_prompt = self._by_token(self._has_prompt)
+
+    def _in_step(self, x: Value) -> Value:
+        return ops.slice(x, [0], [0], [self._count])
 
     def _by_token(self, x: Value) -> Value:
         """From [batch, 1, 1, 1] to [tokens, 1, 1]."""
@@ -87,7 +94,7 @@ class _Batch:
         own = _Entries(self._owner, self._place + self._prefix_length(), tokens, self.is_prompt)
         if prefix is None:
             return own.where(self._is_busy)
-        rows = widened(ops.flatten(ops.transpose(prefix, SWAP_HEADS), 0, 1))
+        rows = widened(ops.flatten(ops.transpose(self._in_step(prefix), SWAP_HEADS), 0, 1))
         numbers, length = counting(rows.dims[0]), self._prefix_length()
         has_prompt = ops.gather(self._has_prompt[:, 0], numbers // length)
         both = zip(own, _Entries(numbers // length, numbers % length, rows, has_prompt), strict=True)
@@ -107,9 +114,9 @@ class _Batch:
         first, later = ops.where(places <= steps, ops.full((), 0, query.dtype), -inf), ops.full((), 0, query.dtype)
         first = later if self._op.inputs("pre_key_cache") else first
         for mask in self._op.inputs("mask"):
-            first = widened(resized(resized(mask, query, 2), keys, 3))
+            first = widened(resized(resized(self._in_step(mask), query, 2), keys, 3))
         for mask in self._op.inputs("tgt_mask"):
-            later = widened(resized(mask, keys, 3))
+            later = widened(resized(self._in_step(mask), keys, 3))
         return ops.where(places < self._stored(), ops.where(self._cached > 0, later, first), -inf)
 
     def attended(self, query: Value, pools: list[Value]) -> Value:
