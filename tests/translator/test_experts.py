@@ -111,7 +111,7 @@ def test_float8_experts_write_a_row_for_each_choice(tmp_path, top_k, is_weighted
     operands += [ids := writer.data("ids", -1, 2, dtype="i64")]
     operands += writer.op("3.preprocess_for_moe", ids, results=[tensor()] * 3, num_experts=4, block_size=64)
     attrs = {"use_fp8_w8a8": True, "use_int8_w8a16": False, "even_Ks": True, "mul_routed_weight": is_weighted}
-    writer.op("3.fused_moe_paddle", *operands, top_k=top_k, **attrs)
+    writer.op("3.fused_moe_paddle_float8_e4m3fn4130256BLOCK_SIZE_M_64", *operands, top_k=top_k, **attrs)
     x, weights = x * x_scales.repeat(128, 1), weights * np.kron(scales, np.ones((128, 128)))[:, :130]
     want = np.einsum("tk,tnk->tn", x.repeat(top_k, 0), weights[chosen.ravel()]).reshape(3, 2, 130)
     want = want * shares[..., None] if is_weighted else want

@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from newir.formats.custom_ops import UNDECLARED_WRITES
+from newir.formats.custom_ops import UNDECLARED_WRITES, plain_type
 from newir.formats.legacy import GRAD, NO_VARIABLE, LegacyProgram, OpDesc, VarDesc, names_in, walk
 from newir.ops.io import DATA, FETCH, declared_type
 from newir.translator.gradient import find_transcriber
@@ -40,10 +40,10 @@ def _stated_type(variable: VarDesc) -> TensorType:
 
 def _with_all_writes(op: OpDesc) -> OpDesc:
     """The op and those in its blocks, with an output for each input that they change."""
-    if op.type in UNDECLARED_WRITES:
-        hidden = {output: op.inputs.get(input, []) for output, input in UNDECLARED_WRITES[op.type].items()}
-        return replace(op, outputs=op.outputs | hidden)
-    if op.blocks and any(nested.type in UNDECLARED_WRITES for nested in walk([op])):
+    if (type := plain_type(op.type)) in UNDECLARED_WRITES:
+        hidden = {output: op.inputs.get(input, []) for output, input in UNDECLARED_WRITES[type].items()}
+        return replace(op, type=type, outputs=op.outputs | hidden)
+    if op.blocks and any(plain_type(nested.type) in UNDECLARED_WRITES for nested in walk([op])):
         return replace(op, blocks=[replace(block, ops=list(map(_with_all_writes, block.ops))) for block in op.blocks])
     return op
 
