@@ -178,3 +178,17 @@ def test_paddles_file_names_stand_for_what_jit_save_wrote(tmp_path, suffix):
     newir.jit.save(lambda x: x * 2, prefix, [newir.static.InputSpec([3])])
     predictor = inference.create_predictor(inference.Config(prefix + suffix, prefix + ".pdiparams"))
     assert_close(predictor.run([B])[0], B * 2)
+
+
+def test_what_a_model_writes_into_an_input_stays_there(tmp_path):
+    writer = LegacyWriter()
+    writer.op("scale", {"X": writer.feed("count", [-1])}, "count", bias=1.0)
+    writer.fetch(writer.op("scale", {"X": "count"}, "twice", scale=2.0))
+    writer.save_as_paddle_2(tmp_path / "net")
+    predictor = inference.create_predictor(inference.Config(str(tmp_path / "net.pdmodel")))
+    tensor, array = newir.to_tensor([1.0, 5.0]), np.float32([1, 5])
+    assert [predictor.run([tensor])[0].tolist() for _ in range(2)] == [[4, 12], [6, 14]]
+    predictor.run([array])
+    predictor.run()
+    assert tensor.tolist() == predictor.get_input_handle("count").copy_to_cpu().tolist() == [3, 7]
+    assert array.tolist() == [1, 5]

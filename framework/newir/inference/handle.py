@@ -10,6 +10,8 @@ from newir.inference.model import TensorSpec
 from newir.static.feeds import converted_array
 from newir.static.lod import LoDTensor, encoded_if_texts
 from newir_core.dispatch import tensor
+from newir_core.dispatch.state import update
+from newir_core.dispatch.tracer import GradMode
 from newir_core.ir import as_dtype
 from newir_core.ir.types import uint8
 from newir_core.utils.errors import ArgumentError, DTypeError, UnsupportedError, enforce
@@ -85,6 +87,14 @@ class Tensor:
         self._shape = list(self._elements.shape)
         if lod is not None:
             self.set_lod(lod)
+
+    def _write(self, result: np.ndarray[Any, Any]) -> None:
+        """What a run has left in this input. A shared tensor sees it, and an array is never written to."""
+        if isinstance(self._elements, tensor.Tensor) and result.shape == self._elements.dims:
+            with GradMode(False):
+                update(self._elements, tensor.adopt(result))
+        else:
+            self._hold(result)
 
     def _as_feed(self) -> Any:
         return LoDTensor(self._elements, self._lod) if self._lod else self._elements

@@ -97,11 +97,20 @@ class LoadedModel:
         enforce(len(arrays) == len(names), ArgumentError, "the model's inputs are {}, but {} came", names, len(arrays))
         return self.run(dict(zip(names, arrays, strict=True)))
 
-    def _call(self, feed: Mapping[str, Any]) -> Call:
+    def _changed_inputs(self) -> tuple[str, ...]:
+        """Those whose variables the program writes to, as a language model does with its caches."""
+        sources = {op.attr("name"): op.result() for op in self.program.ops if op.name == DATA}
+        named = {x.name: x for op in self.program.ops for x in op.results}
+        return tuple(
+            name for name, x in sources.items() if named.get(name, x) is not x and named[name].dtype is x.dtype
+        )
+
+    def _call(self, feed: Mapping[str, Any], further: tuple[str, ...] = ()) -> Call:
+        """It fetches the outputs, and then the `further` variables."""
         enforce(isinstance(feed, Mapping), DTypeError, "the feed must be a dict by name, not {}", type(feed).__name__)
         target = self._target()
-        key = self.program, self.program.version, frozenset(feed), target
-        return self._calls.get(key, lambda: self._prepare(feed, target))
+        key = self.program, self.program.version, frozenset(feed), target, further
+        return self._calls.get(key, lambda: self._prepare(feed, target, further))
 
     def _target(self) -> Any:
         target = target_for(self._device)
@@ -115,10 +124,11 @@ class LoadedModel:
         if self._no_weights and needed - {*self.program.parameters, *fed}:
             raise MissingFileError(self._no_weights)
 
-    def _prepare(self, feed: Mapping[str, Any], target: Any) -> Call:
+    def _prepare(self, feed: Mapping[str, Any], target: Any, further: tuple[str, ...]) -> Call:
         self._check_complete(feed)
         fetches = find_fetches(self.program, ())
         enforce(fetches, FormatError, "{} has no outputs; it was not saved for inference", self._path)
+        fetches += find_fetches(self.program, further) if further else []
         return Call(self.program, sorted(feed), fetches, target, self._device)
 
     def __repr__(self) -> str:

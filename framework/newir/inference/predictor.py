@@ -7,6 +7,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from newir import version
 from newir.device.places import device_for
 from newir.formats.locate import find_program, parse_program, read_all_weights, read_program
@@ -84,6 +86,7 @@ class Predictor:
     def __init__(self, config: Config) -> None:
         enforce(isinstance(config, Config), DTypeError, "a predictor needs a Config, not {}", type(config).__name__)
         self._engine = _Engine(config)
+        self._changed = self._engine.saved._changed_inputs()
         self._make_handles()
 
     def _make_handles(self) -> None:
@@ -115,8 +118,11 @@ class Predictor:
         given = {name: handle for name, handle in self._inputs.items() if handle._elements is not None}
         feed = {name: handle._as_feed() for name, handle in given.items()}
         model = self._engine.model_for({name: x._elements.shape for name, x in given.items()}, self._saved_shapes)
-        for name, result in zip(self._output_names, model.run(feed), strict=True):
+        results = model._call(feed, self._changed).run(feed, model._threads)
+        for name, result in zip(self._output_names, results, strict=False):
             self._outputs[name]._hold(result, result.lod if isinstance(result, LoDTensor) else [])
+        for name, result in zip(self._changed, results[len(self._output_names) :], strict=True):
+            self._inputs[name]._write(np.asarray(result))
         if inputs is None:
             return True
         return [to_tensor(self._outputs[name]._elements, place=self._engine.place) for name in self._output_names]
