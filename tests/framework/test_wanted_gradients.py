@@ -133,3 +133,16 @@ def test_a_leaf_inside_a_region_cuts_the_gradient(mode):
     (a,) = tensors(1)
     mode(lambda n, a: repeated(n, descend, a)[0])(newir.to_tensor(2), a).sum().backward()
     assert a.grad.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("function", "is_stopped"),
+    [(lambda x: x * 2, True), (lambda x: (x + 1).reshape([2, 1]), True), (lambda x: x * x, False), (newir.exp, False)],
+)
+def test_a_gradient_wants_one_only_if_it_reads_something_that_does(function, is_stopped):
+    def slope(x, inner=function):
+        return newir.grad(inner(x), x, create_graph=True)[0]
+
+    x = newir.to_tensor([1.0, 2.0], stop_gradient=False)
+    found = slope(x), to_static(slope)(x), slope(x, to_static(function))
+    assert [y.stop_gradient for y in found] == [is_stopped] * 3

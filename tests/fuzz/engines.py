@@ -109,16 +109,6 @@ def _refuses(engine, lines):
     return True
 
 
-def _overwrites_saved_value(lines):
-    """Eager mode must refuse that. A static program still has the old value."""
-    if "gradient(" in str(lines) and re.search(r"_\(|\] = ", str(lines)):
-        try:
-            run_on("eager", lines)
-        except REFUSALS as error:
-            return "has since been changed in place" in str(error)
-    return False
-
-
 def _objection(oracle, engine, lines, uses_winograd):
     results = run_on(engine, lines)
     objection = oracle.objection(results)
@@ -143,8 +133,6 @@ def check(lines, engines):
             for engine in engines:
                 if engine == "differences":
                     checked, objection = differences.check(lines, on_reference) if refusal is None else (False, None)
-                elif engine == "eager" and _overwrites_saved_value(lines):
-                    checked, objection = False, None
                 elif refusal is None:
                     checked, objection = True, _objection(oracle, engine, lines, uses_winograd)
                 else:

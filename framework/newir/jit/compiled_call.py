@@ -1,6 +1,7 @@
 """Runs a traced function on eager tensors, and does to them what the eager function would have done."""
 
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from newir._nest import rebuild
@@ -57,6 +58,7 @@ class CompiledCall:
         self.is_settled = traced.is_settled
         self.captures = trace.captures.keys() - traced.variables.tensors
         self._outputs: list[Tensor] = []
+        self._indexed = trace.indexed
         with Scope(trace.builder):
             results = [full((), x, "int64") if isinstance(x, UnknownSize) else x for x in traced.results]
         self._inputs = inputs = [*traced.arguments, *trace.captures.values()]
@@ -143,31 +145,47 @@ class CompiledCall:
             return lambda tensors: x
         if x in self._gradient_owners:  # the caller sees it grow and be cleared
             return lambda tensors: gradient_of(tensors[self._gradient_owners[x]])
-        base, steps = x._derivation
-        owners = [place for other, place in self._places.items() if other._storage is base._storage]
-        known = set().union(*(source.value.type.symbols for source in self._traced.arguments))
-        are_known = all(attribute(setting).symbols <= known for step in steps for setting in step.attrs.values())
-        if x not in self._places and owners and are_known:
-            is_cut = x._gradient_edge is None
-            if not steps or x._gradient_edge not in self._inner_edges:
-                return lambda tensors: self._view(tensors[owners[0]], steps, is_cut, tensors)
+        if x not in self._places and (view := self._view_recipe(x)):
+            if x._gradient_edge not in self._inner_edges or not (x._derivation[1] or x._root in self._indexed):
+                return view
             twin = self._add_output(x)  # other results are computed from the view, so their gradients must pass it
-            return lambda tensors: _in_place_of(tensors[twin], self._view(tensors[owners[0]], steps, is_cut, tensors))
+            return lambda tensors: _in_place_of(tensors[twin], view(tensors))
         if x not in self._places:
             self._places[x] = self._add_output(x)
         place = self._places[x]
         return (lambda tensors: tensors[place].item()) if x is not given else (lambda tensors: tensors[place])
 
-    def _view(self, x: Tensor, steps: Sequence[BoundOp], is_cut: bool, tensors: list[Tensor]) -> Tensor:
-        sizes = match_symbols(
-            [source.value.type for source in self._traced.arguments], [y.type for y in tensors], set()
-        )
-        x = x._detached() if is_cut else x
-        for step in steps:
-            (x,) = BoundOp(step.op, {name: substitute_in(value, sizes) for name, value in step.attrs.items()}).apply(
-                [x]
-            )
-        return x
+    def _view_recipe(self, x: Tensor) -> Recipe | None:
+        """Makes x from the input or the result whose elements it shares, if there is one."""
+        (base, steps), is_cut = x._derivation, x._gradient_edge is None
+        if (whole := self._base_recipe(base)) is None:
+            return None
+        types = [source.value.type for source in self._traced.arguments]
+        used = set().union(*(attribute(setting).symbols for step in steps for setting in step.attrs.values()))
+        with Scope(self._traced.trace.builder):
+            revealed = sorted(used.difference(*(type.symbols for type in types)), key=lambda size: size.order)
+            places = {size: self._add_output(full((), size, "int64")) for size in revealed}
+
+        def view(tensors: list[Tensor]) -> Tensor:
+            sizes = match_symbols(types, [y.type for y in tensors], set())
+            sizes |= {size: tensors[place].item() for size, place in places.items()}
+            y: Tensor = whole(tensors)._detached() if is_cut else whole(tensors)
+            for step in steps:
+                attrs = {name: substitute_in(value, sizes) for name, value in step.attrs.items()}
+                (y,) = BoundOp(step.op, attrs).apply([y])
+            return y
+
+        return view
+
+    def _base_recipe(self, base: Tensor) -> Recipe | None:
+        if owners := [place for other, place in self._places.items() if other._storage is base._storage]:
+            return itemgetter(owners[0])
+        source, picks = self._indexed.get(base._storage, (None, {}))
+        if source is None or (whole := self._view_recipe(source)) is None:
+            return None
+        places = {axis: self._add_output(pick) for axis, pick in picks.items()}
+        axes = range(source.ndim)
+        return lambda tensors: whole(tensors)[tuple(tensors[places[n]] if n in places else slice(None) for n in axes)]
 
     def _point_arguments_at(self, tensors: Sequence[Tensor]) -> None:
         for source, tensor in zip(self._traced.arguments, tensors, strict=True):

@@ -187,6 +187,18 @@ class Piece:
                 if output._gradient_edge is None:
                     result._edge = None
 
+    def detach_unrelated(self, tensors: Sequence[Tensor], results: Sequence[Tensor]) -> None:
+        """A gradient is traced as if all that it is given wanted one in turn. Of these tensors, only some may."""
+        for result, sources in zip(results, self._sources_behind, strict=True):
+            if not any(tensors[number]._gradient_edge for number in sources):
+                result._edge = None
+
+    @cached_property
+    def _sources_behind(self) -> list[list[int]]:
+        """For each output, the sources that its gradient comes to."""
+        reached = [{x._gradient_edge, *edges_behind([x])} for x in self.outputs]
+        return [[n for n, (_, end) in enumerate(self.sources) if end and end in edges] for edges in reached]
+
     @cached_property
     def inner_ports(self) -> list[int]:
         """The outputs that others are computed from, newest first."""
@@ -286,6 +298,8 @@ class _Backward(JointNode):
         further = [link(self, inner) for inner in self.inner_ports()] if is_recorded else self._kept
         tensors = [*self._tensors, *further, *(x for x in grads if x is not None), *gradient.captured]
         found = piece.run_on_tape(tensors, self._versions)
+        if is_recorded:
+            piece.detach_unrelated(tensors, found)
         complain(gradient.complaints, found)
         for x, place in gradient.written.items():
             with GradMode(False):

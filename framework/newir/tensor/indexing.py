@@ -9,8 +9,9 @@ from newir._public import Operand, listed, method
 from newir.ops.views import subscript, with_shape
 from newir.tensor.conversion import to_tensor
 from newir_cinn.prim.movement import inverse_permutation
-from newir_core.dispatch.state import update
-from newir_core.dispatch.tracer import current_tracer
+from newir_core.dispatch.state import handle, update
+from newir_core.dispatch.tensor import copy_of
+from newir_core.dispatch.tracer import current_trace, current_tracer
 from newir_core.dispatch.unknown_size import UnknownSize
 from newir_core.ir import Dim, Expr
 from newir_core.ir.dims import ceil_divide, maximum, minimum, require_known
@@ -151,7 +152,11 @@ def _get_item(x: Operand, index: Any) -> Any:
     view, indices, _, place = _picked_first(selection)
     result = ops.index_get(view, indices)
     order = _placed(result.ndim, max(index.ndim for index in indices), place)
-    return result if order == tuple(range(result.ndim)) else ops.assign(ops.transpose(result, order))
+    result = result if order == tuple(range(result.ndim)) else ops.assign(ops.transpose(result, order))
+    if not any(index.ndim for index in indices) and (trace := current_trace()):
+        picks = {axis: copy_of(handle(pick)) for axis, pick in selection.picks.items()}  # they may change later
+        trace.stands_for_view(handle(selection.view), picks, handle(result))
+    return result
 
 
 def _with_rank(value: Operand, rank: int) -> Any:

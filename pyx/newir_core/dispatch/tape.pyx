@@ -170,10 +170,21 @@ def changed_error(str name, tensor, Py_ssize_t position, Py_ssize_t operand_coun
     )
 
 
+cdef tuple read_eagerly(OpNode node, list values):
+    """A trace saves everything. Which of that eager code would have saved is only worked out when it matters."""
+    return node.bound.values_read(values, tuple([edge is not None for edge in node.edges]))
+
+
+cdef off_tape(value):
+    if not isinstance(value, Tensor):
+        return value
+    cdef Tensor twin = twin_of(value)
+    twin._edge = None
+    return twin
+
+
 def refuse_if_read(Node node, str name, list values, Py_ssize_t position, Py_ssize_t operand_count):
-    """A trace saves everything. Which of that eager code would have saved is only worked out after a write."""
-    needs = tuple([edge is not None for edge in node.edges])
-    if not isinstance(node, OpNode) or (<OpNode>node).bound.values_read(values, needs)[position]:
+    if not isinstance(node, OpNode) or read_eagerly(node, values)[position]:
         raise changed_error(name, values[position], position, operand_count)
 
 
@@ -208,7 +219,10 @@ cdef Saved save(list operands, list results, tuple kept):
 @cython.final
 cdef class OpNode(Node):
     cpdef list gradients(self, list grads, tuple needs):
-        return self.bound.gradients(self.saved.restore(self, self.bound.op.name), grads, needs)
+        cdef list values = self.saved.restore(self, self.bound.op.name)
+        if is_grad_enabled() and isinstance(values[-1], Tensor) and (<Tensor>values[-1])._storage.trace is not None:
+            values = [x if is_read else off_tape(x) for x, is_read in zip(values, read_eagerly(self, values))]
+        return self.bound.gradients(values, grads, needs)
 
     def check_saved(self):
         """Refuse what `gradients` would, and compute nothing."""

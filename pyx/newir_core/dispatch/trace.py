@@ -95,6 +95,7 @@ class Trace:
         self._differentiable: set[Value] = set()
         self._recorded: dict[Edge, Value] = {}
         self._maybe_shared: dict[Storage, set[Storage]] = {}
+        self.indexed: dict[Storage, tuple[Tensor, dict[int, Tensor]]] = {}  # see `stands_for_view`
         self.in_doubt: set[Storage] = set()
         if len(program.body):
             HOOKS["follow_existing_ops"](self)
@@ -236,7 +237,16 @@ class Trace:
         family.add(copy)
         self._maybe_shared[copy] = family
 
+    def stands_for_view(self, source: Tensor, picks: dict[int, Tensor], copy: Tensor) -> None:
+        """Indexing some axes by 0-d tensors has copied. Eagerly those are read as numbers, which gives a view."""
+        self.may_share(source._root, copy._root)
+        self._saved_from[copy._root] = self._saved_from.get(source._root) or (source._root, source._version)
+        self.indexed[copy._root] = source, picks
+
     def check_certain(self, root: Storage) -> None:
+        if root in self.in_doubt and not self.indexed.keys().isdisjoint(self._maybe_shared[root]):
+            message = "x[i] with a traced i is a copy, so a write to it or to x would show in the other only eagerly"
+            refuse(ModeError(f"{message}; write x[i] = y, or read x[i].clone()"))
         if root in self.in_doubt:
             message = "unknown sizes decide whether a reshape is a view, and so whether a write shows in another tensor"
             refuse(SizeNeededError(f"{message}; clone() the result of the reshape"))
