@@ -22,7 +22,7 @@ for prefix in sys.argv[1:]:
     predictor = inference.create_predictor(config)
     for name, x in np.load(prefix + ".npz").items():
         predictor.get_input_handle(name).copy_from_cpu(x)
-        if "fusion" in prefix:
+        if prefix.endswith("of sequences"):
             predictor.get_input_handle(name).set_lod({LOD})
     predictor.run()
     np.save(prefix, predictor.get_output_handle("result").copy_to_cpu())
@@ -47,14 +47,17 @@ class Case:
     def __init__(self, type, feed, weights=None, outputs="Out", precision="int8", **attrs):
         self.type, self.feed, self.weights, self.outputs = type, feed, weights or {}, outputs.split()
         self.attrs = {"use_mkldnn": True, "mkldnn_data_type": precision, "is_test": True} | attrs
-        self.has_lod, self.is_bfloat16 = type.startswith("fusion"), precision == "bfloat16"
+        self.has_lod, self.is_bfloat16 = type.endswith(("gru", "lstm")), precision == "bfloat16"
 
     def save(self, prefix):
         writer = LegacyWriter()
         for name, type in (("feed", FEED_LIST), ("fetch", FETCH_LIST)):
             writer.message.blocks[0].vars.add(name=name.encode(), type={"type": type}, persistable=True)
         writer.weight("unused", np.zeros(1, "float32"))
-        inputs = {slot: writer.weight(slot, x) for slot, x in self.weights.items()}
+        inputs = {
+            slot: [writer.weight(f"{slot} {n}", x) for n, x in enumerate(given if isinstance(given, list) else [given])]
+            for slot, given in self.weights.items()
+        }
         for col, (slot, x) in enumerate(self.feed.items()):
             inputs[slot] = writer.feed(slot, [-1, *x.shape[1:]], x.dtype.name, int(self.has_lod), col)
             if self.is_bfloat16:
@@ -127,6 +130,39 @@ def recurrent(kind, make=unsigned, initial="", **attrs):
     return Case(f"fusion_{kind}", {"X": make(9, 5)}, weights, outputs, **attrs)
 
 
+def stacked_gru(make, layers, has_bias=True, **attrs):
+    """Some weights saturate at the larger scales."""
+    widths = [5, 5] + [8, 8] * (layers - 1)
+    weights = {"WeightX": [floats(width, 12, spread=0.5) for width in widths]}
+    weights["WeightH"] = [floats(4, 12, spread=0.4) for _ in widths]
+    weights |= {"Bias": [floats(1, 12) for _ in widths]} if has_bias else {}
+    if make is unsigned:
+        weights["Scale_weights"] = [GENERATOR.uniform(20, 300, 12).astype("float32") for _ in widths]
+        attrs |= {"Scale_data": 63.0, "Shift_data": 128.0}
+    precision = "int8" if make is unsigned else "float32"
+    return Case("multi_gru", {"X": make(9, 5)}, weights, "Hidden", precision, layers=layers, **attrs)
+
+
+def attention_lstm(outputs, without="", **attrs):
+    weights = {"C0": floats(3, 4), "H0": floats(3, 4), "LSTMWeight": floats(9, 16, spread=0.4)}
+    weights |= {"LSTMBias": floats(1, 16), "AttentionWeight": floats(9, 1), "AttentionBias": floats(1, 1)}
+    weights |= {"AttentionScalar": np.float32([[1.5]]), "AttentionScalarBias": np.float32([[-0.4]])}
+    weights = {slot: x for slot, x in weights.items() if slot not in without.split()}
+    outputs += " AttentionedX AttentionFCOut LSTMX LSTMOUT"
+    return Case("attention_lstm", {"X": floats(9, 5)}, weights, outputs, "float32", use_mkldnn=False, **attrs)
+
+
+def broadcast(name, first, second):
+    feed = {"X": signed(*first), "Y": signed(*second)}
+    return Case(f"fused_elementwise_{name}", feed, axis=-1, scale_x=60.0, scale_y=21.0, scale_out=13.3)
+
+
+def heads_joined(**attrs):
+    attrs |= {"fused_transpose_Out": [0, 2, 1, 3], "fused_reshape_Out": [0, 0, 15]}
+    feed = {"X": signed(2, 3, 4, 6), "Y": signed(2, 3, 6, 5)}
+    return Case("fused_matmul", feed, Scale_x=60.0, Scale_y=70.0, Scale_out=9.3, **attrs)
+
+
 HALVES = np.arange(-300, 600, 7, dtype="float32") / 64
 RESCALING = {"Scale_in": 3.3, "Scale_out": 4.171}
 ANCHORS = {"min_sizes": [2.0], "aspect_ratios": [2.0], "variances": [0.1, 0.1, 0.2, 0.2], "flip": True, "clip": True}
@@ -175,11 +211,28 @@ CASES = {
     "gru in bfloat16": recurrent("gru", floats, precision="bfloat16"),
     "lstm": recurrent("lstm", initial="H0 C0", use_peepholes=False),
     "lstm in bfloat16": recurrent("lstm", floats, precision="bfloat16", use_peepholes=True, is_reverse=True),
+    "stacked gru": stacked_gru(unsigned, 2),
+    "stacked gru to floats": stacked_gru(unsigned, 3, has_bias=False, origin_mode=True, force_fp32_output=True),
+    "stacked gru of floats": stacked_gru(floats, 2, Scale_data=1.0, Shift_data=0.0, Scale_weights=[1.0]),
+    "stacked gru of floats without a bias": stacked_gru(floats, 1, has_bias=False, origin_mode=True),
+    "attention lstm": attention_lstm("Hidden Cell"),
+    "attention lstm's cells": attention_lstm("Cell Hidden", "AttentionScalarBias", candidate_activation="relu"),
+    "attention lstm at its barest": attention_lstm(
+        "Hidden Cell",
+        "H0 AttentionBias AttentionScalar AttentionScalarBias",
+        gate_activation="tanh",
+        cell_activation="sigmoid",
+    ),
+    "add to a smaller X": broadcast("add", (2, 3, 1, 1), (2, 3, 4, 5)),
+    "subtract from a smaller X": broadcast("sub", (2, 4, 1), (2, 1, 5)),
+    "subtract from a larger X that broadcasts": broadcast("sub", (2, 1, 5), (2, 4, 1)),
+    "heads joined": heads_joined(),
+    "heads joined to floats": heads_joined(force_fp32_output=True),
 }
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
-        prefixes = {name: Path(folder) / f"{case.type} {name}" for name, case in CASES.items()}
+        prefixes = {name: Path(folder) / (name + " of sequences" * case.has_lod) for name, case in CASES.items()}
         for name, prefix in prefixes.items():
             CASES[name].save(prefix)
             np.savez(prefix, **CASES[name].feed)

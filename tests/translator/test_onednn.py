@@ -1,5 +1,7 @@
 """oneDNN's int8 and bfloat16 kernels, against what Paddle's predictor gave."""
 
+from copy import copy
+
 import numpy as np
 import pytest
 
@@ -62,13 +64,7 @@ def test_integers_that_are_no_levels_still_wrap_around():
     [
         ("fused_matmul", {"X": LEVELS, "Y": LEVELS, "ResidualData": LEVELS}, {}, "residual"),
         ("fc", {"Input": LEVELS, "W": LEVELS, "ResidualData": LEVELS}, {"fuse_residual_connection": True}, "residual"),
-        (
-            "fused_matmul",
-            {"X": LEVELS, "Y": LEVELS},
-            {"fused_reshape_Out": [4], "fused_transpose_Out": [1, 0]},
-            "transposition",
-        ),
-        ("fused_elementwise_add", {"X": LEVELS[0], "Y": LEVELS}, {"scale_x": 2.0}, "swaps"),
+        ("fused_elementwise_div", {"X": LEVELS[0], "Y": LEVELS}, {}, "divides Y by X"),
         ("fused_conv2d", {"Input": IMAGE, "Filter": IMAGE, "Bias": np.int32([1, 2])}, {}, "bias"),
         ("conv2d_transpose", {"Input": IMAGE, "Filter": IMAGE}, {}, "no kernel"),
         ("elementwise_max", {"X": LEVELS, "Y": LEVELS}, {"Scale_x": 2.0}, "Scale_x"),
@@ -80,6 +76,24 @@ def test_integers_that_are_no_levels_still_wrap_around():
 def test_what_paddle_has_no_consistent_result_for_is_reported(type, inputs, attrs, reason):
     with pytest.raises(newir.UnsupportedError, match=reason):
         run_op(type, inputs, **INT8, **attrs)
+
+
+def test_the_fed_sizes_decide_which_operand_of_a_sum_comes_first(tmp_path):
+    writer = LegacyWriter()
+    inputs = {slot: writer.feed(slot, [-1, 1], "int8", col=col) for col, slot in enumerate("XY")}
+    writer.fetch(writer.op("fused_elementwise_add", inputs, "sum", **INT8, scale_x=0.5))
+    writer.save_as_paddle_2(tmp_path / "model")
+    model, one, two = newir.load_model(tmp_path / "model"), np.int8([[1]]), np.int8([[10], [20]])
+    assert model(two, two + 1)[0].ravel().tolist() == [31, 61]
+    assert model(one, two)[0].ravel().tolist() == [21, 41]
+
+
+def test_a_stacked_gru_needs_weights_for_each_direction(tmp_path):
+    case = copy(CASES["stacked gru"])
+    case.attrs = case.attrs | {"layers": 3}
+    case.save(tmp_path / "model")
+    with pytest.raises(newir.UnsupportedError, match="3 layers, but 4 tensors in WeightX"):
+        newir.load_model(tmp_path / "model")(newir.LoDTensor(case.feed["X"], lod=LOD))
 
 
 def test_weights_that_a_pass_made_integers_load_although_declared_as_floats(tmp_path):

@@ -92,7 +92,7 @@ def select_output(op: LegacyOp) -> list[Value]:
     return [ops.where(choice, x, ops.full([], 0, x.dtype)) for choice in _choices(op, op.output_count("Out"))]
 
 
-def _repeat(
+def repeat_while(
     op: LegacyOp,
     initial: Variables,
     condition: str,
@@ -154,7 +154,7 @@ def while_loop(op: LegacyOp) -> Any:
             block, {name: draft.capture(x) for name, x in outer.items() if name not in initial} | carried
         )
 
-    results = _repeat(op, initial, condition, turn, {*op._used, *access_of(block).read, condition})
+    results = repeat_while(op, initial, condition, turn, {*op._used, *access_of(block).read, condition})
     return [results.get(name) for name in names]
 
 
@@ -185,7 +185,7 @@ def recurrent(op: LegacyOp) -> list[Value]:
     initial: Variables = dict(zip(states, op.inputs("initial_states"), strict=True))
     initial |= {f"@all {name}": arrays.as_handle([]) for name in names}
     initial |= {"@step": ops.full([1], 0, int64), "@goes on": ops.full([1], 1, bool_)}
-    results = _repeat(op, initial, "@goes on", turn, initial)
+    results = repeat_while(op, initial, "@goes on", turn, initial)
     joined = [arrays.joined(x, 0, stack=True) for name in names if (x := results[f"@all {name}"]) is not None]
     return [with_shape(x, (steps, *x.dims[1:])) for x in joined]
 

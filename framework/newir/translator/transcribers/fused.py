@@ -33,7 +33,7 @@ def fc(op: LegacyOp) -> Value:
     if op.attr("padding_weights", False):
         weight = ops.slice(weight, [0, 1], [0, 0], [-_WEIGHT_PADDING] * 2)
     if residuals := residuals if op.attr("fuse_residual_connection", False) else []:
-        kernel.refuse_int8("Paddle has no consistent result for its residual")
+        kernel.refuse_int8("it has a residual, which Paddle 2.6.2 neither writes nor reads")
     sums = flattened_product(kernel.widened(x), kernel.weight(weight, 1), op.attr("in_num_col_dims", 1))
     result = _biased(kernel.real_sums(sums, -1), bias, activation)
     return kernel.stored(with_epilogue(op, result, *map(kernel.widened, residuals)), activation)

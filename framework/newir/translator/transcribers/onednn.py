@@ -11,8 +11,9 @@ from typing import Any
 from newir import _C_ops as ops
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import transcribes
+from newir.translator.settings import as_integer, as_operand
 from newir_core.ir import DType, Value
-from newir_core.ir.shapes import normalize_axis, with_dim
+from newir_core.ir.shapes import normalize_axis, product, with_dim
 from newir_core.ir.types import bfloat16, float32, int8, uint8
 from newir_core.utils.errors import DTypeError, UnsupportedError, enforce
 
@@ -61,7 +62,7 @@ class Kernel:
     def __init__(self, op: LegacyOp, x: Value) -> None:
         marks = {op._attrs.get(f"{library}_data_type") for library in ("mkldnn", "onednn")}
         is_chosen = any(op._attrs.get(name) for name in ("use_mkldnn", "use_onednn"))
-        has_no_other = op.type.startswith("fus") or bool(op._attrs.get("force_fp32_output"))
+        has_no_other = op.type.startswith(("fus", "multi_gru")) or bool(op._attrs.get("force_fp32_output"))
         self.is_int8 = x.dtype in _RANGES and (is_chosen or has_no_other or "int8" in marks)
         self.is_bfloat16 = "bfloat16" in marks and (x.dtype is bfloat16 or "conv" in op.type)
         self.is_narrow = self.is_int8 or self.is_bfloat16
@@ -77,7 +78,7 @@ class Kernel:
     def scale(self, name: str) -> float:
         return _scale(self._op, name) if self.is_int8 else 1.0
 
-    def _weight_scales(self, name: str) -> list[float]:
+    def weight_scales(self, name: str) -> list[float]:
         scales = _setting(self._op, name, [1.0]) if self.is_int8 else [1.0]
         return list(scales) if isinstance(scales, list | tuple) else [scales]
 
@@ -87,12 +88,12 @@ class Kernel:
 
     def weight(self, weight: Value, axis: int, name: str = "Scale_weights") -> Value:
         """Files mostly hold floats, which the kernel quantises."""
-        weight = _times(self.widened(weight), self._weight_scales(name), axis)
+        weight = _times(self.widened(weight), self.weight_scales(name), axis)
         return _levels(weight, int8) if self.is_int8 else weight
 
     def real_sums(self, sums: Value, axis: int, input: str = "Scale_in", weight: str = "Scale_weights") -> Value:
         """What sums of products of levels stand for. A channel whose weights are all 0 has a scale of 0."""
-        return _times(sums, [1 / (self.scale(input) * (scale or 1)) for scale in self._weight_scales(weight)], axis)
+        return _times(sums, [1 / (self.scale(input) * (scale or 1)) for scale in self.weight_scales(weight)], axis)
 
     def convolved(self, sums: Value, bias: Value | None, axis: int) -> Value:
         """The real result of a convolution.
@@ -103,9 +104,9 @@ class Kernel:
         bias = None if bias is None else ops.reshape(bias, with_dim((1,) * sums.ndim, axis, -1))
         if self.is_int8:
             op.ignore("Output_shift_scale", "Activation_scale", "Sum_scale", "Bias_scales")  # made of the other scales
-        if filter.dtype is int8 and self._weight_scales("Scale_weights") == [1] and op.attr("Output_shift_scale", []):
+        if filter.dtype is int8 and self.weight_scales("Scale_weights") == [1] and op.attr("Output_shift_scale", []):
             op.ignore("Scale_in")
-            rest = op.attr("Activation_scale", 1.0) / (1 if self._gives_floats else self.scale("Scale_out"))
+            rest = op.attr("Activation_scale", 1.0) / (1 if self.gives_floats else self.scale("Scale_out"))
             enforce(bias is None or bias.dtype.kind == "i", UnsupportedError, "its filter is int8, but not its bias")
             sums = sums if bias is None else sums + _as(bias, float32)
             return _times(sums, [factor * rest for factor in op.attr("Output_shift_scale")], axis)
@@ -113,7 +114,7 @@ class Kernel:
         return self.real_sums(sums, axis) if bias is None else self.real_sums(sums, axis) + _as(bias, float32)
 
     @property
-    def _gives_floats(self) -> bool:
+    def gives_floats(self) -> bool:
         return bool(self._op.attr("force_fp32_output", False))
 
     def stored(self, result: Value, activation: str = "", residual: Value | None = None) -> Value:
@@ -123,7 +124,7 @@ class Kernel:
         scale, dtype = self.scale("Scale_out"), uint8 if activation in _RECTIFIERS else int8
         if self.is_int8 and residual is None:
             self._op.ignore("Scale_in_eltwise")
-        if self._gives_floats:
+        if self.gives_floats:
             enforce(residual is None or not self.is_int8, UnsupportedError, "it has a residual, and gives float32")
             return result
         if residual is None:
@@ -136,39 +137,22 @@ class Kernel:
         return converted(result, self.dtype) if self.is_narrow else result
 
     def terms(self, x: Value, y: Value, name: str) -> tuple[Value, Value]:
-        """The operands of an elementwise op, so that it gives levels. Only a sum has y on the result's scale."""
+        """The operands of an elementwise op, so that it gives levels. Only a sum has y on the result's scale.
+
+        Paddle puts the operand with more elements first, and leaves the factors in their places.
+        """
         out = self.scale("Scale_out")
         factors = out / self.scale("Scale_x"), (out if name == "add" else 1) / self.scale("Scale_y")
-        is_symmetric = name.startswith("mul") or (name == "add" and factors[0] == factors[1])
-        sizes = zip_longest(reversed(x.dims), reversed(y.dims), fillvalue=1)
-        if not is_symmetric and any(own == 1 != other for own, other in sizes):
-            self.refuse_int8("its X broadcasts, and Paddle then swaps the operands but not their scales")
+        sizes = list(zip_longest(reversed(x.dims), reversed(y.dims), fillvalue=1))
+        may_swap = any(own != other != 1 for own, other in sizes)
+        if name.startswith("div") and any(own == 1 != other for own, other in sizes):
+            self.refuse_int8("its X broadcasts, and Paddle then divides Y by X")
+        if may_swap and factors[0] != factors[1] and name.startswith(("add", "sub")):
+            is_swapped = as_integer(product(x.dims)) < as_integer(product(y.dims))
+            first, second = (as_operand(factor, float32) for factor in factors)
+            first, second = ops.where(is_swapped, second, first), ops.where(is_swapped, first, second)
+            return self.widened(x) * first, self.widened(y) * second
         return _times(self.widened(x), factors[:1], 0), _times(self.widened(y), factors[1:], 0)
-
-    def rounded_gates(self, weight: Value, order: Sequence[int]) -> Value:
-        """A recurrent layer's weight as real numbers, after it has been levels. `order` finds each gate's scales."""
-        if not self.is_int8:
-            return self.widened(weight)
-        scales = self._weight_scales("Scale_weights")
-        if size := len(scales) // len(order):
-            scales = [scale for gate in order for scale in scales[gate * size : (gate + 1) * size]]
-        return _times(_levels(_times(weight, scales, 1), int8), [1 / (scale or 1) for scale in scales], 1)
-
-    @property
-    def _state_grid(self) -> tuple[float, float]:
-        """A recurrent layer holds its input and its hidden state with one scale and one shift."""
-        scale, shift = _scale(self._op, "Scale_data"), _setting(self._op, "Shift_data", 0.0)
-        return (scale, shift) if self.is_int8 else (1.0, 0.0)
-
-    def real_state(self, x: Value) -> Value:
-        scale, shift = self._state_grid
-        return _dequantized(x, 1 / scale, shift)
-
-    def rounded_state(self, x: Value) -> Value:
-        return self.real_state(converted(x, self.dtype, *self._state_grid))
-
-    def stored_states(self, states: Value) -> Value:
-        return states if self._gives_floats else converted(states, self.dtype, *self._state_grid)
 
 
 def _shift(op: LegacyOp, name: str) -> int:
@@ -191,14 +175,14 @@ def quantize(op: LegacyOp) -> Value:
     return converted(op.input("Input"), dtype, _scale(op, "Scale"), shift)
 
 
-def _dequantized(x: Value, scale: float, shift: float) -> Value:
+def dequantized(x: Value, scale: float, shift: float) -> Value:
     return ops.scale(_as(x, float32), scale, -shift, False)
 
 
 @transcribes("dequantize")
 def dequantize(op: LegacyOp) -> Value:
     op.ignore("output_format", "is_negative_input", "bfloat16")  # the operand's dtype says so
-    return _dequantized(_narrow_input(op), 1 / _scale(op, "Scale"), _shift(op, "Shift"))
+    return dequantized(_narrow_input(op), 1 / _scale(op, "Scale"), _shift(op, "Shift"))
 
 
 @transcribes("requantize")
@@ -216,5 +200,5 @@ def reordered(op: LegacyOp, x: Value) -> Value:
     name, scale, shift = op.attr("output_data_type", ""), op.attr("scale", 1.0), _shift(op, "shift")
     enforce(not name or name in _STORED_AS, UnsupportedError, "its result is {}", name)
     if name == "fp32":
-        return _dequantized(x, scale, shift)
+        return dequantized(x, scale, shift)
     return converted(x, _STORED_AS.get(name, x.dtype), scale, shift)

@@ -48,6 +48,11 @@ def _split_into_heads(op: LegacyOp, slot: str) -> Value:
     return ops.transpose(ops.reshape(op.input(slot), shape), order) if shape and order else op.input(slot)
 
 
+def _shape_after(x: Value, order: Sequence[int], shape: Sequence[int]) -> list[Dim]:
+    """A 0 in the shape stands for a size of the transposed x."""
+    return [size or x.dims[order[axis]] for axis, size in enumerate(shape)]
+
+
 def fused_product(op: LegacyOp, multiply: Callable[[Value, Value], Value], alpha: float = 1.0) -> Value:
     """With what oneDNN's passes fold into a product. In older files, the op then keeps its type."""
     kernel, residual = Kernel(op, op.input("X")), op.optional_input("ResidualData")
@@ -61,8 +66,8 @@ def fused_product(op: LegacyOp, multiply: Callable[[Value, Value], Value], alpha
     shape, order = op.attr("fused_reshape_Out", []), op.attr("fused_transpose_Out", [])
     if not (shape and order):
         return result
-    if result.dtype.kind != "f":
-        kernel.refuse_int8("Paddle reshapes its result without the transposition")
+    if kernel.is_int8 and result.dtype.kind != "f":
+        return ops.reshape(result, _shape_after(result, order, shape))  # Paddle leaves levels untransposed
     return ops.reshape(ops.transpose(result, order), shape)
 
 
