@@ -449,6 +449,8 @@ else:
         """Whether x, or a part of it, is infinite."""
     def isnan(x: TensorLike) -> Tensor:
         """Whether x, or a part of it, is NaN."""
+    def joined_lengths(lods: TensorLike, widths: TensorLike) -> list[Tensor]:
+        """For each level, the lengths of the sequences in packed LoDs that have these widths and lie side by side."""
     def keep_finished(is_running: TensorLike, new: TensorLike, old: TensorLike) -> Tensor:
         """The new state of the samples that are running, and the old one of the others."""
     def keep_if(condition: TensorLike, old: Sequence[TensorLike] | Tensor, new: Sequence[TensorLike] | Tensor) -> list[Tensor]:
@@ -887,6 +889,10 @@ else:
         """The positions that `argsort` gives, without the work of taking the elements."""
     def split(x: TensorLike, sections: Any, axis: Int = 0) -> list[Tensor]:
         """Cut x along an axis into pieces of the given sizes. One of them may be -1, for what is left."""
+    def split_sequences(x: TensorLike, levels: Sequence[TensorLike] | Tensor, counts: TensorLike) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """A tensor array whose elements have `counts` of x's coarsest sequences each, and one of their packed LoDs.
+
+        Each is its data and its table. The data of the second is not flattened."""
     def split_with_num(x: TensorLike, num: Int, axis: Int = 0) -> list[Tensor]:
         """Cut x along an axis into `num` equal pieces."""
     def sqrt(x: TensorLike) -> Tensor:
@@ -909,8 +915,6 @@ else:
         """The rows of all time steps as the sequences that they came from, and the offsets of those."""
     def stop_gradient(x: TensorLike) -> Tensor:
         """x, with no gradient passing back through it."""
-    def stretch(x: TensorLike, shape: Any) -> Tensor:
-        """x in a shape of the same rank. Each of its sizes is that shape's or 1, and only the run need know which."""
     def strided_slice(x: TensorLike, axes: Any, starts: Any, ends: Any, strides: Any) -> Tensor:
         """x[start:end:stride] on each of the axes."""
     def subscript(x: TensorLike, starts: Any, sizes: Any, steps: Any, shape: Any) -> Tensor:
