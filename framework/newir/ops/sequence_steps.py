@@ -28,6 +28,8 @@ from newir_core.ir import Dim, Value
 from newir_core.ir.dims import maximum, require_known
 from newir_core.ir.shapes import product
 from newir_core.ir.types import int64
+from newir_core.utils.errors import ShapeError, enforce
+from newir_core.utils.limits import MAX_NESTING
 
 
 @op()
@@ -60,6 +62,16 @@ def _array_table(starts: Value, rows: Value, inner: Sequence[Dim]) -> Value:
     return stack([prim.multiply(starts, product(inner)), rows, *sizes], 1)
 
 
+def lod_levels(count: int) -> range:
+    """For a loop over the levels of a LoD, whose number a file may state."""
+    enforce(count <= MAX_NESTING, ShapeError, "its LoD has {} levels, and the limit is {}", count, MAX_NESTING)
+    return range(count)
+
+
+def _levels_in(packed: Value) -> range:
+    return lod_levels(require_known(packed.dims[0], "the levels"))
+
+
 @op()
 def sequences_to_steps(x: Value, table: Value) -> tuple[Value, Value]:
     """The data and the table of a tensor array with, for each time, a row of every sequence that is still running."""
@@ -86,7 +98,7 @@ def pack_lod(levels: list[Value]) -> Value:
 @op(fixed=["x"])
 def unpack_lod(x: Value) -> list[Value]:
     """The inverse of `pack_lod`."""
-    return [rows_at(x[level], true_places(x[level] >= 0)) for level in range(require_known(x.dims[0], "the levels"))]
+    return [rows_at(x[level], true_places(x[level] >= 0)) for level in _levels_in(x)]
 
 
 @op()
@@ -119,7 +131,7 @@ def split_sequences(x: Value, levels: list[Value], counts: Value) -> tuple[Value
 def joined_lengths(lods: Value, widths: Value) -> list[Value]:
     """For each level, the lengths of the sequences in packed LoDs that have these widths and lie side by side."""
     is_end, before = locate(lengths_to_offsets(widths), lods.dims[1]).place > 0, prim.iota(size=lods.dims[1]) - 1
-    levels = (lods[level] for level in range(require_known(lods.dims[0], "the levels")))
+    levels = (lods[level] for level in _levels_in(lods))
     return [rows_at(x - rows_at(x, before), true_places(is_end & (x >= 0))) for x in levels]
 
 

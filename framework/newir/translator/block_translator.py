@@ -1,5 +1,6 @@
 """Translates one block of legacy ops: the driver offers each opaque op to its transcriber."""
 
+import reprlib
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import islice
@@ -9,6 +10,7 @@ from newir import _C_ops as ops
 from newir.formats.legacy import GRAD, LegacyProgram, OpDesc, names_in, walk
 from newir.translator.arrays import is_array
 from newir.translator.gradient import Forward, distinct, find_transcriber
+from newir.translator.harmless import is_harmless
 from newir.translator.importer import Importer
 from newir.translator.known_values import Sources, known_numbers, numbers_or_sizes
 from newir.translator.legacy_op import LegacyOp
@@ -21,6 +23,7 @@ from newir_core.ir.rewrite import is_dead
 from newir_core.utils.errors import Error, UnsupportedError, enforce
 
 _NO_TRANSCRIBER = "there is no transcriber for it"
+_MAX_LISTED = 40
 # What an op with slots or settings that Paddle never saves makes a transcriber raise.
 _TRANSCRIBER_ERRORS = Error, TypeError, ValueError, LookupError, ArithmeticError, AttributeError, StopIteration
 
@@ -67,7 +70,7 @@ class BlockTranslator:
             try:
                 results = self._transcribe(op, described, rewriter)
             except _TRANSCRIBER_ERRORS as error:
-                reason = str(error).split("\n")[0] if isinstance(error, Error) else f"its transcriber raised {error!r}"
+                reason = str(error).split("\n")[0] if isinstance(error, Error) else _misfit(error, op, described)
                 self.key = key
                 self.gaps += error.gaps if isinstance(error, NestedGapsError) else _gaps_of(described, reason)
                 self.final.update(zip(names_in(described.outputs), op.results, strict=True))
@@ -150,6 +153,15 @@ def _transcriber_for(type: str, has_array: bool) -> OpTranscriber:
     takes_arrays = type in ARRAY_TRANSCRIBERS or type.removesuffix("_grad") in CONTROL_SLOTS
     enforce(takes_arrays or not has_array, UnsupportedError, "it is given a tensor array")
     return transcriber
+
+
+def _misfit(error: Exception, op: Operation, described: OpDesc) -> str:
+    """Python's error names no input or attribute, so they are listed with it."""
+    slots = (slot for slot, names in described.inputs.items() for _ in names_in({slot: names}))
+    given = [f"{slot}: {x.type}" for slot, x in zip(slots, op.operands, strict=True)]
+    given += [f"{name}={reprlib.repr(x)}" for name, x in described.attrs.items() if not is_harmless(name, x)]
+    listed = ", ".join(given[:_MAX_LISTED]) + (", ..." if len(given) > _MAX_LISTED else "")
+    return f"its transcriber raised {error!r} for {listed or 'an op without inputs'}"
 
 
 def _gaps_of(op: OpDesc, reason: str) -> list[Gap]:

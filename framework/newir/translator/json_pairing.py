@@ -4,7 +4,7 @@ Its operands have no names. They are some of the forward op's operands and resul
 forward op's settings. They determine the derivative, so any op that agrees with them and with its attributes will do.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -73,6 +73,7 @@ _SOURCES = {
 }
 _ALIASES = {"embedding_sparse": "embedding", "sync_batch_norm": "batch_norm"}
 _CONSTANTS = ("pd_op.full", "pd_op.full_int_array")
+_NEARBY = 64
 
 
 def _family(type: str) -> str:
@@ -94,6 +95,7 @@ class JsonPairing:
         self.forward_ops: dict[OpDesc, OpDesc] = {}
         self._variables = variables
         self._mentioning: dict[tuple[str, str], list[OpDesc]] = {}
+        self._free: dict[tuple[str, str], list[OpDesc]] = {}  # the same lists, less the taken ops at their ends
         self._constants: dict[str, str] = {}
         self._taken: set[OpDesc] = set()
 
@@ -105,8 +107,7 @@ class JsonPairing:
             return op
         if op.type in TRANSCRIBERS and family not in _OPERANDS:
             return op
-        best = max(self._matches(op, family), key=lambda match: self._merit(*match), default=None)
-        if best is None:
+        if (best := self._best_match(op, family)) is None:
             return op
         forward, seeds = best
         sources = dict(zip(op.outputs, _SOURCES[family].split() if family in _SOURCES else op.outputs, strict=False))
@@ -128,12 +129,24 @@ class JsonPairing:
                 self._constants[name] = repr([op.attrs.get(key) for key in ("shape", "value")])
         for name in dict.fromkeys(names_in(op.inputs) + names_in(op.outputs)):
             self._mentioning.setdefault((family, name), []).append(op)
+            self._free.setdefault((family, name), []).append(op)
 
-    def _matches(self, op: OpDesc, family: str) -> Iterator[tuple[OpDesc, _Slots]]:
+    def _best_match(self, op: OpDesc, family: str) -> tuple[OpDesc, _Slots] | None:
+        """Gradients run backward, so it is among the last ops or the last free ones, however many share an operand."""
+        key = next(((family, name) for name in names_in(op.inputs) if (family, name) in self._mentioning), None)
+        if key is None:
+            return None
+        free = self._free[key]
+        while free and free[-1] in self._taken:
+            free.pop()
+        last = dict.fromkeys(self._mentioning[key][-_NEARBY:] + free[-_NEARBY:])
+        matches = list(self._matches(op, family, last)) or self._matches(op, family, self._mentioning[key])
+        return max(matches, key=lambda match: self._merit(*match), default=None)
+
+    def _matches(self, op: OpDesc, family: str, candidates: Iterable[OpDesc]) -> Iterator[tuple[OpDesc, _Slots]]:
         """The ops that agree with it, each with the gradients by the places of its results."""
-        groups = [group for name in names_in(op.inputs) if (group := self._mentioning.get((family, name)))]
         operands = list(op.inputs.values())
-        for forward in groups[0] if groups else ():
+        for forward in candidates:
             if all(forward.attrs.get(name, x) == x or _is_a_note(name) for name, x in op.attrs.items()):
                 places = _OPERANDS.get(family)
                 seeds = self._as_listed(forward, operands, places) if places else self._as_usual(forward, operands)

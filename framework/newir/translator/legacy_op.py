@@ -22,6 +22,12 @@ _REQUIRED: Any = object()
 _STRUCTURAL = frozenset({"axis", "axes", "dim", "dims", "strides", "steps"})
 
 
+def _as_flag(name: str, setting: Any) -> Any:
+    """Any text would count as true."""
+    enforce(isinstance(setting, int | float), UnsupportedError, "its {} is {!r}, not true or false", name, setting)
+    return setting
+
+
 class LegacyOp:
     """One op of a Paddle program, with its inputs already translated.
 
@@ -55,7 +61,8 @@ class LegacyOp:
         self._read.add(name)
         self._consulted.add(name)
         enforce(name in self._attrs or default is not _REQUIRED, UnsupportedError, "it lacks the attribute {}", name)
-        return self._attrs.get(name, default)
+        setting = self._attrs.get(name, default)
+        return _as_flag(name, setting) if isinstance(default, bool) else setting
 
     def given(self, names: str) -> dict[str, Any]:
         """Those of these attributes, separated by spaces, that the op has. They suit an op as keyword arguments."""
@@ -102,6 +109,15 @@ class LegacyOp:
     def ignore(self, *names: str) -> None:
         """Declare that these inputs and attributes cannot change the result."""
         self._read.update(names)
+
+    def _flag(self, name: str) -> bool:
+        return bool(_as_flag(name, self.attr(name)))
+
+    def _size(self, name: str, least: int = 1) -> int:
+        size: int = self.attr(name)
+        fits = isinstance(size, int) and size >= least
+        enforce(fits, UnsupportedError, "its {} is {!r}, not a whole number from {} up", name, size, least)
+        return size
 
     def _setting_tensors(self, name: str, slots: Sequence[str]) -> list[Value]:
         """In a list, each tensor has one element, even if its type does not show that, as with x[i : i + 1]."""

@@ -12,6 +12,7 @@ from functools import reduce
 from newir.ops.gather import gather
 from newir.ops.io import DATA, SEQUENCE_OFFSETS, sequence_offsets
 from newir.ops.segments import even_offsets, with_lod
+from newir.ops.sequence_steps import lod_levels
 from newir_core.ir import Dim, Expr, Value
 from newir_core.utils.errors import UnsupportedError, enforce
 
@@ -77,7 +78,8 @@ def _search(x: Value, undeclared: int) -> list[Value]:
     found[x] = source = next((y for y in candidates if y is not None and _level_count(y, undeclared)), None)
     if source is None:
         return []
-    return stated_levels(source) or [_input_level(source, n) for n in range(-_level_count(source, undeclared), 0)]
+    count = _level_count(source, undeclared)
+    return stated_levels(source) or [_input_level(source, level - count) for level in lod_levels(count)]
 
 
 def lod_of(x: Value) -> list[Value]:

@@ -4,18 +4,32 @@ Values do not share memory. So the buffer is put together before each read, and 
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, chain
 from math import prod
 from typing import Any
 
-from newir.formats.legacy import BlockDesc, OpDesc, VarDesc, names_in, walk
+from newir.formats.legacy import DTYPE_NAMES, BlockDesc, OpDesc, VarDesc, names_in, walk
 from newir.ops.io import declared_type
+from newir.translator.growth import Growth
+from newir.translator.harmless import is_harmless
 
+OBSTACLE = "@obstacle"
 _TYPES = ("coalesce_tensor", "pd_op.coalesce_tensor")
 _WIDTHS = ("size_of_dtype", "user_defined_size_of_dtype")
 _CPU_ALIGNMENT = 4096
+_SETTINGS: dict[str, type | tuple[type, ...]] = {
+    **dict.fromkeys(("copy_data", "set_constant", "persist_output", "check_name", "use_align", "align_size"), int),
+    **dict.fromkeys(_WIDTHS, int),
+    **dict.fromkeys(("concated_shapes", "concated_ranks"), list),  # they repeat the pieces' shapes
+    "constant": (int, float),
+    "dtype": (int, str),
+}
+
+
+def _mentioned(op: OpDesc) -> list[str]:
+    return names_in(op.inputs) + names_in(op.outputs)
 
 
 def _outputs(op: OpDesc) -> tuple[list[str], list[str]]:
@@ -27,9 +41,9 @@ def _outputs(op: OpDesc) -> tuple[list[str], list[str]]:
 class _Buffer:
     def __init__(self, op: OpDesc, pieces: Sequence[VarDesc]) -> None:
         self.op, self._pieces, (self.name,) = op, pieces, _outputs(op)[1]
-        width = max(op.attrs.get(name, -1) for name in _WIDTHS)
+        width = max(op.attrs.get(name) or -1 for name in _WIDTHS)
         width = width if width > 0 else declared_type((), pieces[0].dtype).dtype.itemsize
-        step = op.attrs.get("align_size", -1) if op.attrs.get("use_align", True) else 1
+        step = (op.attrs.get("align_size") or -1) if op.attrs.get("use_align", True) else 1
         step = step if step > 0 else _CPU_ALIGNMENT
         self._starts = list(accumulate((-(-prod(x.shape) * width // step) * step // width for x in pieces), initial=0))
 
@@ -71,34 +85,69 @@ class _Buffer:
         yield self._made("concat", {"X": parts}, self.name, axis=0)
 
 
-def _rewritten(ops: Sequence[OpDesc], buffers: Sequence[_Buffer]) -> Iterator[OpDesc]:
-    for op in ops:
-        if op.blocks:
-            local = {name for buffer in buffers for name in buffer.temporaries}
-            yield replace(op, blocks=[BlockDesc(list(_rewritten(x.ops, buffers)), x.local | local) for x in op.blocks])
-            continue
-        yield from (new for buffer in buffers if buffer.name in names_in(op.inputs) for new in buffer.put_together())
-        yield op
-        yield from (new for buffer in buffers if buffer.name in names_in(op.outputs) for new in buffer.taken_apart())
+class _Rewriter:
+    def __init__(self, ops: Sequence[OpDesc], variables: Mapping[str, VarDesc]) -> None:
+        self.buffers: dict[str, _Buffer] = {}
+        self._variables, self._growth = variables, Growth(ops, "keeping its buffers and their pieces the same")
+        self._used = {name for op in walk(ops) if op.type not in _TYPES for name in _mentioned(op)}
+        self._makers = Counter(name for op in walk(ops) if op.type in _TYPES for name in names_in(op.outputs))
+
+    def _obstacle(self, op: OpDesc) -> str:
+        """Why the op's buffer cannot be shared with its pieces, if it cannot."""
+        names, whole = _outputs(op)
+        pieces = [self._variables[name] for name in names if name in self._variables]
+        if len(whole) != 1 or not 0 < len(pieces) == len(names) == len(names_in(op.inputs)):
+            return "it does not have one buffer, and a piece for each input"
+        if any(self._makers[name] > 1 for name in names):
+            return "a piece is in a second buffer"
+        if any(size <= 0 for x in pieces for size in x.shape):
+            return "a piece is empty or has an unknown size"
+        stated = op.attrs.get("dtype", pieces[0].dtype)
+        stated = DTYPE_NAMES.get(stated, stated) if isinstance(stated, int) else stated
+        if any(x.dtype != stated for x in pieces):
+            return f"its pieces are not all {stated}"
+        odd = (x for x in op.attrs.items() if not (isinstance(x[1], _SETTINGS.get(x[0], ())) or is_harmless(*x)))
+        return next((f"it has {name}={setting!r}" for name, setting in odd), "")
+
+    def _in(self, names: Sequence[str]) -> list[_Buffer]:
+        return [self.buffers[name] for name in dict.fromkeys(names) if name in self.buffers]
+
+    def _block(self, block: BlockDesc) -> BlockDesc:
+        ops = list(self.rewritten(block.ops, is_nested=True))
+        buffers = self._in([name for op in block.ops if not op.blocks for name in _mentioned(op)])
+        return BlockDesc(ops, block.local | {name for buffer in buffers for name in buffer.temporaries})
+
+    def _created(self, op: OpDesc, is_nested: bool) -> Iterator[OpDesc]:
+        if obstacle := "it is made inside a block" if is_nested else self._obstacle(op):
+            yield replace(op, attrs=op.attrs | {OBSTACLE: obstacle})
+        else:
+            buffer = _Buffer(op, [self._variables[name] for name in _outputs(op)[0]])
+            self.buffers[buffer.name] = buffer
+            yield from buffer.created()
+
+    def _counted(self, steps: Iterable[Iterable[OpDesc]]) -> list[OpDesc]:
+        added = list(chain.from_iterable(steps))
+        self._growth.add(len(added))
+        return added
+
+    def rewritten(self, ops: Sequence[OpDesc], is_nested: bool = False) -> Iterator[OpDesc]:
+        for op in ops:
+            if op.blocks:
+                yield replace(op, blocks=list(map(self._block, op.blocks)))
+                continue
+            read, written = self._in(names_in(op.inputs)), self._in(names_in(op.outputs))
+            yield from self._counted(buffer.put_together() for buffer in read)
+            if op.type in _TYPES and not self._used.isdisjoint(_outputs(op)[1]):
+                yield from self._created(op, is_nested)
+            else:
+                yield op
+                yield from self._counted(buffer.taken_apart() for buffer in written)
 
 
 def with_shared_buffers(ops: Sequence[OpDesc], variables: Mapping[str, VarDesc]) -> Sequence[OpDesc]:
-    """Only for buffers that the program uses, whose pieces have known sizes and are in no other."""
-    makers = [op for op in ops if op.type in _TYPES]
-    if not makers:
+    """Only for buffers that the program uses. The op of one that cannot be shared stays, with its `OBSTACLE`."""
+    if not any(op.type in _TYPES for op in walk(ops)):
         return ops
-    used = {name for op in walk(ops) if op.type not in _TYPES for name in names_in(op.inputs) + names_in(op.outputs)}
-    shared = Counter(name for op in makers for name in names_in(op.outputs))
-    buffers: list[_Buffer] = []
-    result: list[OpDesc] = []
-    for op in ops:
-        names, whole = _outputs(op) if op.type in _TYPES else ([], [])
-        pieces = [variables[name] for name in names if name in variables and shared[name] == 1]
-        is_known = 0 < len(pieces) == len(names) == len(names_in(op.inputs))
-        is_known = is_known and all(isinstance(op.attrs.get(name, 0), int) for name in ("align_size", *_WIDTHS))
-        if is_known and len(whole) == 1 and whole[0] in used and all(size > 0 for x in pieces for size in x.shape):
-            buffers.append(_Buffer(op, pieces))
-            result += buffers[-1].created()
-        else:
-            result += _rewritten([op], buffers)
-    return [*result, *(op for buffer in buffers for op in buffer.put_together())]
+    rewriter = _Rewriter(ops, variables)
+    result = list(rewriter.rewritten(ops))
+    return [*result, *(op for buffer in rewriter.buffers.values() for op in buffer.put_together())]

@@ -43,13 +43,13 @@ class Appended(PackedTokens):
     def attending(self, op: LegacyOp, query: Value, cache: Cache, is_wanted: Value) -> Value:
         """The tokens of a sequence that is not wanted get zeros."""
         scale = op.attr("softmax_scale", require_known(query.dims[2], "the width of a head") ** -0.5)
-        end, first = ops.where(is_wanted, self.cached + self.brought, 0), self.cached if op.attr("causal") else None
+        end, first = ops.where(is_wanted, self.cached + self.brought, 0), self.cached if op._flag("causal") else None
         return self.attended_before(query, cache, scale, end, first)
 
 
 def _turned(op: LegacyOp, x: Value, places: Value) -> Value:
     """Where the halves pair, a row of the table is as wide as a head, and only its first half is read."""
-    by_halves, table, width = op.attr("use_neox_rotary_style"), op.optional_input("rotary_embs"), x.dims[2]
+    by_halves, table, width = op._flag("use_neox_rotary_style"), op.optional_input("rotary_embs"), x.dims[2]
     if table is None:
         return x
     length, columns = table.dims[2], width if by_halves else width // 2
@@ -126,7 +126,7 @@ def packed_attention(op: LegacyOp) -> Outputs:
     query, key, value = map(op.input, "qkv")
     offsets = [ops.cast(op.input(f"cu_seqlens_{slot}"), int64) for slot in "qk"]
     (asked, end), keys = map(ops.offsets_to_lengths, offsets), PackedTokens(offsets[1], key.dims[0])
-    cache, first = Cache(*(keys.padded(widened(x)) for x in (key, value))), end - asked if op.attr("causal") else None
+    cache, first = Cache(*(keys.padded(widened(x)) for x in (key, value))), end - asked if op._flag("causal") else None
     y = PackedTokens(offsets[0], query.dims[0]).attended_before(widened(query), cache, op.attr("scale"), end, first)
     return {"out": ops.cast(ops.reshape(y, [*query.dims[:2], value.dims[2]]), query.dtype)}
 

@@ -43,7 +43,7 @@ def _tiles(rows: Value, size: int) -> list[Value]:
 def plan_tiles(op: LegacyOp) -> Outputs:
     """The lists end with their last tile, where Paddle's go on unwritten. Keys are not split into chunks."""
     op.ignore(*_LONGEST.split(), "decoder_step_token_num")  # they size those lists
-    count, group, size = op.input("cum_offsets").dims[0], op.attr("group_size"), op.attr("block_size")
+    count, group, size = op.input("cum_offsets").dims[0], op._size("group_size"), op._size("block_size")
     prompt, cached, brought = (first_integers(op, x, count) for x in f"{_LENGTHS} seq_lens_this_time".split())
     tiles = _tiles(prompt * group, _PROMPT_ROWS) + _tiles(ops.where(prompt > 0, prompt + cached % size, 0), size)
     tiles += _tiles(ops.where(prompt > 0, 0, brought * group), _TOKEN_ROWS)

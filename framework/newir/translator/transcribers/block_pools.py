@@ -4,17 +4,12 @@ from collections.abc import Callable
 
 from newir import _C_ops as ops
 from newir.translator.transcribers.decoder_stack import Cache, attended
-from newir.translator.transcribers.language_models import counting, widened
+from newir.translator.transcribers.language_models import below, counting, widened
 from newir.translator.transcribers.transformers import packed_places
 from newir_core.ir import Dim, Value
 from newir_core.ir.types import int64
 
 SWAP_HEADS, ZERO_LEVEL = [0, 2, 1, 3], 128
-
-
-def below(indices: Value, count: Dim) -> Value:
-    """The indices, or an error if one is negative or too large."""
-    return ops.embedding(indices, ops.unsqueeze(counting(count), [1]))[:, 0]
 
 
 def written(pool: Value, tables: Value, owner: Value, place: Value, rows: Value) -> Value:

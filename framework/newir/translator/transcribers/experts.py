@@ -10,14 +10,13 @@ from newir.ops.views import with_shape
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.table import Respelling, respells
-from newir.translator.transcribers.block_pools import below
 from newir.translator.transcribers.custom_ops import custom_op, generation_op
-from newir.translator.transcribers.language_models import counting, gated, unpacked_levels, widened
+from newir.translator.transcribers.language_models import below, counting, gated, unpacked_levels, widened
 from newir.translator.transcribers.narrow_products import float8_input, scaled_by_blocks
 from newir.translator.transcribers.transformers import packed_places
 from newir_core.ir import Dim, Value
 from newir_core.ir.types import bfloat16, int32, int64
-from newir_core.utils.errors import ShapeError, UnsupportedError, enforce
+from newir_core.utils.errors import UnsupportedError, enforce
 
 _BITS, _ARCH = {"weight_only_int8": 8, "weight_only_int4": 4}, 80
 _ROUTES = "permute_input token_nums_per_expert permute_indices_per_token expert_scales_float top_k_indices"
@@ -126,8 +125,7 @@ def combine(op: LegacyOp) -> Value:
 @custom_op("preprocess_for_moe", "topk_ids", "sorted_ids expert_ids num_tokens_post_pad")
 def plan_blocks(op: LegacyOp) -> Outputs:
     """Each expert's choices fill whole blocks, in order. A spare place or block has the number past the last."""
-    count, size = op.attr("num_experts"), op.attr("block_size")
-    enforce(min(count, size) > 0, ShapeError, "it cannot have {} experts and blocks of {}", count, size)
+    count, size = op._size("num_experts"), op._size("block_size")
     sources, ends = _by_expert(op.input("topk_ids"), count)
     (choices,), offsets = sources.dims, _offsets(ends)
     blocks = ops.lengths_to_offsets((ops.offsets_to_lengths(offsets) + (size - 1)) // size)
@@ -144,14 +142,14 @@ def plan_blocks(op: LegacyOp) -> Outputs:
 def float8_expert_product(op: LegacyOp) -> Outputs:
     """It fills C with a row for each choice. `top_k` choices share a row of A."""
     op.ignore("sorted_token_ids", "expert_ids", "num_tokens_post_padded", "even_Ks")  # they plan a GPU's blocks
-    is_by_blocks = op.attr("use_fp8_w8a8") and not op.attr("use_int8_w8a16") and op.input("B_scale").ndim == 3
+    is_by_blocks = op._flag("use_fp8_w8a8") and not op._flag("use_int8_w8a16") and op.input("B_scale").ndim == 3
     enforce(is_by_blocks, UnsupportedError, "its weights are not float8 with scales by blocks")
     x = scaled_by_blocks(float8_input(op, "A"), op.input("A_scale"), [-1])
     weights, old = scaled_by_blocks(float8_input(op, "B"), op.input("B_scale"), [-2, -1]), op.input("C")
     sources, ends = _by_expert(op.input("topk_ids"), weights.dims[0])
-    rows = _batched(ops.gather(x, sources // op.attr("top_k")), ends, lambda y: ops.matmul(y, weights, False, True))
+    rows = _batched(ops.gather(x, sources // op._size("top_k")), ends, lambda y: ops.matmul(y, weights, False, True))
     rows, shares = ops.gather(rows, ops.argsort(sources)[1]), widened(ops.flatten(op.input("topk_weights")))
-    rows = ops.cast(rows * shares[:, None] if op.attr("mul_routed_weight") else rows, bfloat16)
+    rows = ops.cast(rows * shares[:, None] if op._flag("mul_routed_weight") else rows, bfloat16)
     return {"useless": ops.full([1], 0, int32), "C_out": ops.cast(ops.reshape(rows, old.dims), old.dtype)}
 
 
@@ -162,11 +160,11 @@ def _is_among_largest(x: Value, count: int) -> Value:
 @custom_op("noaux_tc", "scores scores_with_bias", "output_tensor")
 def shares_by_groups(op: LegacyOp) -> Value:
     """The biased scores choose the groups, by each one's best two, and then the experts. The others get zeros."""
-    scores, biased, count = op.input("scores"), op.input("scores_with_bias"), op.attr("n_group")
+    scores, biased, count = op.input("scores"), op.input("scores_with_bias"), op._size("n_group")
     groups = ops.reshape(biased, [biased.dims[0], count, biased.dims[1] // count])
     merits = ops.sum(ops.topk(groups, 1 if groups.dims[2] == 1 else 2)[0], [2])
-    eligible = ops.where(_is_among_largest(merits, op.attr("topk_group"))[..., None], groups, -inf)
-    shares = ops.where(_is_among_largest(ops.flatten(eligible, 1), op.attr("topk")), scores, 0)
+    eligible = ops.where(_is_among_largest(merits, op._size("topk_group"))[..., None], groups, -inf)
+    shares = ops.where(_is_among_largest(ops.flatten(eligible, 1), op._size("topk")), scores, 0)
     return shares / (ops.sum(shares, [1], None, True) + 1e-20) * op.attr("routed_scaling_factor")
 
 

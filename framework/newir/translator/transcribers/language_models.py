@@ -26,6 +26,16 @@ def counting(count: Dim) -> Value:
     return ops.even_offsets(count - 1, 1)
 
 
+def below(indices: Value, count: Dim) -> Value:
+    """The indices, or an error if one is negative or too large."""
+    return ops.embedding(indices, ops.unsqueeze(counting(count), [1]))[:, 0]
+
+
+def from_start(indices: Value) -> Value:
+    """The indices, or an error if one is negative, which a gather would count from the end."""
+    return ops.cast(indices, int64) + below(ops.minimum(indices, 0), 1)
+
+
 def gated(x: Value, name: str) -> Value:
     """Any activation. In a gated one, the first half of the features is the gate."""
     if name not in _GATES:

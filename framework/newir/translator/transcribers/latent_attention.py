@@ -10,8 +10,8 @@ from newir.translator.transcribers.custom_ops import generation_op
 from newir.translator.transcribers.decoder_stack import Cache
 from newir.translator.transcribers.language_models import widened
 from newir.translator.transcribers.prompt_packing import integers, padded_places
-from newir_core.ir.shapes import product
-from newir_core.utils.errors import UnsupportedError, enforce
+from newir_core.ir.shapes import assume_at_least, product
+from newir_core.utils.errors import ShapeError, UnsupportedError, enforce
 
 _TYPE = "multi_head_latent_attention"
 _SLOTS = """query key_cache value_cache seq_lens_encoder seq_lens_decoder seq_lens_this_time cu_seqlens_q
@@ -30,7 +30,7 @@ def write_latents(op: LegacyOp) -> Outputs:
     """One writes the prompts' tokens, and the other those that follow."""
     op.ignore("cum_offsets", "speculate_decoder")  # the padding offsets say how many tokens a sequence brings
     _require_floats(op, "cache_quant_type_str")
-    pool, (owners, steps) = op.input("kv_cache"), padded_places(op, "padding_offsets", op.attr("max_seq_len"))
+    pool, (owners, steps) = op.input("kv_cache"), padded_places(op, "padding_offsets", op._size("max_seq_len"))
     is_prefill = op.type.startswith("prefill")
     slots = ("seq_lens", "seq_lens_decoder") if is_prefill else ("seq_lens_encoder", "seq_lens")
     prompt, cached = (ops.gather(integers(op, slot), owners) for slot in slots)
@@ -50,8 +50,9 @@ def latent_attention(op: LegacyOp) -> Outputs:
     op.ignore("compute_type", "quant_max_bound", "quant_min_bound")  # they count only for what is a gap
     _require_floats(op, "cache_quant_type")
     enforce(op.attr("out_linear_in_scale", 0.0) <= 0, UnsupportedError, "it quantises its result")
-    x, keys = op.input("query"), op.input("key_cache")
-    batch, pools = Appended(op, x.dims[0]), (keys, op.input("value_cache")[..., : op.attr("nope_size")])
+    (x, keys, values), width = map(op.input, ("query", "key_cache", "value_cache")), op._size("nope_size")
+    enforce(assume_at_least(values.dims[-1], width), ShapeError, "its {} cache lacks {} features", values.type, width)
+    batch, pools = Appended(op, x.dims[0]), (keys, values[..., :width])
     query = ops.reshape(widened(x), [x.dims[0], x.dims[1] // keys.dims[3], keys.dims[3]])
     cache, is_later = Cache(*(in_order(pool, batch.tables) for pool in pools)), (batch.prompt <= 0) & (batch.cached > 0)
     return {"fmha_out": ops.cast(batch.attending(op, query, cache, is_later), x.dtype)}

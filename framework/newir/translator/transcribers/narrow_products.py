@@ -102,11 +102,11 @@ def gated_float8_product(op: LegacyOp) -> Value:
 
 def _by_groups(op: LegacyOp, least: float, low: float) -> tuple[Value, Value]:
     """Each run of a row is scaled so that its largest number, or else `least`, meets float8's bound."""
-    x, size = op.input("x"), op.attr("group_size")
+    x, size = op.input("x"), op._size("group_size")
     groups = ops.reshape(widened(x), [*x.dims[:-1], x.dims[-1] // size, size])
     scales = ops.maximum(ops.max(ops.abs(groups), [-1], True), least) / FLOAT8_BOUND
     levels = ops.cast(ops.hardtanh(groups / scales, low, FLOAT8_BOUND), float8_e4m3fn)
-    order = [*range(x.ndim - 2), x.ndim - 1, x.ndim - 2] if op.attr("transpose_scale") else range(x.ndim)
+    order = [*range(x.ndim - 2), x.ndim - 1, x.ndim - 2] if op._flag("transpose_scale") else range(x.ndim)
     return ops.reshape(levels, x.dims), ops.transpose(scales[..., 0], list(order))
 
 
@@ -128,7 +128,7 @@ def product_with_float16_weights(op: LegacyOp) -> Value:
     """Every `alog` but int8 means float16. A closed library chooses the levels for int8."""
     enforce(op.attr("alog") != "int8", UnsupportedError, "it quantises its weights to int8 as it runs")
     weight = op.input("weight")
-    if op.attr("trans"):  # its shape is still the plain one
+    if op._flag("trans"):  # its shape is still the plain one
         weight = ops.transpose(ops.reshape(weight, weight.dims[::-1]), [1, 0])
     return ops.matmul(op.input("x"), widened(ops.cast(weight, float16)))
 

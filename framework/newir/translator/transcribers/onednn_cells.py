@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from newir import _C_ops as ops
+from newir.ops.record import unrolled
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.lod import offsets_of
 from newir.translator.registry import Outputs, transcribes
@@ -139,6 +140,6 @@ def stacked_gru(op: LegacyOp) -> Outputs:
         return _rounding_gru(op, kernel, gates, weight, scales, None, is_reverse)
 
     states = kernel.real_state(ops.flatten(op.input("X"), 1))
-    for layer in range(layers):
+    for layer in unrolled(layers, "layers"):
         states = ops.concat([direction(states, 2 * layer), direction(states, 2 * layer + 1)], 1)
     return {"Hidden": kernel.stored_states(states)}

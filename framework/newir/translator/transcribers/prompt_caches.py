@@ -7,7 +7,7 @@ from newir.translator.registry import Outputs
 from newir.translator.transcribers.block_pools import ZERO_LEVEL
 from newir.translator.transcribers.custom_ops import generation_op
 from newir.translator.transcribers.decoder_stack import Cache
-from newir.translator.transcribers.language_models import counting, widened
+from newir.translator.transcribers.language_models import below, counting, widened
 from newir.translator.transcribers.prompt_packing import fitted, integers, is_token
 from newir.translator.transcribers.sequence_state import updated
 from newir_core.ir import Value
@@ -21,7 +21,7 @@ def fill_cache(op: LegacyOp) -> Outputs:
     """A sequence that is longer than the cache or the keys is an error."""
     old, new = Cache.of(op.input("cache_kv")), (op.input("input_k"), op.input("input_v"))
     (batch, _, places, _), (given, _, width, _) = old.keys.dims, new[0].dims
-    lengths = ops.gather(counting(minimum(places, width) + 1), fitted(integers(op, "sequence_lengths"), given))
+    lengths = below(fitted(integers(op, "sequence_lengths"), given), minimum(places, width) + 1)
     is_new = is_token(fitted(lengths, batch), places)
     pairs = zip((fitted(fitted(x, batch), places, 2) for x in new), old, strict=True)
     return {"cache_kv_out": Cache(*(ops.where(is_new, with_shape(x, kept.dims), kept) for x, kept in pairs)).stored()}

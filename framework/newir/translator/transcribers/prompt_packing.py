@@ -8,7 +8,7 @@ from newir.ops.views import with_shape
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs
 from newir.translator.transcribers.custom_ops import generation_op
-from newir.translator.transcribers.language_models import counting
+from newir.translator.transcribers.language_models import counting, from_start
 from newir_core.ir import Dim, Value
 from newir_core.ir.shapes import with_dim
 from newir_core.ir.types import int32, int64
@@ -36,7 +36,7 @@ def fitted(x: Value, size: Dim, axis: int = 0) -> Value:
 def rows_or_zeros(x: Value, rows: Value, is_wanted: Value) -> Value:
     """A wanted row that x lacks is an error."""
     with_zeros = ops.concat([ops.full([1, *x.dims[1:]], 0, x.dtype), x])
-    return ops.gather(with_zeros, ops.where(is_wanted, ops.where(rows < 0, -1, rows + 1), 0))
+    return ops.gather(with_zeros, from_start(ops.where(is_wanted, rows, 0)) + ops.cast(is_wanted, int64))
 
 
 def token_places(padding_sums: Value, width: Dim, count: Dim) -> tuple[Value, Value, Value, Value]:
@@ -51,7 +51,7 @@ def token_places(padding_sums: Value, width: Dim, count: Dim) -> tuple[Value, Va
 def padded_places(op: LegacyOp, slot: str, width: Dim) -> tuple[Value, Value]:
     """From the tokens' padding offsets: the sequence of each, and its step in that."""
     offsets = integers(op, slot)
-    places = counting(offsets.dims[0]) + offsets
+    places = from_start(counting(offsets.dims[0]) + offsets)
     return places // size_as_tensor(width), places % size_as_tensor(width)
 
 
@@ -103,7 +103,7 @@ def lengths_in_this_step(op: LegacyOp, count: Dim) -> Value:
 @generation_op("rebuild_padding_v2")
 def newest_tokens(op: LegacyOp) -> Outputs:
     """With offsets for the results, a sequence that is past its prompt keeps all of its tokens."""
-    width = op.attr("max_input_length")
+    width = op._size("max_input_length")
     if not op.inputs("output_padding_offset"):
         lengths = lengths_in_this_step(op, op.input("cum_offsets").dims[0])
         return {"out": _last_rows(op, "cum_offsets", width, lengths)}
@@ -124,7 +124,7 @@ def _padded_rows(op: LegacyOp, width: Dim) -> tuple[Value, Value]:
 @generation_op("qkv_transpose_split")
 def split_into_heads(op: LegacyOp) -> Outputs:
     """The keys and values may have fewer heads than the queries."""
-    x, heads, size = op.input("qkv"), op.attr("num_head"), op.attr("head_size")
+    x, heads, size = op.input("qkv"), op._size("num_head"), op._size("head_size")
     batch, width, shared = op.input("seq_lens").dims[0], op.input("input_ids").dims[1], (x.dims[1] // size - heads) // 2
     places, is_running = _padded_rows(op, width)
     padded = ops.scatter(ops.full([batch * width, x.dims[1]], 0, x.dtype), places, ops.where(is_running[:, None], x, 0))

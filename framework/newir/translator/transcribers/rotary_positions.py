@@ -12,7 +12,6 @@ from newir.translator.transcribers.transformers import packed_places
 from newir_core.ir import Value
 from newir_core.ir.shapes import product
 from newir_core.ir.types import float32
-from newir_core.utils.errors import ShapeError, enforce
 
 
 def rotated_by_pairs(x: Value, cos: Value, sin: Value, by_halves: bool) -> Value:
@@ -25,9 +24,9 @@ def rotated_by_pairs(x: Value, cos: Value, sin: Value, by_halves: bool) -> Value
 def rotary_table(op: LegacyOp) -> Outputs:
     """The cosines and then the sines, [2, batch, 1, places, size]. A tensor's length gives the size."""
     (batch, width), size = op.input("input_ids").dims, op.input("head_dim_shape_tensor").dims[0]
-    places = ops.gather(op.input("position_ids"), counting(width) + op.attr("prompt_num"), 1)
+    places = ops.gather(op.input("position_ids"), counting(width) + op._size("prompt_num", least=0), 1)
     features = counting(size)
-    pairs = features % size_as_tensor(size // 2) if op.attr("use_neox") else features // 2
+    pairs = features % size_as_tensor(size // 2) if op._flag("use_neox") else features // 2
     rates = op.attr("theta", 10000.0) ** (ops.cast(pairs * -2, float32) / ops.full((), size, float32))
     angles = ops.cast(ops.gather(places, counting(batch)), float32)[:, None, :, None] * rates
     return {"rotary_embedding": ops.stack([ops.cos(angles), ops.sin(angles)])}
@@ -36,8 +35,7 @@ def rotary_table(op: LegacyOp) -> Outputs:
 @generation_op("encode_rotary_qk")
 def rotate_prompt(op: LegacyOp) -> Outputs:
     """The features come in `rotary_emb_dims` parts. Neighbours that are turned together share the first one's angle."""
-    query, parts, by_halves = op.input("q"), op.attr("rotary_emb_dims"), op.attr("use_neox")
-    enforce(parts > 0, ShapeError, "its features cannot come in {} parts", parts)
+    query, parts, by_halves = op.input("q"), op._size("rotary_emb_dims"), op._flag("use_neox")
     batch, _, width, size = query.dims
     elements = ops.reshape(op.input("rotary_emb"), [-1])[: 2 * batch * width * size]  # whatever the table's shape is
     table = with_shape(elements, (2, batch, 1, width, size))
@@ -63,7 +61,7 @@ def positions(op: LegacyOp) -> Outputs:
 @generation_op("fused_rotary_position_encoding")
 def rotate_by_table(op: LegacyOp) -> Outputs:
     """A row of the table has the cosines and then the sines. Features of a head beyond its width stay."""
-    table, size, by_halves = op.input("cos_sin_cache"), op.attr("head_size"), op.attr("is_neox")
+    table, size, by_halves = op.input("cos_sin_cache"), op._size("head_size"), op._flag("is_neox")
     width, rows = table.dims[1], ops.embedding(integers(op, "position_ids")[:, None], table)
     cos, sin = ops.split_with_num(rows, 2, 2)
 

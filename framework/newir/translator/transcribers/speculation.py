@@ -9,7 +9,7 @@ from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs
 from newir.translator.transcribers.custom_ops import custom_op, generation_op
 from newir.translator.transcribers.generation import penalized
-from newir.translator.transcribers.language_models import counting
+from newir.translator.transcribers.language_models import counting, from_start
 from newir.translator.transcribers.prompt_packing import (
     first_integers,
     integers,
@@ -33,7 +33,7 @@ def _lengths(op: LegacyOp) -> tuple[Dim, Value, Value, Value]:
 
 
 def first_results(op: LegacyOp, count: Dim) -> Value:
-    return counting(count) * op.attr("max_seq_len") - first_integers(op, "output_cum_offsets", count)
+    return counting(count) * op._size("max_seq_len") - first_integers(op, "output_cum_offsets", count)
 
 
 def picked(x: Value, rows: Value, is_wanted: Value) -> Value:
@@ -42,7 +42,7 @@ def picked(x: Value, rows: Value, is_wanted: Value) -> Value:
 
 
 def at(x: Value, places: Value) -> Value:
-    return ops.take_along_axis(x, places[:, None], 1)[:, 0]
+    return ops.take_along_axis(x, from_start(places)[:, None], 1)[:, 0]
 
 
 def _goes_on(has_stopped: Value) -> Value:
@@ -62,7 +62,7 @@ def count_results(op: LegacyOp) -> Value:
 )
 def place_results(op: LegacyOp) -> Outputs:
     sums = integers(op, "output_cum_offsets_tmp")
-    owners, steps, padding, _ = token_places(sums, op.attr("max_seq_len"), op.number("out_token_num"))
+    owners, steps, padding, _ = token_places(sums, op._size("max_seq_len"), op.number("out_token_num"))
     offsets = ops.where(steps < ops.gather(integers(op, "seq_lens_output"), owners), ops.gather(padding, owners), 0)
     return {"output_padding_offset": ops.cast(offsets, int32), "output_cum_offsets": ops.cast(padding, int32)}
 
@@ -70,7 +70,7 @@ def place_results(op: LegacyOp) -> Outputs:
 @generation_op("speculate_get_token_penalty_multi_scores")
 def penalize_results(op: LegacyOp) -> Outputs:
     op.ignore("seq_lens_this_time", "output_cum_offsets")  # the offsets say the same
-    owners, steps = padded_places(op, "output_padding_offset", op.attr("max_seq_len"))
+    owners, steps = padded_places(op, "output_padding_offset", op._size("max_seq_len"))
     return {"logits_out": penalized(op, op.input("pre_ids"), owners, steps[:, None])}
 
 
@@ -154,6 +154,6 @@ def note_draft(op: LegacyOp) -> Outputs:
         "draft_tokens_out": drafts,
         "pre_ids_out": history,
         "base_model_draft_tokens_out": put_in_rows(
-            op.input("base_model_draft_tokens"), op.attr("substep") + 1, offered
+            op.input("base_model_draft_tokens"), op._size("substep", least=0) + 1, offered
         ),
     }

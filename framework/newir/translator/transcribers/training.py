@@ -7,6 +7,7 @@ from newir.ops.views import with_shape
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
 from newir.translator.settings import as_operand, number_or_tensor
+from newir.translator.shared_buffers import OBSTACLE
 from newir.translator.table import Renaming, Respelling, renames, respells
 from newir_core.ir import Value
 from newir_core.ir.shapes import product
@@ -148,6 +149,7 @@ def average_accumulates(op: LegacyOp) -> Outputs:
 @transcribes("coalesce_tensor")
 def coalesce_tensor(op: LegacyOp) -> Outputs:
     """It moves tensors into one buffer, as for a recurrent layer. `shared_buffers` is for a buffer that is used."""
+    enforce(not op.attr(OBSTACLE, ""), UnsupportedError, "its buffer is used, but {}", op.attr(OBSTACLE, ""))
     enforce(op.attr("copy_data") and not op.attr("set_constant", False), UnsupportedError, "it does not keep the data")
     op.ignore("dtype", "constant", "persist_output", "check_name", "use_align", "align_size", "size_of_dtype")
     op.ignore("user_defined_size_of_dtype", "concated_shapes", "concated_ranks")

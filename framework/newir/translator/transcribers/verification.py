@@ -18,7 +18,6 @@ from newir.translator.transcribers.sequence_state import first, is_among, put_in
 from newir.translator.transcribers.speculation import at, first_results, next_lengths, picked, started_drafts
 from newir_core.ir import Value
 from newir_core.ir.types import bool_, float64, int32, int64
-from newir_core.utils.errors import ShapeError, enforce
 
 
 def _leading(x: Value) -> Value:
@@ -29,7 +28,7 @@ def _leading(x: Value) -> Value:
 @custom_op("top_p_candidates", "probs top_p output_padding_offset", "verify_scores verify_tokens actual_candidate_lens")
 def candidates(op: LegacyOp) -> Outputs:
     """The likeliest tokens that reach a sequence's share, then zeros. Their number is 0 if all together fall short."""
-    most, (owners, _) = op.attr("candidates_len"), padded_places(op, "output_padding_offset", op.attr("max_seq_len"))
+    most, (owners, _) = op._size("candidates_len"), padded_places(op, "output_padding_offset", op._size("max_seq_len"))
     shares, tokens = ops.topk(op.input("probs"), most)
     short = _leading(ops.cumsum(widened(shares)) < widened(ops.gather(ops.flatten(op.input("top_p")), owners))[:, None])
     is_kept = counting(most) <= short[:, None]
@@ -112,15 +111,14 @@ def verify_leniently(op: LegacyOp) -> Outputs:
     As in the kernel, the count has room for a drawn token even after an end, and a window is counted all at once.
     """
     op.ignore("topp", "verify_scores")  # they count only for a draw
-    drafts, window = _Drafts(op), op.attr("verify_window")
-    enforce(window >= 0, ShapeError, "its window cannot be {} long", window)
+    drafts, window = _Drafts(op), op._size("verify_window", least=0)
     places, matches, ranks = drafts.places, drafts.matches, counting(drafts.matches.dims[2])
     right = _leading(ops.any(matches & (ranks < drafts.results(integers(op, "actual_candidate_len"))[..., None]), [2]))
     following = _leading((places <= right[:, None]) | matches[..., 0]) - right - 1
     has_window = at(ops.any(matches & (ranks == 1), [2]), right) & (following >= window)
     taken = ops.where(has_window, right + (window + 1), right)
     steps = ops.where(places < right[:, None], places + 1, taken[:, None])
-    tokens, last, stopped = drafts.accepted(taken, steps, op.attr("enable_topp"))
+    tokens, last, stopped = drafts.accepted(taken, steps, op._flag("enable_topp"))
     number = at(steps, last) + 1
     return (
         {"accept_tokens_out": tokens}
