@@ -39,6 +39,7 @@ ONE = newir.ones([])
 w0 = 1
 LIBRARY = """
 from itertools import count
+from threading import Thread
 
 settings = {"factor": 1}
 offset, calls, tickets, squares = 0, 0, count(), {}
@@ -59,6 +60,14 @@ def counted():
 
 def ticket():
     return next(tickets)
+
+def threaded():
+    (thread := Thread()).start()
+    thread.join()
+
+def monitored():
+    if not squares:
+        squares[0] = threaded()
 """
 
 
@@ -178,6 +187,14 @@ def test_a_librarys_cache_costs_one_more_trace_and_no_warning(library):
         assert f(ONE).item() == 9
         traces.add(f._latest)
     assert len(traces) == 2
+
+
+def test_a_library_may_start_a_thread_once(library):
+    once, always = (to_static(lambda x, call=call: (call(), x)[1]) for call in (library.monitored, library.threaded))
+    assert [once(ONE).item() for _ in range(3)] == [1, 1, 1]
+    always(ONE)
+    with pytest.warns(TraceWarning, match="another thread"):
+        always(ONE)
 
 
 @pytest.mark.parametrize(("function", "first", "name"), [("counted", 1, "calls"), ("ticket", 0, "tickets")])

@@ -209,6 +209,16 @@ def test_each_minimize_after_a_forward_pass_of_its_own():
         assert_close(got, want)
 
 
+def test_two_steps_after_both_gradients():
+    def steps(loss, first, second):
+        pairs = first.backward(loss()), second.backward(loss())
+        second.apply_gradients(pairs[1])
+        first.apply_gradients(pairs[0])
+
+    for got, want in zip(trained(True, steps), trained(False, steps), strict=True):
+        assert_close(got, want)
+
+
 @pytest.mark.parametrize("in_program", [False, True])
 def test_a_minimize_that_needs_weights_from_before_another(in_program):
     def steps(loss, first, second):

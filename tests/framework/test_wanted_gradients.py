@@ -69,7 +69,7 @@ def test_results_on_which_all_runs_agree_may_be_asked_in_every_mode():
 def test_code_that_looks_is_warned_in_the_runs_where_it_was_misled(look):
     function = to_static(lambda *arguments: look(sometimes(*arguments) + 1))
     function(newir.to_tensor(1), *tensors(1, 0))
-    with pytest.warns(TraceWarning, match="stop_gradient for False") as caught:
+    with pytest.warns(TraceWarning, match="stop_gradient for False|clears the stop_gradient") as caught:
         function(newir.to_tensor(0), *tensors(1, 0))
     assert caught[0].filename == __file__
 
@@ -79,6 +79,7 @@ def test_code_that_looks_is_warned_in_the_runs_where_it_was_misled(look):
     [
         (lambda n, a, b: repeated(n, lambda _, y: [y * a * y.stop_gradient], b), "for False"),
         (lambda n, a, b: (y := sometimes(n, a, b), cond(n > 1, lambda: y.stop_gradient, lambda: False)), "for False"),
+        (lambda n, a, b: repeated(n, lambda _, y: [y.requires_grad_().detach()], b), "clear that of its detach"),
         (lambda n, a, b: cond(n > 0, lambda: (b * 2).requires_grad_() * 2, lambda: b), "sets stop_gradient"),
         (lambda n, a, b: cond(n > 0, lambda: a.requires_grad_(False) * 2, lambda: b), "sets stop_gradient"),
     ],

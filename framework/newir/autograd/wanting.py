@@ -29,6 +29,10 @@ _TAKEN_FOR_WANTED = (
     "this line takes a tensor's stop_gradient for False, but that depends on which branch runs, or how many turns; "
     "decide by the condition itself, or outside the program"
 )
+_MADE_WANTED = (
+    "this line clears the stop_gradient of a loop's variable or of a region's result, which does not make it a leaf "
+    "in a program; clear that of its detach()"
+)
 # To these, a gradient that is absent is as good as none.
 _INDIFFERENT = "newir.optimizer.", "newir.explain.", "newir.jit."
 
@@ -175,7 +179,7 @@ def _is_indifferent() -> bool:
     return bool(frame.f_globals.get("__name__", "").startswith(_INDIFFERENT))
 
 
-def assume_wanted(x: Tensor, complaint: Callable[[], None] | None = None) -> None:
+def assume_wanted(x: Tensor, complaint: Callable[[], None] | None = None, words: str = _TAKEN_FOR_WANTED) -> None:
     """Python takes it that x wants a gradient. A compiled call in which it does not makes the `complaint`, or warns.
 
     No flag comes out of a region or a static program, so there the warning comes while tracing.
@@ -183,7 +187,7 @@ def assume_wanted(x: Tensor, complaint: Callable[[], None] | None = None) -> Non
     trace, edge = x._storage.trace, x._gradient_edge
     if trace is None or edge is None or want_of(trace, edge) is Want.ALWAYS or _is_indifferent():
         return
-    warning = partial(warn, _TAKEN_FOR_WANTED, caller_origin()[:2])
+    warning = partial(warn, words, caller_origin()[:2])
     if trace.outer is not None:
         trace.presence.assumed.append((trace, edge, warning))
     elif trace.gives_values:
@@ -219,7 +223,7 @@ def make_wanted(x: Tensor) -> None:
     if trace is None or want_of(trace, x._gradient_edge) is not Want.SOMETIMES:
         return
     if trace.outer is not None or not trace.gives_values:
-        assume_wanted(x)
+        assume_wanted(x, words=_MADE_WANTED)
     if trace.outer is None:
         leaf = copy_of(x)
         leaf._edge = Leaf(), 0

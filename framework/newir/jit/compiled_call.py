@@ -17,7 +17,7 @@ from newir_core.dispatch.state import replace
 from newir_core.dispatch.storage import Storage
 from newir_core.dispatch.tape import Leaf
 from newir_core.dispatch.tensor import Parameter, Tensor, copy_of
-from newir_core.dispatch.trace import Input
+from newir_core.dispatch.trace import Input, picked_for
 from newir_core.dispatch.tracer import GradMode, is_grad_enabled
 from newir_core.dispatch.unknown_size import UnknownSize
 from newir_core.ir import Program, Scope
@@ -58,7 +58,6 @@ class CompiledCall:
         self.is_settled = traced.is_settled
         self.captures = trace.captures.keys() - traced.variables.tensors
         self._outputs: list[Tensor] = []
-        self._indexed = trace.indexed
         with Scope(trace.builder):
             results = [full((), x, "int64") if isinstance(x, UnknownSize) else x for x in traced.results]
         self._inputs = inputs = [*traced.arguments, *trace.captures.values()]
@@ -146,7 +145,7 @@ class CompiledCall:
         if x in self._gradient_owners:  # the caller sees it grow and be cleared
             return lambda tensors: gradient_of(tensors[self._gradient_owners[x]])
         if x not in self._places and (view := self._view_recipe(x)):
-            if x._gradient_edge not in self._inner_edges or not (x._derivation[1] or x._root in self._indexed):
+            if x._gradient_edge not in self._inner_edges or not (x._derivation[1] or picked_for(x._root)):
                 return view
             twin = self._add_output(x)  # other results are computed from the view, so their gradients must pass it
             return lambda tensors: _in_place_of(tensors[twin], view(tensors))
@@ -180,11 +179,10 @@ class CompiledCall:
     def _base_recipe(self, base: Tensor) -> Recipe | None:
         if owners := [place for other, place in self._places.items() if other._storage is base._storage]:
             return itemgetter(owners[0])
-        source, picks = self._indexed.get(base._storage, (None, {}))
-        if source is None or (whole := self._view_recipe(source)) is None:
+        if (picked := picked_for(base._storage)) is None or (whole := self._view_recipe(picked.source)) is None:
             return None
-        places = {axis: self._add_output(pick) for axis, pick in picks.items()}
-        axes = range(source.ndim)
+        places = {axis: self._add_output(pick) for axis, pick in picked.picks.items()}
+        axes = range(picked.source.ndim)
         return lambda tensors: whole(tensors)[tuple(tensors[places[n]] if n in places else slice(None) for n in axes)]
 
     def _point_arguments_at(self, tensors: Sequence[Tensor]) -> None:

@@ -25,6 +25,7 @@ from newir_core.ir.origin import OUR_PACKAGES
 from newir_core.utils import flags
 
 _THREADS = "works with another thread or process"
+_SYSTEM = "calls the operating system"
 _SETTINGS = "uses a library's settings"
 _CLOCKS = [f"{name}{unit}" for name in ("time", "monotonic", "perf_counter", "process_time") for unit in ("", "_ns")]
 _BUILTINS: dict[object, str] = {
@@ -49,9 +50,7 @@ _METHODS = {
 }
 # The standard library's compiled modules that keep state, or lead to the system's.
 _STATEFUL = {
-    **dict.fromkeys(
-        ["posix", "_posixsubprocess", "_socket", "_ssl", "select", "resource"], "calls the operating system"
-    ),
+    **dict.fromkeys(["posix", "_posixsubprocess", "_socket", "_ssl", "select", "resource"], _SYSTEM),
     "_locale": "uses the locale",
     "mmap": "uses a file",
     "sqlite3": "uses a database",
@@ -103,6 +102,13 @@ def _responsible_line(frame: FrameType | None) -> tuple[str, int] | None:
     return None
 
 
+def _is_a_librarys_doing(frame: FrameType | None) -> bool:
+    """Whether an installed library, and not the user, has called the standard library's code that runs there."""
+    while frame is not None and package_of(frame.f_globals) in sys.stdlib_module_names:
+        frame = frame.f_back
+    return frame is not None and is_library(frame.f_code.co_filename)
+
+
 def _effect_of(builtin: Any) -> str | None:
     owner = builtin.__self__
     if isinstance(owner, io.IOBase | CACHE) or (isinstance(owner, type) and issubclass(owner, datetime.date)):
@@ -122,8 +128,11 @@ def _unwatched_call(frame: FrameType, builtin: Any) -> str | None:
 
 
 @contextmanager
-def watching_effects(trace: Trace, running: RunningCode) -> Iterator[None]:
-    """Warns of each. A variable of the environment becomes a condition of the trace instead."""
+def watching_effects(trace: Trace, running: RunningCode, set_up: set[str] | None = None) -> Iterator[None]:
+    """Warns of each. A variable of the environment becomes a condition of the trace instead.
+
+    What a library may do only when it is first used, such as starting a thread, goes into `set_up` if that is given.
+    """
     if (profiler := sys.getprofile()) is not None:
         if getattr(profiler, "__module__", None) != __name__:  # not an outer trace's, and it could not be put back
             warn(
@@ -165,7 +174,10 @@ def watching_effects(trace: Trace, running: RunningCode) -> Iterator[None]:
         elif event in ("call", "return"):
             running.see(frame, event == "call")
         if effect and (line := _responsible_line(frame)):
-            effects.setdefault(line, effect)
+            if set_up is not None and effect in (_THREADS, _SYSTEM) and _is_a_librarys_doing(frame):
+                set_up.add(effect)
+            else:
+                effects.setdefault(line, effect)
 
     was_collecting = gc.isenabled()
     gc.disable()  # what a collection calls would seem to be the doing of the line that it interrupts

@@ -120,20 +120,20 @@ class TracedCall:
         self._running = running = RunningCode(roots)
         trace.region_guard = partial(_guarding_region, running)
         before, settings, (args, kwargs) = running.users_state(), _settings(), rebuild(outline, shadows)
+        set_up: set[str] | None = None if is_repeat else set()
         with Scope(trace.builder):
             try:
-                with running.following(before), watching_effects(trace, running):
+                with running.following(before), watching_effects(trace, running, set_up):
                     self.results, self.result_outline = flatten(function(*args, **kwargs))
             finally:
                 changed = self._take_assignments(before)
             if trace.refusals:  # the function has caught it, and gone on in a way that it would not have eagerly
                 raise trace.refusals[-1]
-            for x in self.results:
-                if isinstance(x, Tensor) and x._storage.trace not in (None, trace):
-                    trace.handle(x)  # raises, since it has leaked from another trace
+            for x in filter(is_traced, (*self.results, *self.assignments.leaves)):
+                trace.handle(x)  # brings it up to date, or raises if it has leaked from another trace
             self._find_dependencies()
         # The next call may read a tensor that this one has stored away. Tracing once more finds that out, and raises.
-        self.is_settled = self.python_state.leaks <= before.leaks
+        self.is_settled = self.python_state.leaks <= before.leaks and not set_up
         changed += self._take_cached()
         # What it has pushed out of a cache, the next call computes anew.
         self.is_settled &= not self.cached and all(cache.holds() for cache in before.caches)

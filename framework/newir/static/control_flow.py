@@ -1,6 +1,6 @@
 """Branches and loops on tensors. Eagerly they are Python's own; in a program they become ops with regions."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -17,7 +17,7 @@ from newir.static.region_trace import RegionTrace, Shared, append_with_regions
 from newir.tensor.conversion import to_tensor
 from newir_core.dispatch.state import handle, present, update
 from newir_core.dispatch.tensor import Tensor
-from newir_core.dispatch.trace import Trace
+from newir_core.dispatch.trace import Input, Trace, root_behind
 from newir_core.dispatch.tracer import GradMode, current_trace
 from newir_core.dispatch.unknown_size import UnknownSize
 from newir_core.ir import Scope, TensorType, Value, symbol
@@ -27,6 +27,7 @@ from newir_core.ir.types import bool_
 from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, UnsupportedError, enforce
 
 Branch: TypeAlias = Callable[[], Any]
+_Overlap: TypeAlias = tuple[int | Tensor, int]
 _FILL = "pd_op.index_put"
 _NUMBERS = bool | int | float | np.generic | np.ndarray | UnknownSize
 
@@ -175,6 +176,7 @@ class _Turn:
 
     A variable at one of the `ties` is its initial tensor in every turn, and the body also uses that by another name.
     The tensors from outside that are `gaining` want no gradient until a turn has written to them.
+    `overlaps` pairs what is written, by position if it is a variable, with each variable that `x[i]` ties to it.
     """
 
     def __init__(
@@ -186,6 +188,7 @@ class _Turn:
         types: Sequence[TensorType],
         ties: Collection[int],
         gaining: Iterable[Tensor],
+        overlaps: Iterable[_Overlap],
     ) -> None:
         condition, body = functions
         self.region = region
@@ -199,6 +202,9 @@ class _Turn:
                 source.shadow._edge, source.shadow._leaf = (source.end, 0), None
                 region.trace.carry_gradients([source.shadow])
                 region.trace.presence.doubts[source.end, 0] = None
+        for written, position in overlaps:
+            target = region.trace.handle(variables[written] if isinstance(written, int) else written)
+            region.trace.overlaps.setdefault(target._root, set()).add(region.arguments[position].shadow._root)
         leaves, following = region.call(_next_variables, body, rebuild(outline, variables))
         count = len(variables)
         enforce(len(leaves) == count, ArgumentError, "the body returns {} tensors, not {}", len(leaves), count)
@@ -227,12 +233,23 @@ class _Turn:
         read = [x for x in found if any(op.name != _FILL or position for op, position in x.value.uses)]
         return [x.tensor for x in read if not x.wants_gradient]
 
+    def overlaps(self) -> Iterator[_Overlap]:
+        region = self.region
+        sources: list[tuple[int | Tensor, Input]] = [*enumerate(region.arguments), *region.trace.captures.items()]
+        for written, source in sources:
+            for position in self._free if source.is_written else ():
+                variable, following = region.arguments[position], self.returned[position]
+                pairs = (variable.tensor, source.tensor), (following, source.shadow)
+                is_tied = any(a._root is not b._root and root_behind(a) is root_behind(b) for a, b in pairs)
+                if is_tied and source is not variable:
+                    yield written, position
+
     def writes_to_a_shared_variable(self) -> bool:
         """Eagerly such a write would show under the other name, in this turn or the next."""
         pairs = [(self.region.arguments[position], self.returned[position]) for position in self._free]
         captures = list(self.region.trace.captures.values())
         for source in (x for x in (*self.region.arguments, *captures) if x.is_written):
-            if source not in captures and any(x.tensor._root is source.tensor._root for x in captures):
+            if source not in captures and any(root_behind(x.tensor) is root_behind(source.tensor) for x in captures):
                 return True
             for variable, following in pairs:
                 if variable is source:
@@ -253,10 +270,12 @@ def _traced_loop(trace: Trace, functions: Sequence[Callable[..., Any]], variable
     shared = Shared()
     ties: list[int] = []
     gaining: dict[Tensor, None] = {}
+    overlaps: dict[_Overlap, None] = {}
     while True:  # until every size that a turn changes is an unknown one, and every attribute has its carrier
-        count = len(shared.carriers) + len(gaining)
-        turn = _Turn(RegionTrace(trace, shared), functions, initial, outline, types, ties, gaining)
+        count = len(shared.carriers) + len(gaining) + len(overlaps)
+        turn = _Turn(RegionTrace(trace, shared), functions, initial, outline, types, ties, gaining, overlaps)
         gaining |= dict.fromkeys(turn.new_gainers())
+        overlaps |= dict.fromkeys(turn.overlaps())
         own = set().union(*(type.symbols - x.type.symbols for type, x in zip(types, initial, strict=True)))
         wider = [_covering(a, b.type, "a turn changes a variable") for a, b in zip(types, turn.values, strict=True)]
         wider = [
@@ -264,7 +283,7 @@ def _traced_loop(trace: Trace, functions: Sequence[Callable[..., Any]], variable
             for a, b in zip(types, wider, strict=True)
         ]
         has_aliases = shared.finds_new_aliases([turn.region]) | bool(new_ties := turn.new_ties())
-        if wider == types and count == len(shared.carriers) + len(gaining) and not has_aliases:
+        if wider == types and count == len(shared.carriers) + len(gaining) + len(overlaps) and not has_aliases:
             break
         types, ties = wider, ties + new_ties
     region, written = turn.region, turn.region.written

@@ -18,7 +18,7 @@ from newir_core.dispatch.state import handle, update
 from newir_core.dispatch.storage import Storage
 from newir_core.dispatch.tape import Leaf
 from newir_core.dispatch.tensor import Tensor, copy_of
-from newir_core.dispatch.trace import Input, Trace
+from newir_core.dispatch.trace import Input, Trace, root_behind
 from newir_core.ir import YIELD, Block, Builder, Program, Scope, TensorType, Value
 from newir_core.ir.clone import Cloner, ops_needed_for
 from newir_core.utils.errors import UnsupportedError, enforce
@@ -38,8 +38,8 @@ class Shared:
 
     def finds_new_aliases(self, regions: Sequence["RegionTrace"]) -> bool:
         """Whether they write to one of several tensors that share elements. They must then be traced again."""
-        counts = Counter(x._root for x in {x for region in regions for x in region.trace.captures})
-        clashing = {x._root for region in regions for x in region.written if counts[x._root] > 1}
+        counts = Counter(map(root_behind, {x for region in regions for x in region.trace.captures}))
+        clashing = {root for region in regions for root in map(root_behind, region.written) if counts[root] > 1}
         message = "a branch or a loop writes to a tensor and also uses its detach(); call detach() inside"
         enforce(self.rederived.isdisjoint(clashing), UnsupportedError, message)
         self.rederived |= clashing
@@ -127,11 +127,11 @@ class RegionTrace:
         """Call it once the op has made its writes. `following` are the tensors that a loop's next turn is handed."""
         sources, edges = self._sources(captured), [self._edges[value] for value in results]
         roots = {source: self._first_roots.get(source, source.shadow._root) for source in sources}
-        outer = {root: {self._originals.get(x.tensor, x.tensor)._root} for x, root in roots.items()}
+        outer = {root: {root_behind(self._originals.get(x.tensor, x.tensor))} for x, root in roots.items()}
         for source in (source for source in sources if source.tensor in self._originals):
             outer.setdefault(self._assigned_roots.get(source, roots[source]), set()).add(source.tensor._root)
         for variable, x in list(zip(self.arguments, following, strict=True)) * len(following):
-            outer[roots[variable]] |= outer.get(x._root, set())
+            outer[roots[variable]] |= outer.get(root_behind(x), set())
         settle_assumptions(self.trace)
         self._point_out_flags(sources, edges)
         pairs = [(inner, root, root.version) for inner, found in outer.items() for root in found]

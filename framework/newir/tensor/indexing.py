@@ -9,6 +9,7 @@ from newir._public import Operand, listed, method
 from newir.ops.views import subscript, with_shape
 from newir.tensor.conversion import to_tensor
 from newir_cinn.prim.movement import inverse_permutation
+from newir_core.dispatch.picked import Picked
 from newir_core.dispatch.state import handle, update
 from newir_core.dispatch.tensor import copy_of
 from newir_core.dispatch.tracer import current_trace, current_tracer
@@ -155,7 +156,7 @@ def _get_item(x: Operand, index: Any) -> Any:
     result = result if order == tuple(range(result.ndim)) else ops.assign(ops.transpose(result, order))
     if not any(index.ndim for index in indices) and (trace := current_trace()):
         picks = {axis: copy_of(handle(pick)) for axis, pick in selection.picks.items()}  # they may change later
-        trace.stands_for_view(handle(selection.view), picks, handle(result))
+        trace.stands_for_view(Picked(handle(selection.view), picks, handle(result)))
     return result
 
 

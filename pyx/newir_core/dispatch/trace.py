@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
+from newir_core.dispatch.picked import Picked
 from newir_core.dispatch.presence import Edge, Presence
 from newir_core.dispatch.refusal import refuse
 from newir_core.dispatch.storage import Storage
@@ -43,7 +44,7 @@ class Input:
 
     @property
     def is_written(self) -> bool:
-        return self.shadow._value is not self.value
+        return self.shadow._storage.value is not self.value
 
     @property
     def new_hooks(self) -> list[Callable[[Tensor], Any]]:
@@ -95,7 +96,9 @@ class Trace:
         self._differentiable: set[Value] = set()
         self._recorded: dict[Edge, Value] = {}
         self._maybe_shared: dict[Storage, set[Storage]] = {}
-        self.indexed: dict[Storage, tuple[Tensor, dict[int, Tensor]]] = {}  # see `stands_for_view`
+        self._picked: dict[Storage, Picked] = {}  # by the part's storage
+        self._picking_again: Storage | None = None
+        self.overlaps: dict[Storage, set[Storage]] = {}  # a loop's variables that a write may change eagerly
         self.in_doubt: set[Storage] = set()
         if len(program.body):
             HOOKS["follow_existing_ops"](self)
@@ -113,18 +116,19 @@ class Trace:
                 owner.show(traced(owner, x), x)
             x = owner._handles[x]
         if owner is self:
-            return x
+            return self._in_step(x) if self.in_doubt else x
         x = x if self.outer is None else self.outer.handle(x)
         if x in self._stand_ins:
-            return self._stand_ins[x]
-        if self.rederived and x._root in self.rederived and x._derivation[1]:
+            return self._in_step(self._stand_ins[x])
+        if self.rederived and root_behind(x) in self.rederived and (x._derivation[1] or picked_for(x._root)):
             return self._stand_ins.setdefault(x, self._view_again(x))
         return (self.captures.get(x) or self._capture_of_twin(x) or self._capture(x)).shadow
 
     def _view_again(self, x: Tensor) -> Tensor:
         base, steps = x._derivation
-        view = self.handle(base)
         with Scope(self.builder), GradMode(x._gradient_edge is not None):
+            picked = picked_for(base._root)
+            view = self.handle(picked.source[picked.index] if picked else base)
             for step in steps:
                 (view,) = step.apply([view])
         return view
@@ -198,7 +202,8 @@ class Trace:
         """The storage and version that a gradient's copy of x stands for. A second derivative saves the copy again."""
         if x.ndim == 0 and x.dtype.kind in "iu" and (uses := copy._value.uses) and uses[-1][0].name in _INDEXING:
             return copy._storage, copy._version  # eagerly such an index is read as a number, and nothing saves it
-        self._saved_from[copy._storage] = found = self._saved_from.get(x._root) or (x._root, x._version)
+        root = root_behind(x)
+        self._saved_from[copy._storage] = found = self._saved_from.get(root) or (root, root.version)
         return found
 
     def note_restored(self, root: Storage, version: int, refuse: Callable[[], None]) -> None:
@@ -229,7 +234,9 @@ class Trace:
     def latest(self, value: Value) -> Value:
         """What `value` has become through writes in place."""
         handle = self._handles.get(value)
-        return value if handle is None or not (handle._version or handle._root in self.in_doubt) else handle._value
+        if handle is None or not (handle._version or handle._root in self.in_doubt):
+            return value
+        return self._in_step(handle)._value
 
     def may_share(self, source: Storage, copy: Storage) -> None:
         """A reshape has copied, but at other sizes, such as a 1 among swapped axes, it would give a view."""
@@ -237,25 +244,44 @@ class Trace:
         family.add(copy)
         self._maybe_shared[copy] = family
 
-    def stands_for_view(self, source: Tensor, picks: dict[int, Tensor], copy: Tensor) -> None:
-        """Indexing some axes by 0-d tensors has copied. Eagerly those are read as numbers, which gives a view."""
-        self.may_share(source._root, copy._root)
-        self._saved_from[copy._root] = self._saved_from.get(source._root) or (source._root, source._version)
-        self.indexed[copy._root] = source, picks
+    def stands_for_view(self, picked: Picked) -> None:
+        self.may_share(picked.source._root, picked.part._root)
+        self._picked[picked.part._root] = picked
+
+    def _in_step(self, x: Tensor) -> Tensor:
+        """x, picked again if its source has been written."""
+        if (root := x._root) in self.in_doubt and (picked := picked_for(root)):
+            with Scope(self.builder):
+                with GradMode(picked.has_gradient):
+                    fresh = self.handle(picked.source[picked.index])
+                self.in_doubt.remove(root)
+                self._picking_again = root
+                with GradMode(False):
+                    METHODS["_update"](picked.part, fresh)
+            picked.rewire(fresh)
+        return x
 
     def check_certain(self, root: Storage) -> None:
-        if root in self.in_doubt and not self.indexed.keys().isdisjoint(self._maybe_shared[root]):
-            message = "x[i] with a traced i is a copy, so a write to it or to x would show in the other only eagerly"
+        if root not in self.in_doubt:
+            return
+        if root in self._picked or any(root in roots for roots in self.overlaps.values()):
+            message = "x[i] with a traced i is a copy here, so a write to it or to x shows in the other only eagerly"
             refuse(ModeError(f"{message}; write x[i] = y, or read x[i].clone()"))
-        if root in self.in_doubt:
-            message = "unknown sizes decide whether a reshape is a view, and so whether a write shows in another tensor"
-            refuse(SizeNeededError(f"{message}; clone() the result of the reshape"))
+        message = "unknown sizes decide whether a reshape is a view, and so whether a write shows in another tensor"
+        refuse(SizeNeededError(f"{message}; clone() the result of the reshape"))
 
     def wrote(self, storage: Storage) -> None:
-        if others := self._maybe_shared.get(storage):
+        if storage is self._picking_again:
+            self._picking_again = None
+        elif picked := picked_for(storage):
+            picked.write_through()
+        elif others := self._maybe_shared.get(storage):
             self.in_doubt |= others - {storage}
             for source in self.inputs:  # the caller will read it
-                self.check_certain(source._root)
+                if source._root in others:
+                    self.check_certain(source._root)
+        for root in self.overlaps.get(storage, ()):
+            self.in_doubt |= self._maybe_shared.get(root, {root})
         if storage in self._stores:
             name, earlier = self._stores[storage]
             if earlier is not None and not earlier.erased:
@@ -304,6 +330,18 @@ def trace_of(program: Program | None) -> Trace:
     if program is None:
         raise ModeError("an op's body works on values alone, which have no views, gradients or other state")
     return program._trace or Trace(program, gives_values=True)
+
+
+def picked_for(root: Storage) -> Picked | None:
+    picked = root.trace and root.trace._picked.get(root)
+    return picked if picked and picked.is_attached else None
+
+
+def root_behind(x: Tensor) -> Storage:
+    """The root that x would have eagerly."""
+    while picked := picked_for(x._root):
+        x = picked.source
+    return x._root
 
 
 def leak_error(x: Operand | Expr) -> Error:
