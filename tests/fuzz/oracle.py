@@ -15,6 +15,7 @@ import ml_dtypes
 import numpy as np
 
 import newir
+from fuzz.worker import note_progress
 from newir_cinn.prim import PRIMITIVES, Kind, interpreter
 from newir_core.ir import as_dtype
 
@@ -200,6 +201,7 @@ class Oracle:
     def _disturbed(self, count):
         """None if even the shapes depend on rounding."""
         while len(self._runs) <= count:
+            note_progress()
             try:
                 with using(self._rounding(len(self._runs))):
                     self._runs.append(self._run())

@@ -31,6 +31,12 @@ def _limited(on_gpu, function, *arguments):
     return function(*arguments)
 
 
+def note_progress():
+    """The limit is for one run of a program, and judging its results may take over a hundred."""
+    if signal.getitimer(signal.ITIMER_PROF)[0]:
+        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+
+
 class Worker:
     """It is a fork, so it sees what its parent has patched."""
 
