@@ -1,32 +1,26 @@
 """Runs a traced function on eager tensors, and does to them what the eager function would have done."""
 
-from collections.abc import Callable, Sequence
-from operator import itemgetter
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from newir._nest import rebuild
 from newir.autograd.tensor_state import add_hook, gradient_of, leaf_of, retain_grads
 from newir.autograd.wanting import wanting_flag
-from newir.jit.piece import Piece, Source, SpentNode, Versions, complain, edges_behind, link, link_source
+from newir.jit.outputs import Outputs, Recipe
+from newir.jit.piece import Piece, Source, SpentNode, Versions, complain, link, link_source
 from newir.jit.tracing import TracedCall, gradient_role
 from newir.jit.variables import Successors
 from newir.ops.creation import full
 from newir_core.dispatch import tape
-from newir_core.dispatch.bound import BoundOp
 from newir_core.dispatch.state import replace
 from newir_core.dispatch.storage import Storage
 from newir_core.dispatch.tape import Leaf
 from newir_core.dispatch.tensor import Parameter, Tensor, copy_of
-from newir_core.dispatch.trace import Input, picked_for
+from newir_core.dispatch.trace import Input
 from newir_core.dispatch.tracer import GradMode, is_grad_enabled
 from newir_core.dispatch.unknown_size import UnknownSize
 from newir_core.ir import Program, Scope
-from newir_core.ir.attributes import attribute, substitute_in
-from newir_core.ir.verifier import match_symbols
 from newir_core.utils.errors import UnsupportedError
-
-# From the sources and then the piece's outputs, to one of the function's results.
-Recipe = Callable[[list[Tensor]], Any]
 
 
 class _Holder(NamedTuple):
@@ -47,46 +41,38 @@ def _without_gradient(x: Tensor) -> Tensor:
     return copy
 
 
-def _in_place_of(other: Tensor, x: Tensor) -> Tensor:
-    x._edge = other._edge
-    return x
-
-
 class CompiledCall:
     def __init__(self, traced: TracedCall) -> None:
         trace, self._traced = traced.trace, traced
         self.is_settled = traced.is_settled
         self.captures = trace.captures.keys() - traced.variables.tensors
-        self._outputs: list[Tensor] = []
         with Scope(trace.builder):
             results = [full((), x, "int64") if isinstance(x, UnknownSize) else x for x in traced.results]
         self._inputs = inputs = [*traced.arguments, *trace.captures.values()]
         self._captured = list(trace.captures)
         self._roles = [(x, x.type, gradient_role(x)) for x in self._captured if x not in trace.volatile]
-        self._places = {source.shadow: number for number, source in enumerate(inputs)}
-        assigned, written = traced.assignments.leaves, [x.shadow for x in inputs if x.is_written]
-        self._inner_edges = edges_behind(
-            x for x in (*results, *assigned, *written, *traced.cached) if isinstance(x, Tensor)
-        )
+        assigned = traced.assignments.leaves
+        kept = (x for x in (*results, *assigned, *traced.cached) if isinstance(x, Tensor) and x._storage.trace)
+        self._outputs = outputs = Outputs(traced, inputs, kept)
         self._gradient_owners = {x.end.grad: number for number, x in enumerate(inputs) if x.owns_gradient}
         self._recipes = [self._recipe(x, given) for x, given in zip(results, traced.results, strict=True)]
         self._assigned = [self._recipe(x, x) for x in assigned]
         self._cached = [(x, self._recipe(x, x)) for x in traced.cached]
-        made = [(x, place) for x, place in self._places.items() if place >= len(inputs) and x._leaf is not None]
+        made = [(x, place) for x, place in outputs.places.items() if place >= len(inputs) and x._leaf is not None]
         self._holders = [self._plan_gradient(x, place) for x, place in made]
         self._returned = [copy_of(x) if x in traced.cached else x for x in results if isinstance(x, Tensor)]
         self._writes = [self._plan_write(number, x) for number, x in enumerate(inputs) if x.is_written]
         self._gradients = [
-            (number, x, None if x.end.grad is None else self._add_output(_without_gradient(x.end.grad)))
+            (number, x, None if x.end.grad is None else self._outputs.add(_without_gradient(x.end.grad)))
             for number, x in enumerate(inputs)
             if x.owns_gradient or x.end.grad is not None
         ]
         self._gradient_flags = {number: self._plan_flag(x.end) for number, x, _ in self._gradients}
         self._complaints = [
-            (self._add_output(flag), complaint) for flag, complaint in trace.presence.complaints.values()
+            (self._outputs.add(flag), complaint) for flag, complaint in trace.presence.complaints.values()
         ]
-        doubtful = [(place, wanting_flag(x)) for place, x in enumerate(self._outputs, len(inputs))]
-        self._wanting = [(place, self._add_output(flag)) for place, flag in doubtful if flag is not None]
+        doubtful = [(place, wanting_flag(x)) for place, x in enumerate(outputs.tensors, len(inputs))]
+        self._wanting = [(place, self._outputs.add(flag)) for place, flag in doubtful if flag is not None]
         self._flags = [
             (number, x.shadow._gradient_edge is None)
             for number, x in enumerate(traced.arguments)
@@ -99,15 +85,15 @@ class CompiledCall:
         is_training = is_grad_enabled() and (any(modes) or not modes or self._is_spent)
         folded = {x.value for x in trace.captures.values() if self._can_fold(x, is_training)}
         self._folded = [x.tensor for x in trace.captures.values() if x.value in folded]
-        keeps = is_training and not self._is_spent and any(x._gradient_edge for x in self._outputs)
+        keeps = is_training and not self._is_spent and any(x._gradient_edge for x in outputs.tensors)
         sources = [Source(x.value, (x.end, 0)) for x in inputs] + [link_source(trace, x) for x, _ in made if x.is_leaf]
-        self._piece = Piece(trace, traced.guarding_backward, sources, self._outputs, folded, keeps)
-        self._guarded = self._places_to_guard() if any(x._gradient_edge for x in self._outputs) else {}
+        self._piece = Piece(trace, traced.guarding_backward, sources, outputs.tensors, folded, keeps)
+        self._guarded = self._places_to_guard() if any(x._gradient_edge for x in outputs.tensors) else {}
         self._point_arguments_at([x.shadow for x in traced.arguments])  # lets go of the first call's
 
     def _places_to_guard(self) -> dict[Storage, int]:
         """What a caller could write into between a call and its backward pass."""
-        trace, places = self._traced.trace, {x._root: place for x, place in reversed(self._places.items())}
+        trace, places = self._traced.trace, {x._root: place for x, place in reversed(self._outputs.places.items())}
         renewed = {trace.captures[x].shadow._root for x in trace.volatile}
         return {root: place for root, place in places.items() if not (self._is_spent or root in renewed)}
 
@@ -116,26 +102,25 @@ class CompiledCall:
         is_steady = not (source.is_written or x._root.is_lent or (is_training and source.wants_gradient))
         return is_steady and x in self.captures and (isinstance(x, Parameter) or x._is_persistable)
 
-    def _add_output(self, x: Tensor) -> int:
-        self._outputs.append(copy_of(x) if x in self._traced.cached else x)  # such a one does not stay in the trace
-        return len(self._inputs) + len(self._outputs) - 1
-
     def _plan_flag(self, leaf: Leaf) -> int | None:
         flag = self._traced.trace.presence.flags.get(leaf)
-        return None if flag is None else self._add_output(flag)
+        return None if flag is None else self._outputs.add(flag)
 
     def _plan_write(self, number: int, source: Input) -> tuple[int, int, bool]:
         edge = source.shadow._gradient_edge
         is_recorded = edge is not None and edge[0] is not source.end
-        return number, self._add_output(source.shadow if is_recorded else _without_gradient(source.shadow)), is_recorded
+        return (
+            number,
+            self._outputs.add(source.shadow if is_recorded else _without_gradient(source.shadow)),
+            is_recorded,
+        )
 
     def _plan_gradient(self, x: Tensor, place: int) -> _Holder:
         leaf = leaf_of(x)
-        grad = None if leaf.grad is None else self._add_output(_without_gradient(leaf.grad))
+        grad = None if leaf.grad is None else self._outputs.add(_without_gradient(leaf.grad))
         return _Holder(place, grad, self._plan_flag(leaf), leaf if x.is_leaf else None)
 
     def _recipe(self, x: Any, given: Any) -> Recipe:
-        """An input that is returned comes back as itself, and a view of an input or of another result as a view."""
         if id(x) in self._traced.new_arrays:
             return lambda tensors: x.copy()
         if isinstance(x, Tensor) and x in self._traced.variables.tensors:
@@ -144,46 +129,8 @@ class CompiledCall:
             return lambda tensors: x
         if x in self._gradient_owners:  # the caller sees it grow and be cleared
             return lambda tensors: gradient_of(tensors[self._gradient_owners[x]])
-        if x not in self._places and (view := self._view_recipe(x)):
-            if x._gradient_edge not in self._inner_edges or not (x._derivation[1] or picked_for(x._root)):
-                return view
-            twin = self._add_output(x)  # other results are computed from the view, so their gradients must pass it
-            return lambda tensors: _in_place_of(tensors[twin], view(tensors))
-        if x not in self._places:
-            self._places[x] = self._add_output(x)
-        place = self._places[x]
+        place = self._outputs.place_of(x)
         return (lambda tensors: tensors[place].item()) if x is not given else (lambda tensors: tensors[place])
-
-    def _view_recipe(self, x: Tensor) -> Recipe | None:
-        """Makes x from the input or the result whose elements it shares, if there is one."""
-        (base, steps), is_cut = x._derivation, x._gradient_edge is None
-        if (whole := self._base_recipe(base)) is None:
-            return None
-        types = [source.value.type for source in self._traced.arguments]
-        used = set().union(*(attribute(setting).symbols for step in steps for setting in step.attrs.values()))
-        with Scope(self._traced.trace.builder):
-            revealed = sorted(used.difference(*(type.symbols for type in types)), key=lambda size: size.order)
-            places = {size: self._add_output(full((), size, "int64")) for size in revealed}
-
-        def view(tensors: list[Tensor]) -> Tensor:
-            sizes = match_symbols(types, [y.type for y in tensors], set())
-            sizes |= {size: tensors[place].item() for size, place in places.items()}
-            y: Tensor = whole(tensors)._detached() if is_cut else whole(tensors)
-            for step in steps:
-                attrs = {name: substitute_in(value, sizes) for name, value in step.attrs.items()}
-                (y,) = BoundOp(step.op, attrs).apply([y])
-            return y
-
-        return view
-
-    def _base_recipe(self, base: Tensor) -> Recipe | None:
-        if owners := [place for other, place in self._places.items() if other._storage is base._storage]:
-            return itemgetter(owners[0])
-        if (picked := picked_for(base._storage)) is None or (whole := self._view_recipe(picked.source)) is None:
-            return None
-        places = {axis: self._add_output(pick) for axis, pick in picked.picks.items()}
-        axes = range(picked.source.ndim)
-        return lambda tensors: whole(tensors)[tuple(tensors[places[n]] if n in places else slice(None) for n in axes)]
 
     def _point_arguments_at(self, tensors: Sequence[Tensor]) -> None:
         for source, tensor in zip(self._traced.arguments, tensors, strict=True):
@@ -243,6 +190,7 @@ class CompiledCall:
         for number, place, is_recorded in self._writes:
             with GradMode(is_recorded):
                 replace(tensors[number], tensors[place])
+        self._outputs.make_views(tensors)
         for root, place in self._guarded.items() if tape.PACKING.get() is None else ():
             storage = tensors[place]._storage
             versions[root] = storage, storage.version  # after the function's own writes, which its trace has checked

@@ -282,7 +282,9 @@ def _traced_loop(trace: Trace, functions: Sequence[Callable[..., Any]], variable
             a.with_dims(x if symbols_of(x) & own else y for x, y in zip(a.dims, b.dims, strict=True))
             for a, b in zip(types, wider, strict=True)
         ]
-        has_aliases = shared.finds_new_aliases([turn.region]) | bool(new_ties := turn.new_ties())
+        if has_views := shared.finds_new_aliases([turn.region]):  # the next trace captures other tensors
+            gaining, overlaps = {}, {}
+        has_aliases = has_views | bool(new_ties := turn.new_ties())
         if wider == types and count == len(shared.carriers) + len(gaining) + len(overlaps) and not has_aliases:
             break
         types, ties = wider, ties + new_ties

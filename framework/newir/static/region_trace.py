@@ -18,7 +18,7 @@ from newir_core.dispatch.state import handle, update
 from newir_core.dispatch.storage import Storage
 from newir_core.dispatch.tape import Leaf
 from newir_core.dispatch.tensor import Tensor, copy_of
-from newir_core.dispatch.trace import Input, Trace, root_behind
+from newir_core.dispatch.trace import Input, Trace, root_behind, was_cut_off
 from newir_core.ir import YIELD, Block, Builder, Program, Scope, TensorType, Value
 from newir_core.ir.clone import Cloner, ops_needed_for
 from newir_core.utils.errors import UnsupportedError, enforce
@@ -42,6 +42,9 @@ class Shared:
         clashing = {root for region in regions for root in map(root_behind, region.written) if counts[root] > 1}
         message = "a branch or a loop writes to a tensor and also uses its detach(); call detach() inside"
         enforce(self.rederived.isdisjoint(clashing), UnsupportedError, message)
+        gaining = (x for region in regions for x in region.written if region.trace.captures[x].shadow._gradient_edge)
+        message = "a branch or a loop gives a gradient to a view that was made under no_grad; make the view inside"
+        enforce(not any(root_behind(x) in clashing and was_cut_off(x) for x in gaining), UnsupportedError, message)
         self.rederived |= clashing
         return bool(clashing)
 

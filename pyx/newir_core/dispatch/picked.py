@@ -19,11 +19,16 @@ class Picked:
         return self._roots == (self.source._root, self.part._root)
 
     @property
+    def follows_gradient(self) -> bool:
+        """Whether the part has its source's gradient, or would gain it."""
+        return self.part._gradient_edge is not None or (self.has_gradient and self.source._gradient_edge is None)
+
+    @property
     def index(self) -> tuple[Tensor | slice, ...]:
         return tuple(self.picks.get(axis, slice(None)) for axis in range(self.source.ndim))
 
     def write_through(self) -> None:
-        with GradMode(is_grad_enabled() and self.part._edge != self._part_edge):
+        with GradMode(self.has_gradient and is_grad_enabled() and self.part._edge != self._part_edge):
             self.source[self.index] = self.part
 
     def rewire(self, fresh: Tensor) -> None:

@@ -61,6 +61,8 @@ def update(target, source):
     while x.alias is not None and (recorded or x._storage is not x.alias.root):
         if recorded:
             check_no_leaf(x)
+        if recorded and not x.alias.has_gradient:  # made under no_grad, it gains a gradient as a detach() would
+            x.alias.parent, x.alias.has_gradient = x.alias.parent._detached(), True
         with tracer.GradMode(recorded):
             new = handle(tracer.EAGER_TRACER.write_through(x.alias.parent, x.alias.step, new))
         x = x.alias.parent

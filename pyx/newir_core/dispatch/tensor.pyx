@@ -127,6 +127,15 @@ cdef class Tensor(Operand):
             view = view.alias.parent
         return view, steps[::-1]
 
+    @property
+    def _last_step(self):
+        """A view's parent, the op, and whether it has or would gain the parent's gradient. None for other tensors."""
+        has_gradient = self._gradient_edge is not None
+        if self.alias is None:
+            return None
+        is_following = self.alias.has_gradient and self.alias.parent._gradient_edge is None
+        return self.alias.parent, self.alias.step, has_gradient or is_following
+
     cdef bint fills_storage(self) noexcept:
         return self._layout.order is not None and self._layout.size == self._storage.size and not self._storage.loans
 
@@ -215,6 +224,7 @@ cdef class Tensor(Operand):
             parent = twin_of(view.alias.parent)
             link_view(twin, parent, view.alias.step, view.alias.layout)
             twin.alias.root, twin.alias.version = view.alias.root, view.alias.version
+            twin.alias.has_gradient = True  # its new parents have none, until a write brings one
             view, twin = view.alias.parent, parent
         return result
 

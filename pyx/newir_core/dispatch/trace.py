@@ -120,15 +120,17 @@ class Trace:
         x = x if self.outer is None else self.outer.handle(x)
         if x in self._stand_ins:
             return self._in_step(self._stand_ins[x])
-        if self.rederived and root_behind(x) in self.rederived and (x._derivation[1] or picked_for(x._root)):
+        if self.rederived and root_behind(x) in self.rederived and is_view(x):
             return self._stand_ins.setdefault(x, self._view_again(x))
         return (self.captures.get(x) or self._capture_of_twin(x) or self._capture(x)).shadow
 
     def _view_again(self, x: Tensor) -> Tensor:
         base, steps = x._derivation
-        with Scope(self.builder), GradMode(x._gradient_edge is not None):
-            picked = picked_for(base._root)
-            view = self.handle(picked.source[picked.index] if picked else base)
+        if not steps and (picked := picked_for(x._root)):
+            with Scope(self.builder), GradMode(picked.follows_gradient):
+                return self.handle(picked.source[picked.index])
+        view = self.handle(base)
+        with Scope(self.builder), GradMode(not was_cut_off(x)):
             for step in steps:
                 (view,) = step.apply([view])
         return view
@@ -335,6 +337,27 @@ def trace_of(program: Program | None) -> Trace:
 def picked_for(root: Storage) -> Picked | None:
     picked = root.trace and root.trace._picked.get(root)
     return picked if picked and picked.is_attached else None
+
+
+def is_view(x: Tensor) -> bool:
+    """Whether its base determines it. That of a detach() does not, though they share their elements."""
+    if x._last_step or (picked := picked_for(x._root)) is None:
+        return bool(x._last_step)
+    return picked.part is x and (picked.has_gradient or x._gradient_edge is None)
+
+
+def was_cut_off(x: Tensor) -> bool:
+    """Whether it, or a view that it comes from, was made under no_grad and still has no gradient."""
+    while x._gradient_edge is None:
+        if x._last_step:
+            x, _, follows = x._last_step
+        elif picked := picked_for(x._root):
+            x, follows = picked.source, picked.follows_gradient
+        else:
+            break
+        if not follows:
+            return True
+    return False
 
 
 def root_behind(x: Tensor) -> Storage:
