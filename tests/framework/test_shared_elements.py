@@ -126,3 +126,80 @@ def test_a_returned_detach_that_is_made_a_leaf_is_not_its_argument():
     (leaf := to_static(lambda x: x.detach().requires_grad_())(x)).sum().backward()
     assert x.grad is None
     assert_close(leaf.grad, np.ones_like(X))
+
+
+def in_both_modes(scenario):
+    for got, want in zip(scenario(to_static), scenario(lambda function, **_: function), strict=True):
+        assert_close(got, want)
+
+
+@pytest.mark.parametrize("change", [newir.Tensor.flatten_, lambda x: x.unsqueeze_(0)])
+def test_a_views_sizes_are_those_from_before_an_argument_changed_its_shape(change):
+    def function(x):
+        y = x * 2
+        change(x)
+        return y[1:], y[:, 0]
+
+    in_both_modes(
+        lambda wrap: wrap(function, input_spec=[static.InputSpec([None, 3], "float64")])(newir.to_tensor(X[0]))
+    )
+
+
+@pytest.mark.parametrize(
+    "change", [lambda y, row: row.register_hook(lambda grad: -grad), lambda y, row: y.requires_grad_(False)]
+)
+@pytest.mark.parametrize("index", [1, newir.to_tensor(1)])
+def test_a_view_keeps_its_own_place_on_the_tape(change, index):
+    def function(x):
+        row = (y := x * 2)[index]
+        change(y, row)
+        return y[0], row
+
+    def scenario(wrap):
+        x = newir.to_tensor(X, stop_gradient=False)
+        weighted_sum(wrap(function)(x)).backward()
+        return [x.grad]
+
+    in_both_modes(scenario)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_parts_of_one_tensor_may_be_written_unless_they_overlap(axis):
+    def function(keys, values):
+        return keys.scale_(2) + values.scale_(3)
+
+    in_both_modes(lambda wrap: [x := newir.to_tensor(X[0, :2, :2]), wrap(function)(*x.unbind(axis))])
+    with pytest.raises(newir.UnsupportedError, match="shares its elements"):
+        to_static(function)((x := newir.to_tensor(X))[2], x[::-1, axis])
+
+
+def test_a_view_of_a_gradient_follows_it():
+    def scenario(wrap):
+        w = newir.to_tensor(X, stop_gradient=False)
+        step = wrap(lambda: ((w * w).sum().backward(), w.grad.flatten())[1])
+        return step(), step().scale_(3), w.grad
+
+    in_both_modes(scenario)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x.reshape([-1]).scale_(2).sum(),
+        lambda x: (flat := x.flatten(), x.scale_(2), flat.sum())[-1],
+        lambda x: cond(x.sum() < 99, lambda: x.flatten().scale_(2).sum(), x.sum),
+    ],
+)
+def test_a_write_through_a_reshape_needs_a_contiguous_argument(function):
+    in_both_modes(lambda wrap: [x := newir.to_tensor(X), wrap(function)(x)])
+    (compiled := to_static(function))(newir.to_tensor(X))
+    for call in compiled, to_static(function):
+        with pytest.raises(newir.UnsupportedError, match="contiguous"):
+            call(newir.to_tensor(X).T)
+
+
+def test_a_strided_argument_may_be_written_and_reshaped_in_turn():
+    def function(x):
+        return x.flatten().sum() + x.unsqueeze(0).scale_(2).sum() + x.flatten().sum()
+
+    in_both_modes(lambda wrap: [x := newir.to_tensor(X).T, wrap(function)(x)])

@@ -62,6 +62,7 @@ class CompiledCall:
         self._holders = [self._plan_gradient(x, place) for x, place in made]
         self._returned = [copy_of(x) if x in traced.cached else x for x in results if isinstance(x, Tensor)]
         self._writes = [self._plan_write(number, x) for number, x in enumerate(inputs) if x.is_written]
+        self._reshaped = [number for number, x in enumerate(inputs) if x.must_be_contiguous]
         self._gradients = [
             (number, x, None if x.end.grad is None else self._outputs.add(_without_gradient(x.end.grad)))
             for number, x in enumerate(inputs)
@@ -166,7 +167,7 @@ class CompiledCall:
     def run(self, arguments: list[Tensor]) -> Any:
         tensors = arguments + self._captured_now(self._traced.variables.successors() or {})
         if self._writes:
-            self._check_no_aliases(tensors)
+            self._check_written(tensors)
         if self._reads_gradients:
             self._point_arguments_at(arguments)
         for prelude in self._traced.trace.preludes:
@@ -218,9 +219,12 @@ class CompiledCall:
             if grad is not None and (flag is None or tensors[flag]):
                 leaf_of(x).assign(tensors[grad], False)
 
-    def _check_no_aliases(self, tensors: Sequence[Tensor]) -> None:
-        roots = [x._root for x in tensors]
-        if len(set(roots)) < len(roots) and any(roots.count(roots[number]) > 1 for number, _, _ in self._writes):
+    def _check_written(self, tensors: Sequence[Tensor]) -> None:
+        for number in self._reshaped:
+            self._inputs[number].check_layout(tensors[number])
+        if len({x._root for x in tensors}) == len(tensors):
+            return
+        if any(tensors[n]._overlaps(x) for n, _, _ in self._writes for other, x in enumerate(tensors) if other != n):
             raise UnsupportedError(
                 "a compiled function writes to a tensor that shares its elements with another that it uses; "
                 "pass one of them, and make the view inside the function"

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
+from newir.autograd.tensor_state import gradient_of
 from newir.jit.piece import edges_behind
 from newir.jit.tracing import TracedCall
 from newir.ops.creation import full
@@ -12,12 +14,15 @@ from newir_core.dispatch.picked import Picked
 from newir_core.dispatch.tensor import Tensor, copy_of
 from newir_core.dispatch.trace import Input, is_view, picked_for, root_behind
 from newir_core.dispatch.tracer import GradMode
-from newir_core.ir import Scope
+from newir_core.ir import Expr, Scope
 from newir_core.ir.attributes import attribute, substitute_in
-from newir_core.ir.verifier import match_symbols
 
 # From the inputs and then the outputs, to one of the function's results.
 Recipe = Callable[[list[Tensor]], Any]
+
+
+def _gradient_at(place: int, tensors: list[Tensor]) -> Any:
+    return gradient_of(tensors[place])
 
 
 class Outputs:
@@ -32,10 +37,16 @@ class Outputs:
         self._traced, self._first = traced, len(inputs)
         self._views: list[tuple[int, Recipe]] = []
         kept = set(kept)
-        passed = edges_behind([*kept, *(x.shadow for x in inputs if x.is_written)])
         self._shared = {root for root, count in Counter(map(root_behind, kept)).items() if count > 1}
         # Where other results are computed from a view, their gradients must pass it.
-        self._entangled = {root_behind(x) for x in kept if is_view(x) and x._gradient_edge in passed}
+        passed = edges_behind([*kept, *(x.shadow for x in inputs if x.is_written)])
+        self._entangled = {x for x in kept if x._gradient_edge in passed}
+        self._sizes: dict[Expr, int] = {}
+        roots = set(map(root_behind, kept))
+        for number, source in enumerate(inputs):
+            is_certain = traced.trace.presence.flags.get(source.end) is None  # or it may be None after the call
+            if source.owns_gradient and is_certain and (grad := source.end.grad) is not None and grad._root in roots:
+                self._add_view(grad, partial(_gradient_at, number), False)
 
     def add(self, x: Tensor) -> int:
         self.tensors.append(copy_of(x) if x in self._traced.cached else x)  # such a one does not stay in the trace
@@ -47,9 +58,10 @@ class Outputs:
         while chain[-1] not in self.places and chain[-1]._last_step and self._is_reachable(x):
             chain.append(chain[-1]._last_step[0])
         for y in (y for y in reversed(chain) if y not in self.places):
-            view = self._from_others(y)
-            self.places[y] = -1 - len(self._views) if view and self._follows_its_base(y) else self.add(y)
-            self._views += [(self.places[y], view)] if view else []
+            if view := self._from_others(y):
+                self._add_view(y, view, not self._follows_its_base(y))
+            else:
+                self.places[y] = self.add(y)
         return self.places[x]
 
     def make_views(self, tensors: list[Any]) -> None:
@@ -60,9 +72,20 @@ class Outputs:
             if output is not None:
                 tensors[place]._edge, tensors[place]._leaf = output._edge, output._leaf
 
+    def _add_view(self, x: Tensor, view: Recipe, needs_output: bool) -> None:
+        self.places[x] = self.add(x) if needs_output else -1 - len(self._views)
+        self._views.append((self.places[x], view))
+
     def _follows_its_base(self, x: Tensor) -> bool:
         """Whether making the view again also gives it its gradient."""
-        return x._leaf is None and (x._gradient_edge is None or (is_view(x) and root_behind(x) not in self._entangled))
+        if x._leaf is not None or (edge := x._gradient_edge) is None:
+            return x._leaf is None
+        if not is_view(x) or x in self._entangled or edge[0].hooks:
+            return False
+        if x._last_step:
+            return (parent_edge := x._last_step[0]._gradient_edge) is not None and parent_edge in edge[0].edges
+        picked = picked_for(x._root)
+        return picked is not None and picked.has_source_edge
 
     def _is_reachable(self, x: Tensor) -> bool:
         root = root_behind(x)
@@ -92,17 +115,18 @@ class Outputs:
         return part
 
     def _viewed(self, parent: Tensor, step: BoundOp, is_recorded: bool) -> Recipe:
-        whole, types = self.places[parent], [source.value.type for source in self._traced.arguments]
-        used = set().union(*(attribute(setting).symbols for setting in step.attrs.values()))
+        whole, used = self.places[parent], set().union(*(attribute(x).symbols for x in step.attrs.values()))
         with Scope(self._traced.trace.builder):
-            revealed = sorted(used.difference(*(type.symbols for type in types)), key=lambda size: size.order)
-            places = {size: self.add(full((), size, "int64")) for size in revealed}
+            for size in sorted(used - self._sizes.keys(), key=lambda size: size.order):
+                self._sizes[size] = self.add(full((), size, "int64"))
+        places = {size: self._sizes[size] for size in used}
 
         def view(tensors: list[Tensor]) -> Any:
-            sizes = match_symbols(types, [y.type for y in tensors[: len(types)]], set())
-            sizes |= {size: tensors[place].item() for size, place in places.items()}
-            attrs = {name: substitute_in(value, sizes) for name, value in step.attrs.items()}
+            bound = step
+            if places:
+                sizes = {size: tensors[place].item() for size, place in places.items()}
+                bound = BoundOp(step.op, {name: substitute_in(x, sizes) for name, x in step.attrs.items()})
             with GradMode(is_recorded):
-                return BoundOp(step.op, attrs).apply([tensors[whole]])[0]
+                return bound.apply([tensors[whole]])[0]
 
         return view

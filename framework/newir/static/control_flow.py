@@ -293,8 +293,8 @@ def _traced_loop(trace: Trace, functions: Sequence[Callable[..., Any]], variable
     enforce(
         not turn.writes_to_a_shared_variable(),
         UnsupportedError,
-        "a loop variable that is changed in place must be returned as it is and reached by no other name; "
-        "change a clone() instead",
+        "a loop variable that is changed in place, itself or through a tensor that it is a view of, must be returned "
+        "as it is and reached by no other name; hand on or change a clone() instead",
     )
     yields = [turn.again, *turn.values, *map(region.value_of, written)]
     captured = list(dict.fromkeys([*written, *region.trace.captures]))

@@ -4,7 +4,7 @@ cimport cython
 cimport numpy as cnp
 
 from newir_core.dispatch.launch cimport Launch, Runner, layouts_of, remember
-from newir_core.dispatch.layout cimport Layout, contiguous, view_of
+from newir_core.dispatch.layout cimport Layout, contiguous, dense, view_of
 from newir_core.dispatch.storage cimport array_for_number, dtype_for_number
 from newir_core.dispatch.tape cimport OpNode, save
 from newir_core.dispatch.tensor cimport Tensor, edge_of, freshen, from_array, link_view, packed, tensor_of, traced
@@ -180,6 +180,9 @@ cdef class BoundOp(Runner):
         if place is not None:
             link_view(result, parent, self, place[0])
             result.alias.has_gradient = is_grad_enabled()
+            if parent._storage.trace is not None:
+                backwards = dense(layout.type, tuple(range(len(layout.strides)))[::-1])
+                result.alias.merges_axes = self.view(backwards) is None
         elif result._storage is parent._storage:
             result._become(packed(result))
         elif parent._storage.trace is not None and parent._root.value.type.symbols | layout.type.symbols:

@@ -24,6 +24,11 @@ class Picked:
         return self.part._gradient_edge is not None or (self.has_gradient and self.source._gradient_edge is None)
 
     @property
+    def has_source_edge(self) -> bool:
+        """Whether the source still stands where the part's gradient goes."""
+        return bool(self.source._gradient_edge == self._source_edge)
+
+    @property
     def index(self) -> tuple[Tensor | slice, ...]:
         return tuple(self.picks.get(axis, slice(None)) for axis in range(self.source.ndim))
 

@@ -63,6 +63,8 @@ def update(target, source):
             check_no_leaf(x)
         if recorded and not x.alias.has_gradient:  # made under no_grad, it gains a gradient as a detach() would
             x.alias.parent, x.alias.has_gradient = x.alias.parent._detached(), True
+        if x.alias.merges_axes:
+            x._storage.trace.needs_contiguous(x.alias.root)
         with tracer.GradMode(recorded):
             new = handle(tracer.EAGER_TRACER.write_through(x.alias.parent, x.alias.step, new))
         x = x.alias.parent

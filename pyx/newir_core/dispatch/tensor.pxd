@@ -15,7 +15,7 @@ cdef class Alias:
     cdef Storage root
     cdef Py_ssize_t version
     cdef tuple parent_edge
-    cdef bint has_gradient
+    cdef bint has_gradient, merges_axes
 
 
 cdef class Tensor(Operand):

@@ -15,6 +15,7 @@ from newir_core.ir.types cimport DType, as_dtype, tensor_type
 from newir_core.runtime.memory cimport Memory, allocate, borrow, on_device
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from newir_core.dispatch.placement import OnDevice
 from newir_core.dispatch.tracer import GradMode, eagerly
@@ -44,7 +45,8 @@ cdef class Alias:
     """Makes a tensor a view: it is `step` of `parent`, as of one `version` of the root's storage.
 
     `layout` is what the view would have if its root were contiguous, as Paddle's are. Where the real layout cannot
-    express the step, and always in a trace, the view holds a copy that is made again once it is stale.
+    express the step, and always in a trace, the view holds a copy that is made again once it is stale. A traced one
+    that `merges_axes` might be no view, had the program been given a tensor that is not contiguous.
     """
 
 
@@ -160,6 +162,8 @@ cdef class Tensor(Operand):
             if alias.parent._root is not alias.root:  # the parent has since become another tensor
                 view._become(copy_of(twin_of(view)))
                 continue
+            if alias.merges_axes:
+                trace.needs_contiguous(alias.root)
             is_rewired = alias.has_gradient and view._leaf is None and edge_of(alias.parent) is not alias.parent_edge
             if is_rewired or view._storage is not alias.parent._storage:
                 with eagerly() if trace is None else Scope(trace.builder), GradMode(is_rewired):
@@ -207,6 +211,13 @@ cdef class Tensor(Operand):
         freshen(self)
         return self._storage is not self._root
 
+    def _overlaps(self, Tensor other not None):
+        """Whether two eager tensors share an element. One that holds a copy is taken to cover its root."""
+        if self._root is not other._root or self._holds_a_copy or other._holds_a_copy:
+            return self._root is other._root
+        origin = np.empty(1, np.uint8)  # nothing reads through it
+        return np.shares_memory(addresses_of(self, origin), addresses_of(other, origin))
+
     def _move(self, device):
         """Go to another device, and leave any views behind."""
         if device_of(self) is not device:
@@ -225,6 +236,7 @@ cdef class Tensor(Operand):
             link_view(twin, parent, view.alias.step, view.alias.layout)
             twin.alias.root, twin.alias.version = view.alias.root, view.alias.version
             twin.alias.has_gradient = True  # its new parents have none, until a write brings one
+            twin.alias.merges_axes = view.alias.merges_axes
             view, twin = view.alias.parent, parent
         return result
 
@@ -312,6 +324,12 @@ cdef Tensor tensor_of(Storage storage, Layout layout, Py_ssize_t offset):
     cdef Tensor tensor = Tensor.__new__(Tensor)
     tensor._storage, tensor._layout, tensor.offset = storage, layout, offset
     return tensor
+
+
+cdef addresses_of(Tensor x, origin):
+    """An array with a byte for each of x's elements, placed as they are in its storage."""
+    first = as_strided(origin, (2,), (x.offset // x.dtype.itemsize,))[1:]
+    return as_strided(first, x.dims, x._layout.strides)
 
 
 cdef Tensor twin_of(Tensor x):

@@ -16,7 +16,7 @@ from newir_core.dispatch.tracer import GradMode, current_tracer, is_grad_enabled
 from newir_core.dispatch.unknown_size import SizeNeededError, UnknownSize
 from newir_core.ir import HOOKS, PARAMETER, STORE, Builder, Expr, Operation, Program, Scope, TensorType, Value
 from newir_core.ir.operand import METHODS, Operand
-from newir_core.utils.errors import DTypeError, Error, IRError, ModeError
+from newir_core.utils.errors import DTypeError, Error, IRError, ModeError, UnsupportedError, enforce
 
 _INDEXING = "pd_op.index_get", "pd_op.index_put"
 
@@ -29,7 +29,7 @@ class Input:
 
     def __init__(self, trace: "Trace", tensor: Tensor, value: Value) -> None:
         self.tensor, self.value, self.shadow = tensor, value, traced(trace, value)
-        self.end, self.owns_gradient = Leaf(), False
+        self.end, self.owns_gradient, self.must_be_contiguous = Leaf(), False, False
         self._hooks: dict[object, Any] = {}
         edge = tensor._gradient_edge
         if edge is None or edge[0] is tensor._leaf:
@@ -45,6 +45,11 @@ class Input:
     @property
     def is_written(self) -> bool:
         return self.shadow._storage.value is not self.value
+
+    def check_layout(self, tensor: Tensor) -> None:
+        message = "a write shows through a reshape only if the tensor is contiguous, and this one is not; "
+        fits = tensor._is_contiguous or not self.must_be_contiguous
+        enforce(fits, UnsupportedError, message + "pass its contiguous(), or clone() the result of the reshape")
 
     @property
     def new_hooks(self) -> list[Callable[[Tensor], Any]]:
@@ -245,6 +250,14 @@ class Trace:
         family = self._maybe_shared.setdefault(source, {source})
         family.add(copy)
         self._maybe_shared[copy] = family
+
+    def needs_contiguous(self, root: Storage) -> None:
+        """A write has passed a reshape that is a view because the shadows of inputs are contiguous."""
+        for source in (x for x in self.inputs.values() if x.shadow._root is root):
+            source.must_be_contiguous = True
+            source.check_layout(source.tensor)
+            if self.outer is not None:
+                self.outer.needs_contiguous(source.tensor._root)
 
     def stands_for_view(self, picked: Picked) -> None:
         self.may_share(picked.source._root, picked.part._root)
