@@ -182,6 +182,19 @@ def test_a_view_of_a_gradient_follows_it():
     in_both_modes(scenario)
 
 
+@pytest.mark.parametrize("shown", [lambda grad: grad, newir.Tensor.detach, newir.Tensor.flatten])
+@pytest.mark.parametrize(
+    "clear", [newir.Tensor.clear_gradient, lambda w: w.clear_gradient(False), lambda w: setattr(w, "grad", None)]
+)
+def test_a_gradient_that_was_cleared_is_not_the_next_one(shown, clear):
+    def scenario(wrap):
+        w = newir.to_tensor(X, stop_gradient=False)
+        step = wrap(lambda x: (clear(w), (w * x).sum().backward(), shown(w.grad))[-1])
+        return [step(newir.to_tensor(X * n)) for n in (1, 2, 3)]
+
+    in_both_modes(scenario)
+
+
 @pytest.mark.parametrize(
     "function",
     [

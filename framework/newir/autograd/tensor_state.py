@@ -119,6 +119,12 @@ def gradient_of(x: Operand) -> Any:
     return None if leaf.grad is None else present(leaf.grad)
 
 
+def _note_parting(x: Tensor, zeroes: bool) -> None:
+    source = x._storage.trace and x._storage.trace.inputs.get(x)
+    if source and source.zeroes_old_gradient is None:
+        source.zeroes_old_gradient = zeroes
+
+
 def _set_grad(x: Operand, grad: Operand | None) -> None:
     tensor, new = handle(x), None if grad is None else copy_of(handle(grad))
     if new is not None:
@@ -127,6 +133,7 @@ def _set_grad(x: Operand, grad: Operand | None) -> None:
     if source := _outside(tensor):
         source.owns_gradient = True
     leaf = leaf_of(tensor)
+    _note_parting(tensor, False)
     leaf.grad, leaf.is_zero, leaf.shown = new, False, None
     if trace := tensor._storage.trace:
         trace.presence.mark(leaf, None if grad is None else trace.presence.flags.get(handle(grad)))
@@ -191,6 +198,7 @@ def clear_gradient(x: Operand, set_to_zero: bool = True) -> None:
             if source.has_gradient:
                 trace.presence.mark(leaf, None)
             _take_over_flag(trace, source)
+    _note_parting(tensor, set_to_zero)
     is_zero, leaf.grad = set_to_zero and (leaf.is_zero or leaf.grad is not None), None
     leaf.assign(None, is_zero)
     if trace and not is_zero:

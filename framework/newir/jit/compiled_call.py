@@ -237,7 +237,10 @@ class CompiledCall:
             is_absent = (flag := self._gradient_flags[number]) is not None and not tensors[flag]
             grad = None if is_absent else grad
             if source.owns_gradient:
-                leaf_of(x).assign(grad, source.end.is_zero and not is_absent)
+                if (leaf := leaf_of(x)).shown is not None and source.zeroes_old_gradient is not None:
+                    leaf.grad = None
+                    leaf.assign(None, source.zeroes_old_gradient)
+                leaf.assign(grad, source.end.is_zero and not is_absent)
             elif grad is not None and source.shadow._leaf is source.end:
                 with GradMode(False):
                     leaf_of(x).accumulate(grad)

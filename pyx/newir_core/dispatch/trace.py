@@ -30,6 +30,7 @@ class Input:
     def __init__(self, trace: "Trace", tensor: Tensor, value: Value) -> None:
         self.tensor, self.value, self.shadow = tensor, value, traced(trace, value)
         self.end, self.owns_gradient, self.must_be_contiguous = Leaf(), False, False
+        self.zeroes_old_gradient: bool | None = None  # None while the gradient stays the tensor that a caller may hold
         self._hooks: dict[object, Any] = {}
         edge = tensor._gradient_edge
         if edge is None or edge[0] is tensor._leaf:
