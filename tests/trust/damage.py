@@ -18,7 +18,7 @@ from trust.caps import TooSlow, capped
 TESTS = Path(__file__).parents[1]
 PROTOBUF, JSON = TESTS / "recorded/flow-2.6.2.pdmodel", TESTS / "recorded/flow-3.3.1.json"
 SAVED = TESTS / "framework/frozen/version_1.newir"
-PLACE = re.compile(r"\b(byte|line|op|position) \d+|(weight|variable) ['\"]")
+PLACE = re.compile(r"\b(byte|line|op|block|position) \d+|(weight|variable) ['\"]")
 NUMBERS = [0, 1, -1, 2, 3, 7, -5, 64, 65, 10**6, 2**31 - 1, -(2**31)]
 WIDE = [*NUMBERS, 2**40, 2**63 - 1, -(2**63)]
 ANYTHING = [*WIDE, 10**400, 0.5, float("nan"), float("inf"), None, True, "", "x", [], {}, [[]], [-1, -1], [2**40] * 3]

@@ -19,9 +19,9 @@ def test_memory_levels_off(tmp_path, name, turns):
 
 def test_ten_times_the_size_takes_about_ten_times_as_much(tmp_path):
     script = """
-        import resource
-        def used():
-            return np.array([time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024])
+        def used():  # getrusage's peak would start at that of the process that has started this one
+            peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
+            return np.array([time.process_time(), int(peak.split()[1]) / 1024])
         newir.load_model(sys.argv[1])([[0.0, 0.0]])
         before, model = used(), newir.load_model(sys.argv[2])
         newir.pir.parse(str(model.program))
