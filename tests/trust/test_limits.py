@@ -8,6 +8,8 @@ import pytest
 import newir
 from legacy_writer import LegacyWriter
 from newir.formats.safetensors_file import write_safetensors
+from newir.nn import functional as F
+from newir.ops.roi import deformable_conv
 from newir.static.call import Call
 from newir_cinn.targets.cpu.target import find_target
 from newir_core.utils.limits import MAX_NESTING, MAX_OPS, MAX_PROGRAM_BYTES
@@ -199,3 +201,25 @@ def test_a_program_that_would_not_open_again_is_not_saved(tmp_path):
     with pytest.raises(newir.FormatError, match=r"would not open again.*64 levels"):
         newir.jit.save(shortened, tmp_path / "net", [newir.static.InputSpec([None])])
     assert list(tmp_path.iterdir()) == []
+
+
+WINDOWS = {
+    "conv2d": lambda x, stride: F.conv2d(x, x, stride=stride),
+    "conv2d_transpose": lambda x, stride: F.conv2d_transpose(x, newir.ones([1, 1, 1, 1]), stride=stride),
+    "max_pool2d": lambda x, stride: F.max_pool2d(x, 1, stride),
+    "unfold": lambda x, stride: F.unfold(x, 1, stride),
+    "fold": lambda x, stride: F.fold(x[0], 1, 1, stride),
+    "deformable_conv": lambda x, stride: deformable_conv(
+        x, newir.zeros([1, 2, 1, 1]), newir.ones([1, 1, 1, 1]), strides=[stride] * 2
+    ),
+}
+
+
+@pytest.mark.parametrize("size", [1, None])
+@pytest.mark.parametrize("name", WINDOWS)
+def test_a_stride_past_the_limit_is_refused(name, size):
+    with newir.static.program_guard(newir.static.Program()):
+        x = newir.static.data("x", [1, 1, size, size])
+        assert WINDOWS[name](x, 2).ndim > 2
+        with pytest.raises(newir.Error, match=r"below 2\*\*31"):
+            WINDOWS[name](x, 2**31)

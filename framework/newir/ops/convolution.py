@@ -9,6 +9,7 @@ from newir.ops.image import check_positive, from_channels_last, padding_of, prec
 from newir.ops.manipulation import along_channels
 from newir.ops.record import Ints, op
 from newir_cinn import prim
+from newir_cinn.prim.accumulation import check_window_limit
 from newir_core.ir import Dim, Dims, DType, Expr, Value
 from newir_core.ir.dims import ceil_divide, maximum, minimum
 from newir_core.ir.shapes import assume_at_least, assume_equal, product
@@ -27,6 +28,7 @@ def _geometry(
     )
     check_positive(dilations, x.ndim - 2, "dilations")
     low, high = padding_of(x.dims[1:-1], filter.dims[2:], strides, paddings, algorithm)
+    check_window_limit(*strides, *dilations, *low, *high)
     return low, high, (1,) * len(low) if algorithm == "SAME" else dilations  # as Paddle has it
 
 

@@ -4,6 +4,7 @@ from newir.ops.creation import positions
 from newir.ops.image import check_positive, from_channels_last, to_channels_last
 from newir.ops.record import Ints, op
 from newir_cinn import prim
+from newir_cinn.prim.accumulation import check_window_limit
 from newir_core.ir import Dim, Dims, Value
 from newir_core.ir.shapes import assume_at_least, assume_equal, assume_same_dims
 from newir_core.ir.types import float32, int64
@@ -72,6 +73,7 @@ def _check_patches(kernel_sizes: Ints, strides: Ints, paddings: Ints, dilations:
         check_positive(settings, 2, what)
     fits = len(paddings) == 4 and min(paddings) >= 0
     enforce(fits, ArgumentError, "it needs paddings for the top, left, bottom and right, not {}", list(paddings))
+    check_window_limit(*kernel_sizes, *strides, *paddings, *dilations)
 
 
 @op()

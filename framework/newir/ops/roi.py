@@ -14,6 +14,7 @@ from newir.ops.manipulation import stack
 from newir.ops.record import Ints, op
 from newir.ops.segments import lengths_to_offsets, locate, one_for_each, rows_at, rows_where, spread, sums, unroll
 from newir_cinn import prim
+from newir_cinn.prim.accumulation import check_window_limit
 from newir_cinn.prim.suppression import window_argmax
 from newir_core.ir import Dim, Value
 from newir_core.ir.dims import require_known
@@ -189,6 +190,7 @@ def deformable_conv(
     """A convolution whose taps are each moved by an `offset` (down, across), and weighed by a `mask`."""
     enforce(x.ndim == filter.ndim == 4, ShapeError, "it needs 4 dimensions: {}, {}", x.type, filter.type)
     check_positive(strides, 2, "strides")
+    check_window_limit(*strides, *paddings, *dilations)
     enforce(min(groups, deformable_groups) > 0, ArgumentError, "the numbers of groups must be positive")
     (images, channels, *sizes), (outputs, inputs, *window), parts = x.dims, filter.dims, deformable_groups
     fits = assume_same_dims((channels, channels % parts, outputs % groups), (inputs * groups, 0, 0))
