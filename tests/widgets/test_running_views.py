@@ -1,4 +1,6 @@
+import itertools
 import json
+import time
 
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ import pytest
 import newir
 from newir.explain import record_dispatches
 from newir.profiler import Profiler, RecordEvent, Report, export_chrome_tracing
+from newir_core.utils import profiler as timing
 from viewing import act, built, click, find, text_of, titles
 
 
@@ -104,6 +107,19 @@ def test_paddles_profiler_records_the_scheduled_steps(tmp_path, capsys):
     profiler.summary()
     assert "mine" in capsys.readouterr().out
     assert "exp" in str(newir.show(profiler))
+
+
+def test_an_event_starts_when_it_began_however_slow_the_clock(monkeypatch):
+    clock = (4**n for n in itertools.count()).__next__
+    monkeypatch.setattr(time, "perf_counter", clock)
+    monkeypatch.setattr(timing, "perf_counter", clock)
+    with Profiler() as profiler:
+        with RecordEvent("outer"), timing.span("user", "inner"):
+            pass
+        profiler.step()
+    monkeypatch.undo()
+    starts = {event.name: event.start for event in profiler.profile.events}
+    assert starts == {"ProfileStep": 1, "outer": 4, "inner": 16}
 
 
 @pytest.mark.parametrize("name", ["profile", "values"])

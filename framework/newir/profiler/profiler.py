@@ -92,9 +92,9 @@ class RecordEvent(ContextDecorator):
 
     def end(self) -> None:
         enforce(self._starts, ModeError, "the event {!r} has not begun", self.name)
-        seconds = time.perf_counter() - self._starts.pop()
+        event = Event.since(self._starts.pop(), "user", self.name)
         if recording := active_profile():
-            recording.events.append(Event("user", self.name, seconds))
+            recording.events.append(event)
 
     def __enter__(self) -> Self:
         self.begin()
@@ -158,10 +158,10 @@ class Profiler:
     def step(self, num_samples: int | None = None) -> None:
         """End one step, and begin the next."""
         enforce(self._step_start is not None, ModeError, "the profiler has not been started")
-        seconds = time.perf_counter() - (self._step_start or 0)
-        self._steps.append((seconds, num_samples))
+        event = Event.since(self._step_start or 0, "user", "ProfileStep")
+        self._steps.append((event.seconds, num_samples))
         if self._recording:
-            self.profile.events.append(Event("user", "ProfileStep", seconds))
+            self.profile.events.append(event)
         if self.current_state is ProfilerState.RECORD_AND_RETURN:
             self._finish_recording()
         self.step_num += 1

@@ -174,8 +174,8 @@ cdef class Plan(Sizing):
             start = perf_counter()
             with nogil:
                 self.run_kernels(frame, step, step + 1, threads)
-            seconds = perf_counter() - start
-            events.append(Event("kernel", self.spec.steps[step].label, seconds, (self.spec, step, slots)))
+            end = perf_counter()
+            events.append(Event("kernel", self.spec.steps[step].label, end - start, (self.spec, step, slots), end))
 
     cdef view(self, Frame frame, list arrays, view):
         cdef BufferInfo info = self.buffers[view.buffer]
@@ -244,7 +244,7 @@ cdef class Plan(Sizing):
                     start = perf_counter()
                     self.run_host_step(frame, segment, arrays)
                     if recording is not None:
-                        recording.events.append(event := Event("host", segment.host_step.label, perf_counter() - start))
+                        recording.events.append(event := Event.since(start, "host", segment.host_step.label))
                         event.site = self.spec, segment.end, np.asarray(frame.slots).tolist()
                     failed = self.failed_check(frame, segment.checks)
                     if failed:

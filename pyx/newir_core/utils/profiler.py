@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Any
+from typing import Any, Self
 
 
 @dataclass(slots=True)
@@ -16,8 +16,14 @@ class Event:
     category: str
     name: str
     seconds: float
-    site: tuple[Any, int, list[int]] | None = field(default=None, repr=False)
-    end: float = field(default_factory=perf_counter, repr=False)
+    site: tuple[Any, int, list[int]] | None = field(repr=False)
+    end: float = field(repr=False)
+
+    @classmethod
+    def since(cls, start: float, category: str, name: str) -> Self:
+        """Work that ends now. A second reading of the clock could move its start past that of an event inside it."""
+        end = perf_counter()
+        return cls(category, name, end - start, None, end)
 
     @property
     def start(self) -> float:
@@ -64,4 +70,4 @@ def span(category: str, name: str) -> Iterator[None]:
     start = perf_counter()
     yield
     if recording := active_profile():
-        recording.events.append(Event(category, name, perf_counter() - start))
+        recording.events.append(Event.since(start, category, name))
