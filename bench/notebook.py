@@ -120,7 +120,7 @@ def click_on_the_other_views(clicks: Clicks, view: Any) -> None:
 
 def measure(lab: Notebook, title: str, source: str) -> None:
     """In a new kernel, so the time includes importing the widgets and starting Graphviz."""
-    assert not lab.run(source).inner_text()
+    assert not lab.output_of(source)
     start, clicks = time.perf_counter(), Clicks()
     view = lab.show("program")
     view.locator(".card").first.wait_for()

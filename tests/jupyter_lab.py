@@ -114,8 +114,14 @@ class Notebook:
         assert outputs.locator(".nw").count(), outputs.inner_text()
         return outputs.locator(".nw")
 
+    def output_of(self, source):
+        """Run a cell, and give its text and errors from the model. The page paints them some frames later."""
+        self.run(source)
+        outputs = self._with_panel("return panel.content.widgets.at(-1).model.outputs.toJSON()")
+        return "".join(output.get("text") or json.dumps(output) for output in outputs)
+
     def printed(self, expression):
-        return self.run(f"print({expression})").inner_text().strip()
+        return self.output_of(f"print({expression})").strip()
 
     def set_theme(self, name):
         self.page.evaluate("(theme) => jupyterapp.commands.execute('apputils:change-theme', { theme })", name)

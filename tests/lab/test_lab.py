@@ -55,7 +55,7 @@ def server(tmp_path_factory):
 def new_notebook(browser, server, name):
     folder, address = server
     notebook = Notebook(browser, address, write_empty_notebook(folder / name))
-    assert notebook.run(SETUP).inner_text() == ""
+    assert notebook.output_of(SETUP) == ""
     return notebook
 
 
