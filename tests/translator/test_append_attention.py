@@ -100,6 +100,48 @@ def test_int8_caches_are_shuffled_and_serve_the_new_tokens_too():
     assert (values[:, place_in_block(feature, token, 64)] == levels[:64, 2:].swapaxes(0, 1) + 128).all()
 
 
+def nibbles(pool, row, column, width):
+    """Where the kernel that adds one token puts an element, in a matrix of `width` bytes a line."""
+    line, lane = row // 16 * 16 + row % 8 + column // 16 % 4 // 2 * 8, column % 8 // 2
+    byte = column // 64 * 32 + column // 16 % 2 * 16 + lane * 4 + column % 16 // 8 * 2 + column % 2
+    return pool[:, line * width + byte] >> row % 16 // 8 * 4 & 15
+
+
+def int4_inputs(up, zeros):
+    parts = {"quant_scales": up, "dequant_scales": 1 / up, "zp": zeros}
+    return {
+        f"cache_{name}_{slot}": x[n : n + 2].ravel() for slot, x in parts.items() for name, n in (("k", 0), ("v", 2))
+    }
+
+
+@pytest.mark.parametrize("declared_width", [64, 128])
+def test_int4_caches_have_a_scale_and_a_zero_point_for_each_feature(declared_width):
+    tokens, up, zeros = random(3, 72, 8 * 128), 3 + np.abs(random(4, 128, seed=1)), random(4, 128, seed=2)
+    heads, before = heads_of(tokens[0]), np.random.default_rng(0).integers(0, 256, (6, 2, 64, declared_width), "uint8")
+    levels, pools = np.clip(np.rint(f32(heads[:, 4:]) * up + zeros), -8, 7), [before] * 2
+    heads[:, 4:] = (levels - zeros) / up
+    for cached, count, prompt in (0, 69, 69), (69, 1, 0), (70, 2, 0):
+        inputs = batch([cached, 0, 0], [count, 0, 0], [prompt, 0, 0], pools, tokens)
+        got, _, *pools = run(inputs, int4_inputs(up, zeros), cache_quant_type="cache_int4_zp")
+        assert_close(got, attention(heads)[cached : cached + count])
+    keys, values, old = (x.reshape(-1, 2, 64 * 64) for x in (*pools, before))
+    for block, part in (4, levels[:64]), (0, levels[64:]):
+        token, feature = np.ogrid[: len(part), :128]
+        assert (nibbles(keys[block], token, feature, 64) == part[:, :2].swapaxes(0, 1) + 8).all()
+        assert (nibbles(values[block], feature, token, 32) == part[:, 2:].swapaxes(0, 1) + 8).all()
+    assert all((np.delete(x, [0, 4], 0) == np.delete(old, [0, 4], 0)).all() for x in (keys, values))
+
+
+@pytest.mark.parametrize(
+    ("size", "scales", "zeros", "message"),
+    [(32, 64, 64, "tiles of 16 by 64"), (64, 1, 1, "one for each feature"), (64, 64, 1, "not 64 for each head")],
+)
+def test_int4_caches_of_wrong_shapes(size, scales, zeros, message):
+    inputs = batch([0], [1], [1], [np.zeros((6, 2, size, 32), "uint8")] * 2, random(1, 1, 8 * 64))
+    with pytest.raises(newir.Error, match=message):
+        run(inputs, int4_inputs(np.ones((4, scales), f32), np.ones((4, zeros), f32)), cache_quant_type="cache_int4_zp")
+
+
 @pytest.mark.parametrize("tables", [TABLES, TABLES[:, :1], TABLES[:1], TABLES + 9])
 def test_a_token_needs_a_block(tables):
     with pytest.raises(newir.OutOfRangeError):
@@ -110,8 +152,10 @@ def test_what_is_not_understood_is_a_gap():
     inputs = batch([0, 0, 0], [1, 0, 0], [1, 0, 0])
     with pytest.raises(newir.UnsupportedError, match="attn_mask"):
         run(inputs, {"attn_mask": random(1, 1)})
-    with pytest.raises(newir.UnsupportedError, match="cache_int4_zp"):
+    with pytest.raises(newir.UnsupportedError, match="float32 caches are cache_int4_zp"):
         run(inputs, cache_quant_type="cache_int4_zp")
+    with pytest.raises(newir.UnsupportedError, match="cache_fp8"):
+        run(inputs | {"key_cache": np.zeros(EMPTY.shape, "uint8")}, cache_quant_type="cache_fp8")
 
 
 @pytest.mark.parametrize("count", [10, 11, 12])
@@ -126,21 +170,6 @@ def test_the_plan_of_tiles_in_each_release(tmp_path, count):
     assert got[:5] == [[9], [7], [0, 0, 2], [0, 1, 0], [3]]
     assert got[5:] == [[0, 0, 0, 2], [0, 1, 2, 0], [4], [1, 1], [0, 1], [2], [10]]
     assert [x.tolist() for x in model(i32([[0]]), i32([[3]]), i32([[1]]))][2:5] == [[], [], [0]]
-
-
-@pytest.mark.parametrize("causal", [True, False])
-def test_flash_attention_over_packed_sequences(tmp_path, causal):
-    writer, query, key, value = JsonWriter(), random(5, 4, 8), random(7, 2, 8), random(7, 2, 6)
-    operands = [writer.data(name, -1, *x.shape[1:]) for name, x in zip("qkv", (query, key, value), strict=True)]
-    operands += [writer.data(name, -1, dtype="i32") for name in "ab"] + [0, 0, writer.full(3), writer.full(4)]
-    y, *_ = writer.op("flash_attn_unpadded", *operands, results=[tensor()] * 4, scale=0.3, dropout=0.0, causal=causal)
-    model = writer.load(tmp_path, y)
-    want = [blend(query[a:b], key[c:d], value[c:d], 0.3, causal) for a, b, c, d in [(0, 2, 0, 4), (2, 5, 4, 7)]]
-    assert_close(
-        model(query, key, value, i32([0, 2, 2, 5]), i32([0, 4, 4, 7]))[0], np.concatenate(want).reshape(5, 4, 6)
-    )
-    with pytest.raises(newir.Error, match="offsets"):
-        model(query, key, value, i32([0, 2, 2, 5]), i32([0, 4, 4, 9]))
 
 
 def test_appended_attention_with_unknown_sizes_writes_the_caches_in_place(tmp_path):

@@ -1,6 +1,7 @@
 """Caches that are pools of blocks, [blocks, heads, places, width], with a table of each sequence's blocks."""
 
 from collections.abc import Callable
+from functools import partial
 
 from newir import _C_ops as ops
 from newir.translator.transcribers.decoder_stack import Cache, attended
@@ -28,6 +29,13 @@ def in_order(pool: Value, tables: Value) -> Value:
     return widened(ops.flatten(ops.transpose(by_sequence, [0, 2, 1, 3, 4]), 2, 3))
 
 
+def seen_before(queries: Value, keys: Value, end: Value, first: Value | None) -> Value:
+    """Each sequence sees the places before its `end`. With a `first` place for its queries, it is causal."""
+    places, steps = counting(keys.dims[2]), ops.unsqueeze(counting(queries.dims[2]), [1])
+    is_seen = places < end[:, None, None, None]
+    return is_seen if first is None else is_seen & (places <= first[:, None, None, None] + steps)
+
+
 class PackedTokens:
     """The tokens of one call, end to end. Each has an `owner` among the sequences, and a `step` in that."""
 
@@ -39,19 +47,16 @@ class PackedTokens:
         """From [tokens, heads, width] to [batch, heads, steps, width]."""
         return ops.transpose(ops.sequence_pad(x, self._offsets, ops.full([1], 0, x.dtype)), SWAP_HEADS)
 
+    def packed(self, x: Value) -> Value:
+        """From [batch, heads, steps, width] to [tokens, heads * width]."""
+        rows = ops.flatten(ops.flatten(ops.transpose(x, SWAP_HEADS), 2), 0, 1)
+        return ops.gather(rows, self.owner * x.dims[2] + self.step)
+
     def attended(self, query: Value, cache: Cache, scale: float, mask: Callable[..., Value]) -> Value:
         """As [tokens, heads * width]. `mask` is given the padded queries and the keys."""
         padded, (keys, values) = self.padded(query), cache
-        blended = attended(padded, keys, values, scale, mask(padded, keys))
-        rows = ops.flatten(ops.flatten(ops.transpose(blended, SWAP_HEADS), 2), 0, 1)
-        return ops.gather(rows, self.owner * padded.dims[2] + self.step)
+        return self.packed(attended(padded, keys, values, scale, mask(padded, keys)))
 
     def attended_before(self, query: Value, cache: Cache, scale: float, end: Value, first: Value | None) -> Value:
-        """Each sequence sees the places before its `end`. With a `first` place for its queries, it is causal."""
-
-        def mask(padded: Value, keys: Value) -> Value:
-            places, steps = counting(keys.dims[2]), ops.unsqueeze(counting(padded.dims[2]), [1])
-            is_seen = places < end[:, None, None, None]
-            return is_seen if first is None else is_seen & (places <= first[:, None, None, None] + steps)
-
+        mask = partial(seen_before, end=end, first=first)
         return self.attended(query, cache.before(end[:, None, None, None]), scale, mask)
