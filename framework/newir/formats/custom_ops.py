@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Slots(NamedTuple):
-    """In order, as Paddle 3 saves them. The last results replace the inputs that are `written`.
+    """In order, as Paddle 3 saves them. The inputs that are `written` become the last results, or the first.
 
     The kernel changes the `hidden` inputs too, without saying so. Their new values get slots after the outputs.
     """
@@ -13,6 +13,7 @@ class Slots(NamedTuple):
     outputs: str
     written: str = ""
     hidden: str = ""
+    is_written_first: bool = False
 
     @property
     def all_outputs(self) -> list[str]:
@@ -21,11 +22,15 @@ class Slots(NamedTuple):
     def written_operands(self) -> dict[int, int]:
         """For each result's position, that of its operand."""
         operands = list(map(self.inputs.split().index, self.written.split()))
-        return dict(enumerate(operands, len(self.outputs.split()) - len(operands)))
+        return dict(enumerate(operands, 0 if self.is_written_first else len(self.outputs.split()) - len(operands)))
 
 
 def _in_place(inputs: str, written: str, hidden: str = "", others: str = "") -> Slots:
     return Slots(inputs, " ".join([*others.split(), *(f"{slot}_out" for slot in written.split())]), written, hidden)
+
+
+def _all_in_place(inputs: str) -> Slots:
+    return Slots(inputs, " ".join(f"out{n + 1}" for n in range(len(inputs.split()))), inputs)
 
 
 _PACKING, _PACKED = "input_ids cum_offsets token_num seq_len", "x_remove_padding cum_offsets_out padding_offset"
@@ -44,7 +49,7 @@ _NEXT_DRAFTS = "seq_lens_encoder seq_lens_decoder not_need_stop draft_tokens act
 _VERIFIED = "accept_tokens accept_num step_idx seq_lens_encoder seq_lens_decoder stop_flags"
 _VERIFYING = """seq_lens_this_time verify_tokens verify_scores max_dec_len end_tokens is_block_step output_cum_offsets
 actual_candidate_len actual_draft_token_nums topp"""
-EXPERT_PRODUCT = "fused_moe_paddle"
+EXPERT_PRODUCT, SAGE_PRODUCT = "fused_moe_paddle", "qk_int8_sv_f8_accum_f32_fuse_v_scale_attn_inst_buf_dsk_sm90"
 
 GENERATION_OPS = {
     "append_attention": _in_place(_APPENDING, "key_cache value_cache", others="fmha_out qkv_out"),
@@ -71,9 +76,18 @@ GENERATION_OPS = {
     "get_token_penalty_multi_scores": Slots(f"{_PENALTIES} {_LIMITS}", "logits_out"),
     "get_token_penalty_multi_scores_v2": _in_place(f"{_PENALTIES} temperatures bad_tokens {_LIMITS}", "logits"),
     "prefill_mla_write_cache": _in_place(_LATENT.format("seq_lens_decoder"), "kv_cache"),
+    SAGE_PRODUCT: Slots(
+        "query key query_pe key_pe q_seq_indices k_seq_indices value output query_scale key_scale value_scale",
+        "out lse",
+        "output",
+        is_written_first=True,
+    ),
     "qkv_transpose_split": Slots("qkv padding_offset seq_lens input_ids", "q_out k_out v_out"),
+    "quant_per_block_int8_fuse_sub_mean_cuda": _all_in_place("input mean output scale"),
+    "quant_per_warp_int8_cuda": _all_in_place("input output scale"),
     "rebuild_padding": Slots("tmp_out padding_offset seq_lens input_ids", "out"),
     "rebuild_padding_v2": Slots("tmp_out cum_offsets seq_lens_decoder seq_lens_encoder output_padding_offset", "out"),
+    "scale_fuse_quant_cuda": _all_in_place("input output scale v"),
     "set_alibi_mask_value": Slots(f"{_MASKING} alibi_slopes tgt_pos", "sequence_lengths", hidden="input_data"),
     "set_mask_value": Slots(_MASKING, "sequence_lengths", hidden="input_data"),
     "set_preids_token_penalty_multi_scores": _in_place(
@@ -110,6 +124,7 @@ GENERATION_OPS = {
         f"{_VERIFIED} not_need_stop draft_tokens",
         hidden="actual_draft_token_nums",
     ),
+    "transpose_pad_permute_cuda": _all_in_place("input output"),
     "transpose_remove_padding": Slots("input seq_lens padding_offset", "fmha_out"),
     "update_inputs": _in_place(
         f"stop_flags not_need_stop {_LENGTHS} input_ids stop_nums next_tokens is_block_step",
