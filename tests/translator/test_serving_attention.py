@@ -72,6 +72,8 @@ def test_a_token_between_integers():
     got, _ = token_attention(inputs, compute_dtype="fp32", **levels)
     want = np.minimum(x.reshape(2, 8, 8)[:, 6:].repeat(2, 1).reshape(2, 32) + 2, 100)
     assert (got.dtype, got.tolist()) == ("int8", want.tolist())
+    with pytest.raises(newir.UnsupportedError, match="writes only int8"):
+        token_attention(inputs, compute_dtype="fp32", **levels | {"quant_max_bound": 448.0})
 
 
 def test_json_with_unknown_sizes_writes_the_cache_in_place(tmp_path):

@@ -85,7 +85,8 @@ def token_attention(op: LegacyOp) -> Outputs:
     if op.inputs("out_shift"):
         y = (y + widened(op.input("out_shift"))) * widened(op.input("out_smooth"))
     results = {"out": finished(op, y, old.keys.dtype, "out_scale"), "cache_kv_out": cache.stored()}
-    enforce(results["out"].dtype is not float8_e4m3fn, UnsupportedError, "it quantises to float8")
+    fits = results["out"].dtype is not float8_e4m3fn
+    enforce(fits, UnsupportedError, "it has the bounds of float8, and Paddle's kernel writes only int8")
     return results | ({"beam_cache_offset_out": beams[0]} if beams else {})
 
 
