@@ -68,7 +68,7 @@ class LegacyWriter:
             op.attrs.add(
                 name=name.encode(), type=ATTRIBUTE_FIELDS.index(field), **{field: items if is_list else items[0]}
             )
-        return next(name.decode() for slot in op.outputs for name in slot.arguments)
+        return next((name.decode() for slot in op.outputs for name in slot.arguments), "")
 
     @contextmanager
     def block(self, type: str, inputs: Slots, outputs: Slots | str, **attrs: Any) -> Iterator[None]:

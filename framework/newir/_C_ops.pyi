@@ -97,6 +97,8 @@ else:
         """The inverse of the sine."""
     def asinh(x: TensorLike) -> Tensor:
         """The inverse of the hyperbolic sine."""
+    def assertion(turn: TensorLike, condition: TensorLike, data: Sequence[TensorLike] | Tensor, names: Any, message: str, summarize: Int = -1) -> Tensor:
+        """The next turn, or if the condition fails an error that shows `summarize` elements of each named tensor."""
     def assign(x: TensorLike) -> Tensor:
         """A copy of x."""
     def assign_value(shape: Any, dtype: Any, values: Any) -> Tensor:
@@ -683,6 +685,10 @@ else:
         A vector is divided by its length, which is at least `eps`, or with `adds_eps` is that much more."""
     def prelu(x: TensorLike, alpha: TensorLike, data_format: str = 'NCHW', mode: str = 'all') -> Tensor:
         """A leaky relu with one learned slope for "all", for each "channel", or for each "element" of a sample."""
+    def print_tensor(turn: TensorLike, condition: TensorLike, x: TensorLike, lod: Sequence[TensorLike] | Tensor, name: str = '', message: str = '', details: Any = ..., summarize: Int = -1) -> Tensor:
+        """The next turn. If the condition holds, it prints `summarize` elements of x, or with -1 all of them.
+
+        `details` are among "lod", "shape", "layout" and "dtype"."""
     def prior_box(input: TensorLike, image: TensorLike, min_sizes: Any, max_sizes: Any = ..., aspect_ratios: Any = ..., variances: Any = ..., flip: builtins.bool = True, clip: builtins.bool = True, step_w: Float = 0.0, step_h: Float = 0.0, offset: Float = 0.5, min_max_aspect_ratios_order: builtins.bool = False) -> tuple[Tensor, Tensor]:
         """SSD's anchors for each pixel of a feature map, as fractions of the image, and their variances."""
     def prod(x: TensorLike, axis: Any = ..., keepdim: builtins.bool = False) -> Tensor:

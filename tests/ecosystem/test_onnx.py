@@ -12,6 +12,7 @@ import pytest
 
 import newir
 from demo import write_small_model
+from effect_cases import doubling
 from legacy_writer import LegacyWriter
 from newir import _C_ops, nn
 from newir.nn import functional as F
@@ -310,3 +311,9 @@ def test_the_page_of_the_manual(tmp_path):
     code = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
     subprocess.run([sys.executable, "-c", code], check=True, cwd=tmp_path)
     assert (tmp_path / "net.onnx").exists()
+
+
+@pytest.mark.parametrize("load", [newir.load_model, newir.jit.load])
+def test_prints_and_assertions_are_left_out(export, tmp_path, load):
+    exported = export(load(doubling(tmp_path)))
+    assert [exported(np.float32([x]))[0].item() for x in (1.5, 3.75)] == [12, 15]

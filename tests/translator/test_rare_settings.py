@@ -98,6 +98,21 @@ def test_pyramid_hash_trains_its_own_table():
     assert [np.square(y).sum() / 2 for y in results] == [5818, 3272.625]
 
 
+@pytest.mark.parametrize(
+    ("share", "want"), [(0.0, [(10, 1374), (10, 1370)]), (0.5, [(1654.5, 1326.5), (1267.1953125, 1281.4375)])]
+)
+def test_outside_training_the_step_on_the_table_lacks_the_share(share, want):
+    """The losses and the table's sums are those of Paddle 2.6.2."""
+    writer, executor = LegacyWriter(), newir.static.Executor()
+    inputs = {"X": writer.variable("x", [-1, 1], "int32", 1), "W": writer.weight("w", TABLE)}
+    attrs = PYRAMID | {"is_training": 0, "drop_out_percent": share, "lr": 0.25}
+    writer.op("scale", {"X": writer.op("pyramid_hash", inputs, "y", **attrs)}, "y@GRAD", bias=1.0)
+    writer.op("pyramid_hash_grad", inputs | {"Out@GRAD": "y@GRAD"}, {"X@GRAD": "x@GRAD"}, **attrs)
+    program, x = deserialized(writer), LoDTensor(np.int32([[5], [9], [2], [7], [1], [4]]), [[0, 3, 4, 6]])
+    results = [executor.run(program, {"x": x} | table, ["y@GRAD", "w"]) for table in ({"w": TABLE}, {})]
+    assert [(np.square(y).sum() / 2, w.sum()) for y, w in results] == want
+
+
 def test_pyramid_hash_drops_rows_in_training():
     inputs = {"X": LoDTensor(np.tile(np.int32([[5], [9], [2]]), (1000, 1)), [range(0, 3001, 3)]), "W": TABLE}
     got = run_op("pyramid_hash", inputs, drop_out_percent=0.25, seed=1, **PYRAMID)

@@ -1,9 +1,11 @@
 """The gradients of branches and loops. Each runs its region again, so the forward op keeps nothing."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from newir.autograd.transform import REGION_RULES, Gradients, backpropagate
 from newir.ops.creation import full
+from newir.ops.effects import assertion, print_tensor
 from newir.ops.elementwise import add
 from newir.ops.regions import IF, WHILE, WHILE_GRAD, blocks_of, create_with_regions, yielded
 from newir.ops.views import with_shape
@@ -21,9 +23,17 @@ def _reshaped(grad: Value, x: Value) -> Value:
     return grad if grad.type is x.type else with_shape(grad, x.dims)
 
 
+class _QuietCloner(Cloner):
+    def copy(self, op: Operation) -> Any:
+        if op.name in (print_tensor.ir_name, assertion.ir_name):
+            self.values[op.result()] = self.values[op.operand(0)]
+        else:
+            super().copy(op)
+
+
 def copy_block(block: Block, with_yield: bool = False) -> tuple[Block, list[Value]]:
-    """The copy, and what it would yield."""
-    cloner = Cloner(Block())
+    """The copy, and what it would yield. It leaves printing and asserting to the original."""
+    cloner = _QuietCloner(Block())
     cloner.values = {argument: cloner.block.add_argument(argument.type) for argument in block.arguments}
     for op in block.ops if with_yield else block.ops[:-1]:
         cloner.copy(op)

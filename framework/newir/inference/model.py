@@ -12,6 +12,7 @@ from newir.formats.legacy import LegacyProgram
 from newir.formats.locate import NoWeightsError, find_program, read_all_weights, read_program
 from newir.formats.program_file import SUFFIX, read_program_file
 from newir.formats.tuning_file import read_tuning, write_tuning
+from newir.ops.effects import reset_effect_state
 from newir.ops.io import DATA, FETCH
 from newir.static.call import Call
 from newir.static.feeds import find_fetches
@@ -179,6 +180,7 @@ def _open(file: Path, threads: int, place: Device | None) -> LoadedModel:
     with span("load", "read files"):
         if file.suffix.lower() == SUFFIX:
             program, results = read_program_file(file)
+            reset_effect_state(program)
             model = LoadedModel(file, program, Report(), threads, place, None)
             model._results = results
             return model

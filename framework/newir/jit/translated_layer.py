@@ -12,6 +12,7 @@ from newir.autograd.tensor_state import as_list
 from newir.formats.program_file import SavedProgram
 from newir.jit.static_function import StaticFunction
 from newir.nn.layer.layers import Layer
+from newir.ops.effects import is_effect_state, reset_effect_state
 from newir.ops.io import DATA, FETCH
 from newir.ops.record import record_of
 from newir.ops.regions import REGION_COUNTS
@@ -78,13 +79,14 @@ class TranslatedLayer(Layer):
         super().__init__()
         self._results = results
         for name, parameter in parameter_tensors(program).items():
-            if parameter is not STATE:
+            if parameter is not STATE and not is_effect_state(name):
                 self._parameters[name] = parameter
         self._take(program)
         self.eval()
 
     def _take(self, program: Program) -> None:
         self._program = program
+        reset_effect_state(program)
         self._inputs = {op.attr("name"): op.result() for op in program.ops if op.name == DATA}
         self._outputs = [op.operand(0) for op in program.ops if op.name == FETCH]
         self._offsets = LodRoutes({value: name for name, value in self._inputs.items()}, ())
@@ -104,7 +106,8 @@ class TranslatedLayer(Layer):
         super().__setstate__(state)
         program = parse(state["_program"])
         for name in (op.attr("name") for op in program.ops if op.name in (PARAMETER, STORE)):
-            program.parameters.follow(name, self._tensor_named(name))
+            if not is_effect_state(name):
+                program.parameters.follow(name, self._tensor_named(name))
         self._take(program)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "TranslatedLayer":
@@ -151,6 +154,9 @@ class TranslatedLayer(Layer):
         return TranslatedLayer(pruned(program, feeds, fetches), self._results if outputs is None else None)
 
     def _tensor_named(self, name: str) -> Tensor:
+        if is_effect_state(name):
+            state: Tensor = self._program.parameters.tensors[name]
+            return state
         return self._parameters.get(name, STATE) if name == STATE_NAME else self._parameters[name]
 
     def _has_hooks(self) -> bool:

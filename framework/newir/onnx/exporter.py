@@ -15,6 +15,7 @@ from newir.jit.saving import saved_program
 from newir.onnx.conversion import convert_ops, standing_for
 from newir.onnx.graph import Gap, Graph, Model, Wire
 from newir.onnx.protos import gaps_in, model_proto, prune
+from newir.ops.effects import is_effect_state
 from newir.ops.io import DATA, FETCH, declared_type
 from newir.static.call import Call
 from newir.static.feeds import find_fetches, listed
@@ -87,7 +88,8 @@ def _build(program: Program, input_spec: Sequence[Any], opset: int) -> tuple[Gra
     sequences = [name for wire, (name, _) in zip(offsets, call._lod.fed.values(), strict=True) if wire.name in needed]
     gaps = [Gap(f"the input {name!r}", "ONNX has no LoD", None) for name in dict.fromkeys(sequences)]
     stateless = "it changes in each run, and an ONNX model keeps no state"
-    return graph, gaps + [Gap(repr(op.attr("name")), stateless, op.origin) for op in program.ops if op.name == STORE]
+    stores = [op for op in program.ops if op.name == STORE and not is_effect_state(op.attr("name"))]
+    return graph, gaps + [Gap(repr(op.attr("name")), stateless, op.origin) for op in stores]
 
 
 def _report(gaps: Iterable[Gap]) -> str:

@@ -12,6 +12,7 @@ from newir.static.feeds import checked_array, find_feeds, listed
 from newir.static.lod import encoded_if_texts
 from newir.static.lod_routes import LodRoutes
 from newir.static.plan_names import plan_name
+from newir.static.pruning import is_out_of_reach
 from newir_cinn.prim import Array
 from newir_cinn.prim.interpreter import parameter_value
 from newir_cinn.targets.cpu.target import Target
@@ -50,10 +51,12 @@ class Call:
         # Translation turns a shape into attributes, so the measured value must be typed even if nothing else needs it.
         self._measured = [op.operand(0) for op in program.ops if op.name == shape.ir_name]
         typed = _values_typed_by(program, feeds).intersection(self._measured)
-        stores = {op.attr("name"): op.operand(0) for op in program.ops if op.name == STORE}
+        given = [*feeds, *self._lod.fed]
+        storing = [op for op in program.ops if op.name == STORE and not is_out_of_reach(program, op, given)]
+        stores = {op.attr("name"): op.operand(0) for op in storing}
         state = {value: name for value, name in _changing_parameters(program, stores).items() if value not in feeds}
         self._fetches = [*fetches, *self._lod.computed, *stores.values()]
-        self._ops = ops_needed_for(program, [*self._fetches, *typed], [*feeds, *self._lod.fed, *state])
+        self._ops = ops_needed_for(program, [*self._fetches, *typed], [*given, *state])
         _check_runnable(self._ops)
         used = {*self._fetches, *(operand for op in self._ops for operand in op.operands)}
         self._lod.keep_needed(used, self._ops)

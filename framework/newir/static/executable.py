@@ -17,6 +17,7 @@ from newir.static.parts import Parts
 from newir_cinn.compiler import Compiled, compile_program, find_compiled
 from newir_cinn.prim import Array
 from newir_cinn.prim.collectives import TRANSPORT
+from newir_cinn.prim.effects import PRINTS, repeating_from
 from newir_cinn.prim.interpreter import interpret
 from newir_cinn.targets.cpu.target import Target
 from newir_core.ir import PARAMETER, Builder, Dim, Expr, Program, TensorType
@@ -104,7 +105,8 @@ class _Rerun:
         def run_part(key: Hashable, trace: Tracer, types: Sequence[TensorType], given: list[Array]) -> list[Array]:
             return self._executables.get(key, lambda: self._compile_part(trace, types)).run(given, threads)
 
-        return self._parts.run(arrays, run_part) if len(self._parts) > 1 else None
+        with repeating_from(PRINTS.at_start):
+            return self._parts.run(arrays, run_part) if len(self._parts) > 1 else None
 
 
 def _laid_out(source: Source, orders: Orders) -> Program:
@@ -174,10 +176,20 @@ class Executable:
     def run(self, arrays: list[Array], threads: int) -> list[Array]:
         """The arrays must have the inputs' dtypes and ranks. A GPU also takes its own arrays, and gives those."""
         arrays = arrays if self._device else [on_host(array) for array in arrays]
+        outer, PRINTS.at_start = PRINTS.at_start, (start := PRINTS.reached)
+
+        def attempt(variant: _Variant) -> Any:
+            if PRINTS.reached == start:
+                return variant.plan.run(arrays, threads)
+            with repeating_from(start):
+                return variant.plan.run(arrays, threads)
+
         try:
-            return self._first_fit(arrays, lambda variant: variant.plan.run(arrays, threads))
+            return self._first_fit(arrays, attempt)
         except MemoryError as error:  # NumPy's, from a host step or a folded constant
             raise error if isinstance(error, Error) else OutOfMemoryError(str(error)) from None
+        finally:
+            PRINTS.at_start = outer
 
     def launcher(self, arrays: list[Array]) -> tuple[Any, Orders]:
         """For inputs with the shapes of these. The orders say how each output's axes lie in memory."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from newir.ops.effects import print_tensor
 from newir.ops.io import DATA, SEQUENCE_OFFSETS
 from newir.static.lod import LoDTensor
 from newir.translator.lod import carriers, stated_levels
@@ -46,11 +47,15 @@ class LodRoutes:
         self.fed = {x: source for x, source in self.fed.items() if x in used or not sizes.isdisjoint(x.type.symbols)}
 
     def arrays(self, feed: Mapping[str, Any]) -> list[Array]:
-        for name, level in self.fed.values():
-            if not isinstance(feed[name], LoDTensor) or len(feed[name].lod) < -level:
+        """Offsets that are only printed may be missing, and are then empty."""
+        arrays = []
+        for offsets, (name, level) in self.fed.items():
+            is_given = isinstance(feed[name], LoDTensor) and len(feed[name].lod) >= -level
+            if not is_given and {user.name for user in offsets.users} != {print_tensor.ir_name}:
                 levels = ", ".join(["offsets"] * -level)
                 raise ArgumentError(f"the feed {name!r} holds sequences; pass newir.LoDTensor(array, lod=[{levels}])")
-        return [np.array(feed[name].lod[level], np.int64) for name, level in self.fed.values()]
+            arrays.append(np.array(feed[name].lod[level] if is_given else [], np.int64))
+        return arrays
 
     def attach(self, outputs: list[Any], feed: Mapping[str, Any]) -> list[Any]:
         """The results with their LoDs. In `outputs`, the computed offsets come after them."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from newir.ops.activation import leaky_relu
+from newir.ops.effects import is_effect_state
 from newir.ops.elementwise import cast
 from newir.ops.normalization import batch_norm_infer
 from newir.ops.random import advance_key
@@ -39,7 +40,7 @@ class _InferenceCloner(Cloner):
             with Scope(Builder(self.block, origin=op.origin)):
                 results = _FOR_TEST[record.name](**record.arguments_of([self.values[x] for x in op.operands], op.attrs))
             self.values.update(zip(op.results, results, strict=True))
-        elif op.name != STORE or _is_random_state(op.operand(0)):
+        elif op.name != STORE or _is_random_state(op.operand(0)) or is_effect_state(op.attr("name")):
             super().copy(op)
 
 
@@ -88,7 +89,7 @@ def state_dict(program: Program, mode: str = "all") -> dict[str, Tensor]:
     tensors, stored = parameter_tensors(program), {op.attr("name") for op in program.ops if op.name == STORE}
     kept = {name for name, x in tensors.items() if isinstance(x, Parameter) or x._is_persistable}
     names = {"param": kept, "opt": stored - kept, "all": kept | stored}[mode]
-    return {name: x for name, x in tensors.items() if name in names}
+    return {name: x for name, x in tensors.items() if name in names and not is_effect_state(name)}
 
 
 def set_state_dict(program: Program, state_dict: Mapping[str, Any]) -> None:

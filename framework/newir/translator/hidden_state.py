@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
 
-from newir.formats.legacy import GRAD, BlockDesc, LegacyProgram, OpDesc, walk
+from newir.formats.legacy import GRAD, BlockDesc, LegacyProgram, OpDesc, VarDesc, names_in, walk
+from newir.ops.effects import TURN_NAME, is_effect_state
 
 
 def _with_window(op: OpDesc) -> list[OpDesc]:
@@ -15,10 +16,14 @@ def _with_window(op: OpDesc) -> list[OpDesc]:
 
 
 def _with_update(op: OpDesc) -> list[OpDesc]:
-    """It gives no gradient, but takes a step of SGD on its table."""
+    """It gives no gradient, but takes a step of SGD on its table. That leaves out any factor of the forward op's."""
     table, rate = op.inputs.get("W", []), op.attrs.get("lr", 0.0)
-    if len(table) != 1 or not op.attrs.get("is_training"):
+    if len(table) != 1:
         return [op]
+    if not op.attrs.get("is_training"):
+        op = replace(
+            op, inputs={f"Unscaled{GRAD}" if slot == f"Out{GRAD}" else slot: x for slot, x in op.inputs.items()}
+        )
     grad = [f"{table[0]}{GRAD}@HASHED"]
     return [
         replace(op, outputs={"W" + GRAD: grad}),
@@ -34,8 +39,25 @@ def _with_true_condition(op: OpDesc) -> list[OpDesc]:
     return [replace(op, inputs=op.inputs | {"Cond": op.inputs.get("Input", [])})]
 
 
+def _with_turn(op: OpDesc) -> list[OpDesc]:
+    """A variable that each of these ops reads and writes keeps them all, and in their order."""
+    state = {"Turn": [TURN_NAME]}
+    if isinstance(limit := op.attrs.get("first_n"), int) and limit > 0:
+        state["Count"] = [f"{TURN_NAME}@{op.position}"]
+    return [replace(op, inputs=op.inputs | state, outputs=state)]
+
+
+def _with_print_aside(op: OpDesc) -> list[OpDesc]:
+    """Its result is a plain copy, so whatever computes that again prints nothing."""
+    source, results = names_in(op.inputs), names_in(op.outputs)
+    copies = [OpDesc("assign", {"X": source}, {"Out": [name]}, {}, position=op.position) for name in results]
+    return [*_with_turn(replace(op, inputs={"In": source})), *copies]
+
+
 _REWRITES: dict[str, Callable[[OpDesc], list[OpDesc]]] = {
     **{f"conditional_block{form}": _with_true_condition for form in ("", "_infer", "_grad")},
+    **dict.fromkeys(("assert", "pd_op.assert"), _with_turn),
+    **dict.fromkeys(("print", "pd_op.print", "print_grad"), _with_print_aside),
     "fake_quantize_range_abs_max": _with_window,
     "pyramid_hash_grad": _with_update,
 }
@@ -54,4 +76,6 @@ def with_hidden_state(legacy: LegacyProgram) -> LegacyProgram:
         return legacy
     rewritten = copy(legacy)
     rewritten.ops = _rewritten(legacy.ops)
+    state = {name for op in walk(rewritten.ops) for name in names_in(op.outputs) if is_effect_state(name)}
+    rewritten.variables = legacy.variables | {name: VarDesc(name, "int64", is_weight=True) for name in state}
     return rewritten

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from newir._generator import STATE, STATE_NAME
 from newir.formats.legacy import LegacyProgram
 from newir.ops.creation import assign
+from newir.ops.effects import reset_effect_state
 from newir.ops.io import DATA, FETCH
 from newir.ops.record import remembering_types
 from newir.translator.array_lods import with_array_lods
@@ -51,6 +52,7 @@ def translate(
         except Error as error:
             error.origin = error.origin or importer.origin
             raise
+    reset_effect_state(program)
 
     def numbers_in(op: Operation) -> list[Any] | None:
         name = op.attr("name") if op.name in (DATA, PARAMETER) else None

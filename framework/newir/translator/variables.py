@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from newir.formats.legacy import BlockDesc, OpDesc, names_in
+from newir.ops.effects import is_effect_state
 
 # The slots that branches and loops need for themselves.
 CONTROL_SLOTS = {
@@ -32,7 +33,7 @@ def access_of_op(op: OpDesc) -> Access:
     own, inner = [x for slot in CONTROL_SLOTS[op.type] for x in op.inputs.get(slot, ())], map(access_of, op.blocks)
     read, written = ([name for names in lists for name in names] for lists in zip(Access(own, []), *inner, strict=True))
     if op.type == "recurrent":
-        written = op.outputs.get("outputs", [])
+        written = [*op.outputs.get("outputs", []), *filter(is_effect_state, written)]
     return Access(list(dict.fromkeys(read)), list(dict.fromkeys(written)))
 
 

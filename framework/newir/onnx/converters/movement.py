@@ -19,7 +19,8 @@ converts("prim.transpose")(arrays.transpose)
 converts("prim.concat")(arrays.concat)
 converts("prim.pad")(arrays.pad)
 converts("prim.full")(lambda shape, value, dtype: full(shape, value, dtype.dtype))
-# ONNX has no way to raise an error.
+# ONNX has no way to raise an error, or to print.
+converts("prim.assertion", "prim.print_tensor")(lambda turn, *_, **__: turn)
 converts("prim.check_indices", "prim.require", "prim.valid_offsets")(lambda x, *_, **__: x)
 
 

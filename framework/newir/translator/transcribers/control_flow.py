@@ -5,6 +5,7 @@ from typing import Any
 
 from newir import _C_ops as ops
 from newir.formats.legacy import GRAD, NO_VARIABLE, BlockDesc
+from newir.ops.effects import is_effect_state
 from newir.ops.regions import WHILE, create_with_regions
 from newir.ops.views import with_shape
 from newir.translator import arrays
@@ -159,12 +160,14 @@ def while_loop(op: LegacyOp) -> Any:
 
 
 @transcribes("recurrent")
-def recurrent(op: LegacyOp) -> list[Value]:
+def recurrent(op: LegacyOp) -> Any:
     """The block sees one step of each input, and its outputs, under the names that they have outside."""
     op.ignore("has_states", "is_train", "skip_eager_deletion_vars")
-    (block,), outer, names = op._described.blocks, _outer_variables(op), op._outputs["Out"]
+    (block,), outer = op._described.blocks, _outer_variables(op)
+    effects = {name: outer[name] for name in op._outputs["Out"] if is_effect_state(name)}
+    names = [name for name in op._outputs["Out"] if name not in effects]
     sequences = dict(zip(op._described.inputs["inputs"], op.inputs("inputs"), strict=True))
-    states = dict(zip(op.attr("ex_states", []), op.attr("states", []), strict=True))
+    states = dict(zip(op.attr("ex_states", []), op.attr("states", []), strict=True)) | {x: x for x in effects}
     steps, is_reversed = next(iter(sequences.values())).dims[0], op.attr("reverse", False)
 
     def turn(draft: RegionDraft, carried: dict[str, Value]) -> Variables:
@@ -182,12 +185,12 @@ def recurrent(op: LegacyOp) -> list[Value]:
                 following[f"@all {name}"] = arrays.as_handle(arrays.written(array, place, x))
         return following | {"@step": step + 1, "@goes on": step + 1 < ops.full([1], steps, int64)}
 
-    initial: Variables = dict(zip(states, op.inputs("initial_states"), strict=True))
+    initial: Variables = dict(zip(states, [*op.inputs("initial_states"), *effects.values()], strict=True))
     initial |= {f"@all {name}": arrays.as_handle([]) for name in names}
     initial |= {"@step": ops.full([1], 0, int64), "@goes on": ops.full([1], 1, bool_)}
     results = repeat_while(op, initial, "@goes on", turn, initial)
     joined = [arrays.joined(x, 0, stack=True) for name in names if (x := results[f"@all {name}"]) is not None]
-    return [with_shape(x, (steps, *x.dims[1:])) for x in joined]
+    return [*(with_shape(x, (steps, *x.dims[1:])) for x in joined), *map(results.get, effects)]
 
 
 @transcribes("while_grad", "conditional_block_grad", "recurrent_grad")

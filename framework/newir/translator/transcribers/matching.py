@@ -40,7 +40,7 @@ def _thinned(op: LegacyOp, rows: Value, offsets: Value, share: float) -> tuple[V
 
 
 @transcribes("pyramid_hash")
-def pyramid_hash(op: LegacyOp) -> Value:
+def pyramid_hash(op: LegacyOp) -> Outputs:
     """Outside training, Paddle multiplies by the share that training drops, and not by the share that it keeps."""
     op.ignore("WhiteList", "BlackList", "seed", "lr", "distribute_update_vars")
     lengths = {"WhiteList": op.attr("white_list_len", 0), "BlackList": op.attr("black_list_len", 0)}
@@ -51,13 +51,13 @@ def pyramid_hash(op: LegacyOp) -> Value:
     rows, offsets = ops.pyramid_hash(x, required_lod(x)[0], op.input("W"), white_list=white, black_list=black, **sizes)
     if is_training and share:
         rows, offsets = _thinned(op, rows, offsets, share)
-    return ops.with_lod(rows if is_training else ops.scale(rows, share), [offsets])
+    return {"Out": ops.with_lod(rows if is_training else ops.scale(rows, share), [offsets]), "Unscaled": rows}
 
 
 @transcribes("pyramid_hash_grad")
 def pyramid_hash_grad(op: LegacyOp) -> Outputs:
     """`hidden_state` has made it an op for the table's gradient."""
-    enforce(op.output_count("W@GRAD"), UnsupportedError, "its forward op is not in training")
+    enforce(op.output_count("W@GRAD"), UnsupportedError, "it does not have one table")
     return differentiate_forward_op(op)
 
 

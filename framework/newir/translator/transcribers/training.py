@@ -156,16 +156,15 @@ def coalesce_tensor(op: LegacyOp) -> Outputs:
     return {"Output": list(map(ops.assign, op.inputs("Input")))}
 
 
-@transcribes("print", "pd_op.print", "depend", "pd_op.depend")
+@transcribes("depend", "pd_op.depend")
 def passed_on(op: LegacyOp) -> Value:
-    """Nothing is printed, and values order the ops."""
+    """Values order the ops."""
     op.ignore(*op._inputs, *op._attrs)
-    return ops.assign(op.input(next(slot for slot in ("In", "X", "0") if op.inputs(slot))))
+    return ops.assign(op.input(next(slot for slot in ("X", "0") if op.inputs(slot))))
 
 
-@transcribes("assert", "pd_op.assert", "delete_var", "nop")
+@transcribes("delete_var", "nop")
 def without_effect(op: LegacyOp) -> Outputs:
-    """Assertions are not checked, as under `python -O`."""
     op.ignore(*op._inputs, *op._attrs)
     return {}
 
