@@ -8,7 +8,8 @@ import pytest
 
 import newir
 from json_writer import JsonWriter, tensor
-from legacy_programs import run_op
+from legacy_programs import declare, run_op, translated
+from legacy_writer import LegacyWriter
 from newir.formats.custom_ops import plain_type
 from support import assert_close, random
 
@@ -37,8 +38,39 @@ def test_a_whole_mixture(is_normalized):
     inputs, powers = LAYERS | {"x": X[None], "gate_weight": GATE}, np.exp(X @ GATE)
     got = run_op("fused_moe", inputs, "out", quant_method="None", moe_topk=2, norm_topk_prob=is_normalized)
     assert_close(got, mixture(X, powers / powers.sum(1, keepdims=True), is_normalized)[None])
-    with pytest.raises(newir.UnsupportedError, match="by groups"):
-        run_op("fused_moe", inputs, "out", group_moe=True)
+
+
+def routes(scores, **attrs):
+    slots = "expert_scales_float top_k_indices"
+    return run_op("moe_dispatch", {"X": X, "gating_output": scores}, slots, group_moe=True, **attrs)
+
+
+@pytest.mark.parametrize(("experts", "count"), [(6, 2), (6, 6), (12, 3), (512, 4)])
+def test_by_groups_each_choice_is_the_best_of_its_run(experts, count):
+    scores = random(7, experts)
+    (shares, chosen), powers = routes(scores, moe_topk=count), np.exp(scores).reshape(7, count, -1)
+    assert_close(shares, powers.max(2) / powers.sum(2))
+    np.testing.assert_equal(chosen, powers.argmax(2) + np.arange(0, experts, experts // count))
+
+
+def test_a_whole_mixture_by_groups():
+    layers, gate = {slot: np.concatenate([x, x[:1] / 2]) for slot, x in LAYERS.items()}, random(8, 6)
+    got = run_op("fused_moe", layers | {"x": X, "gate_weight": gate}, "out", group_moe=True, norm_topk_prob=False)
+    want = np.zeros_like(X)
+    for row, x in zip(want, X, strict=True):
+        for start, powers in zip((0, 3), np.split(np.exp(x @ gate), 2), strict=True):
+            row += powers.max() / powers.sum() * expert(x, *(y[start + powers.argmax()] for y in layers.values()))
+    assert_close(got, want)
+
+
+def test_where_the_kernel_has_no_groups():
+    scores = random(7, 8)
+    shares, chosen = routes(scores, moe_topk=2)
+    np.testing.assert_equal(chosen, np.argsort(-scores)[:, :2])
+    assert_close(shares, np.exp(-np.sort(-scores)[:, :2]) / np.exp(scores).sum(1, keepdims=True))
+    assert_close(routes(scores[:, :6], moe_topk=2, topk_only_mode=True)[0], -np.sort(-scores[:, :6])[:, :2])
+    with pytest.raises(newir.UnsupportedError, match="5 experts do not make 2 equal groups"):
+        routes(scores[:, :5], moe_topk=2)
 
 
 def test_a_whole_mixture_in_json(tmp_path):
@@ -90,6 +122,27 @@ def test_experts_whose_weights_paddle_has_packed(kind):
     assert_close(got, f32([expert(row, *layers[n]) for row, n in zip(x, [0, 1, 1], strict=True)]))
 
 
+@pytest.mark.parametrize("kind", ["int8", "int4"])
+def test_experts_with_scales_for_groups_of_rows(kind):
+    recorded = np.load(Path(__file__).parents[1] / "recorded" / "packed_weights.npz")
+    packed, scales = recorded[f"{kind} 80 64"], f32(recorded[f"{kind} 80 64 scales"])
+    weight = run_op(
+        "weight_dequantize", {"x": packed, "scale": scales}, "out", algo=f"weight_only_{kind}", group_size=64
+    )
+    factors, x = np.abs(random(2, 5, 2, 1)), random(3, 128) / 8  # by expert, matrix and group
+    first = np.concatenate([factors[:, n] * scales for n in range(4)], -1)
+    inputs = {"ffn1_weight": np.tile(packed, (2, 4, 1)), "ffn1_scale": first}
+    inputs |= {"ffn2_weight": np.tile(packed, (2, 1, 1)), "ffn2_scale": factors[:, 4] * scales}
+    inputs |= {"permute_input": x, "tokens_expert_prefix_sum": np.int64([1, 3])}
+    got = run_op(
+        "moe_expert_ffn", inputs, "output_tensor", quant_method=f"weight_only_{kind}", weightonly_group_size=64
+    )
+    layers = [(np.hstack(list(each[:4])), 0, each[4], 0) for each in weight * factors.repeat(64, 2)]
+    assert_close(got, f32([expert(row, *layers[n]) for row, n in zip(x, [0, 1, 1], strict=True)]))
+    with pytest.raises(newir.UnsupportedError, match="weightonly_group_size is -1"):
+        run_op("moe_expert_ffn", inputs, "output_tensor", quant_method=f"weight_only_{kind}")
+
+
 def test_each_experts_choices_fill_whole_blocks():
     slots, attrs = "sorted_ids expert_ids num_tokens_post_pad", {"num_experts": 4, "block_size": 2}
     got = run_op("preprocess_for_moe", {"topk_ids": np.int64([[3, 0], [0, 2], [3, 0]])}, slots, **attrs)
@@ -116,6 +169,33 @@ def test_float8_experts_write_a_row_for_each_choice(tmp_path, top_k, is_weighted
     want = np.einsum("tk,tnk->tn", x.repeat(top_k, 0), weights[chosen.ravel()]).reshape(3, 2, 130)
     want = want * shares[..., None] if is_weighted else want
     np.testing.assert_equal(writer.load(tmp_path, out)(chosen)[0], f32(want.astype(ml_dtypes.bfloat16)))
+
+
+def triton_product(x, weights, chosen, shares, scales, kind):
+    inputs = {"A": x, "B": weights, "C": np.zeros((3, 2, 130), f32), "topk_weights": shares, "topk_ids": chosen}
+    flags = {"use_fp8_w8a8": kind == "float8", "use_int8_w8a16": kind == "int8", "mul_routed_weight": True}
+    writer = LegacyWriter()
+    declare(writer, feed := inputs | scales)
+    writer.op("fused_moe_paddle_bf164130256", {slot: slot for slot in feed}, {"useless": "useless"}, top_k=2, **flags)
+    return newir.static.Executor().run(translated(writer), feed, ["C"])[0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "shape"), [("plain", (4, 1)), ("int8", (4, 130)), ("float8", (4,)), ("float8", (4, 1, 1))]
+)
+def test_experts_in_triton_without_blocks(kind, shape):
+    bf16, f8 = ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn
+    x_dtype, dtype = {"plain": (bf16, bf16), "int8": (bf16, np.int8), "float8": (f8, f8)}[kind]
+    x, weights, chosen = np.round(random(3, 256)), np.round(random(4, 130, 256)), np.int64([[3, 0], [0, 2], [3, 1]])
+    shares, scales = 2 ** np.round(random(3, 2)), f32(2.0 ** (np.arange(np.prod(shape)) % 7).reshape(shape))
+    given = {"plain": {}, "int8": {"B_scale": scales}, "float8": {"A_scale": f32([0.25]), "B_scale": scales}}[kind]
+    got = triton_product(x.astype(x_dtype), weights.astype(dtype), chosen, shares, given, kind)
+    want = np.einsum("tk,tcnk->tcn", x, weights[chosen]) * shares[..., None] * given.get("A_scale", 1)
+    want = want * scales.reshape(4, -1)[chosen] if given else want
+    np.testing.assert_equal(got, f32(want.astype(bf16)))
+    if kind == "float8":
+        with pytest.raises(newir.UnsupportedError, match="neither by blocks nor one"):
+            triton_product(x.astype(f8), weights.astype(f8), chosen, shares, given | {"B_scale": random(4, 2, 1)}, kind)
 
 
 def test_a_generated_name_loses_its_sizes_and_tuning():

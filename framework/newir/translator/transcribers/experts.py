@@ -15,10 +15,13 @@ from newir.translator.transcribers.language_models import below, counting, gated
 from newir.translator.transcribers.narrow_products import float8_input, scaled_by_blocks
 from newir.translator.transcribers.transformers import packed_places
 from newir_core.ir import Dim, Value
-from newir_core.ir.types import bfloat16, int32, int64
-from newir_core.utils.errors import UnsupportedError, enforce
+from newir_core.ir.dims import require_known
+from newir_core.ir.shapes import product
+from newir_core.ir.types import bfloat16, int8, int32, int64
+from newir_core.utils.errors import DTypeError, ShapeError, UnsupportedError, enforce
 
 _BITS, _ARCH = {"weight_only_int8": 8, "weight_only_int4": 4}, 80
+_UNGROUPED = 2, 4, 8, 16, 32, 64, 128, 256  # these numbers of experts have kernels that never read `group_moe`
 _ROUTES = "permute_input token_nums_per_expert permute_indices_per_token expert_scales_float top_k_indices"
 _FFN = "ffn1_weight ffn2_weight ffn1_bias ffn1_scale ffn2_scale"
 _REDUCE = "ffn_out expert_scales_float permute_indices_per_token top_k_indices ffn2_bias"
@@ -48,10 +51,21 @@ def _batched(rows: Value, ends: Value, function: Callable[[Value], Value]) -> Va
     return ops.index_get(results, list(packed_places(_offsets(ends), rows.dims[0])))
 
 
+def _chosen(op: LegacyOp, scores: Value, count: int) -> tuple[Value, Value]:
+    """Each token's shares and experts. By groups, a choice is the best of a run of experts, with its share of those."""
+    (tokens, experts), is_by_groups = scores.dims, op.attr("group_moe", False)
+    if op.attr("topk_only_mode", False):
+        return ops.topk(scores, count)
+    if not is_by_groups or require_known(experts, "the number of experts") in _UNGROUPED:
+        return ops.topk(ops.softmax(scores), count)
+    enforce(experts % count == 0, ShapeError, "{} experts do not make {} equal groups", experts, count)
+    shares, places = ops.topk(ops.softmax(ops.reshape(scores, [tokens, count, experts // count])), 1)
+    return shares[..., 0], places[..., 0] + counting(count) * (experts // count)
+
+
 def _routed(op: LegacyOp, tokens: Value, scores: Value) -> _Routes:
-    enforce(not op.attr("group_moe", False), UnsupportedError, "it chooses experts by groups")
     count, scores = op.attr("moe_topk", 2), ops.flatten(scores, 0, -2)
-    shares, experts = ops.topk(scores if op.attr("topk_only_mode", False) else ops.softmax(scores), count)
+    shares, experts = _chosen(op, scores, count)
     sources, ends = _by_expert(experts, scores.dims[1])
     places = ops.transpose(with_shape(ops.argsort(sources)[1], experts.dims), [1, 0])
     rows = ops.gather(ops.flatten(tokens, 0, -2), sources // count)
@@ -65,10 +79,14 @@ def _weights(op: LegacyOp, name: str) -> Value:
         enforce(weights.dtype.kind == "f", UnsupportedError, "its weights are {} by {}", weights.dtype.name, method)
         op.ignore(f"{name}_scale")
         return widened(weights)
-    scales = widened(op.input(f"{name}_scale"))
-    enforce(scales.ndim == 2 and op.attr("weightonly_group_size", -1) < 0, UnsupportedError, "its scales are by groups")
-    levels = unpacked_levels(weights, scales.dims[0] * scales.dims[1], _BITS[method], _ARCH)
-    return ops.transpose(widened(ops.reshape(levels, [levels.dims[0], *scales.dims])) * scales, [1, 0, 2])
+    scales, group = widened(op.input(f"{name}_scale")), op.attr("weightonly_group_size", -1)
+    fits = scales.ndim == (3 if group > 0 else 2)
+    enforce(fits, UnsupportedError, "its scales are {}, and its weightonly_group_size is {}", scales.type, group)
+    experts, columns = scales.dims[0], scales.dims[-1]
+    levels = unpacked_levels(weights, experts * columns, _BITS[method], _ARCH)
+    rows = levels.dims[0]
+    scales = ops.gather(scales, counting(rows) // group, 1) if group > 0 else scales[:, None]
+    return ops.transpose(widened(ops.reshape(levels, [rows, experts, columns])), [1, 0, 2]) * scales
 
 
 def _fed_forward(op: LegacyOp, rows: Value, ends: Value) -> Value:
@@ -138,18 +156,42 @@ def plan_blocks(op: LegacyOp) -> Outputs:
     return {slot: ops.cast(x, int32) for slot, x in lists.items()}
 
 
+def _factors(op: LegacyOp) -> tuple[Value, Value, Value | None]:
+    """A, B as [experts, columns, depth], and any scales for their products, as [experts, columns or 1]."""
+    (experts, columns, _), is_float8 = op.input("B").dims, op._flag("use_fp8_w8a8")
+    op.ignore("A_scale", "B_scale")  # they count only for what is quantised
+    if op._flag("use_int8_w8a16"):
+        enforce(op.input("B").dtype is int8, DTypeError, "its input B must be int8, not {}", op.input("B").type)
+        return (
+            widened(op.input("A")),
+            widened(op.input("B")),
+            with_shape(widened(op.input("B_scale")), (experts, columns)),
+        )
+    if not is_float8:
+        return widened(op.input("A")), widened(op.input("B")), None
+    x, weights, x_scales, scales = (
+        float8_input(op, "A"),
+        float8_input(op, "B"),
+        op.input("A_scale"),
+        op.input("B_scale"),
+    )
+    if product(x_scales.dims) == 1 and product(scales.dims) == experts:
+        return x, weights, ops.reshape(scales, [experts, 1]) * ops.reshape(x_scales, [])
+    is_by_blocks = x_scales.ndim == 2 and scales.ndim == 3
+    enforce(is_by_blocks, UnsupportedError, "its scales are neither by blocks nor one for A and for each expert")
+    return scaled_by_blocks(x, x_scales, [-1]), scaled_by_blocks(weights, scales, [-2, -1]), None
+
+
 @generation_op(EXPERT_PRODUCT)
-def float8_expert_product(op: LegacyOp) -> Outputs:
+def expert_product(op: LegacyOp) -> Outputs:
     """It fills C with a row for each choice. `top_k` choices share a row of A."""
     op.ignore("sorted_token_ids", "expert_ids", "num_tokens_post_padded", "even_Ks")  # they plan a GPU's blocks
-    is_by_blocks = op._flag("use_fp8_w8a8") and not op._flag("use_int8_w8a16") and op.input("B_scale").ndim == 3
-    enforce(is_by_blocks, UnsupportedError, "its weights are not float8 with scales by blocks")
-    x = scaled_by_blocks(float8_input(op, "A"), op.input("A_scale"), [-1])
-    weights, old = scaled_by_blocks(float8_input(op, "B"), op.input("B_scale"), [-2, -1]), op.input("C")
+    (x, weights, scales), old = _factors(op), op.input("C")
     sources, ends = _by_expert(op.input("topk_ids"), weights.dims[0])
     rows = _batched(ops.gather(x, sources // op._size("top_k")), ends, lambda y: ops.matmul(y, weights, False, True))
     rows, shares = ops.gather(rows, ops.argsort(sources)[1]), widened(ops.flatten(op.input("topk_weights")))
-    rows = ops.cast(rows * shares[:, None] if op._flag("mul_routed_weight") else rows, bfloat16)
+    rows = rows * shares[:, None] if op._flag("mul_routed_weight") else rows
+    rows = ops.cast(rows if scales is None else rows * ops.gather(scales, ops.flatten(op.input("topk_ids"))), bfloat16)
     return {"useless": ops.full([1], 0, int32), "C_out": ops.cast(ops.reshape(rows, old.dims), old.dtype)}
 
 
