@@ -32,13 +32,9 @@ def print_tensor(op: LegacyOp) -> Outputs:
 @transcribes("assert", "pd_op.assert")
 def assertion(op: LegacyOp) -> Outputs:
     slots = ("Cond", "Data") if op.type == "assert" else ("0", "1")
-    (condition, *names), source = (
-        names_in({x: op._described.inputs.get(x, []) for x in slots}),
-        Gap.of(op._described, ""),
-    )
+    condition, *names = names_in({slot: op._described.inputs.get(slot, []) for slot in slots})
+    source, summarize = Gap.of(op._described, ""), op.attr("summarize", -1)
     message = f"the model asserts at op {source.position} that {condition!r} is true, but it is false"
     message += f"\n  made at {source.made_at}" if source.made_at else ""
     holds = ops.cast(with_shape(op.input(slots[0]), ()), bool_)
-    return {
-        "Turn": ops.assertion(op.input("Turn"), holds, op.inputs(slots[1]), names, message, op.attr("summarize", -1))
-    }
+    return {"Turn": ops.assertion(op.input("Turn"), holds, op.inputs(slots[1]), names, message, summarize)}
