@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from newir_cinn import prim
 from newir_cinn.flops import count_flops
 from newir_cinn.fusion import GROUP
-from newir_cinn.prim.interpreter import run_reference
+from newir_cinn.prim.references import elements_touched, is_long, run_long, run_reference
 from newir_core.ir import PARAMETER, Dim, DType, Expr, Operation, Program, Value, as_dtype
 from newir_core.ir.dims import spelled_out, symbols_of, terms_of
 from newir_core.ir.shapes import Guard
@@ -129,8 +129,9 @@ class _Planner:
         operands = [self._view(operand) for operand in op.operands]
         results = [self.new_buffer(result, Storage.HOST) for result in op.results]
         attrs = {name: self._encode(setting) for name, setting in op.attrs.items()}
-        name = op.name.removeprefix("prim.")
-        self.steps.append(HostStep(f"{name} {op.result().type}", name, attrs, operands, results))
+        name, elements = op.name.removeprefix("prim."), self.slot(elements_touched(op))
+        dtypes = [result.dtype.name for result in op.results]
+        self.steps.append(HostStep(f"{name} {op.result().type}", name, attrs, operands, results, -1, elements, dtypes))
 
     def add_alarm(self, op: Operation, last_step: int) -> None:
         flag, indices = self.buffer_of[op.operand(0)], self._view(op.operand(1))
@@ -162,7 +163,10 @@ def decode_setting(setting: Any, slots: Sequence[int]) -> Any:
 
 def call_host(step: HostStep, operands: list[prim.Array], slots: Sequence[int]) -> Sequence[prim.Array]:
     attrs = {name: decode_setting(setting, slots) for name, setting in step.attrs.items()}
-    return run_reference(f"prim.{step.primitive}", operands, attrs)
+    name = f"prim.{step.primitive}"
+    if step.elements >= 0 and is_long(name, slots[step.elements]):
+        return run_long(name, operands, attrs, step.dtypes)
+    return run_reference(name, operands, attrs)
 
 
 def naming_copies(spec: PlanSpec) -> PlanSpec:

@@ -3,15 +3,21 @@
 import gc
 import itertools
 import signal
+import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
+from functools import reduce
 
 import llvmlite.binding as llvm
 import numpy as np
 import pytest
 
 import newir
+from newir_cinn.prim import references
+from newir_cinn.prim.primitive import SLOW
+from newir_core.utils.aside import wait_for_calls_left_behind
 from support import assert_close, prepare, random
 
 SIZE = 1500
@@ -99,7 +105,7 @@ def test_a_compile_stops_wherever_it_is_and_can_be_done_again(tmp_path, monkeypa
             assert_close(call.run(feed, 2)[0], call.run_reference(feed)[0], 1e-4)
 
 
-def test_llvm_finishes_its_kernel_first(tmp_path, monkeypatch):
+def test_llvm_finishes_a_short_kernel_first(tmp_path, monkeypatch):
     monkeypatch.setenv("NEWIR_CACHE_DIR", str(tmp_path))
     verify, verified = llvm.ModuleRef.verify, []
 
@@ -127,3 +133,117 @@ def test_freeing_a_plan_runs_no_finalizer_that_could_drop_an_interrupt():
     finally:
         sys.setprofile(None)
     assert not [name for name in entered if name.endswith(("__del__", "remove"))]
+
+
+def eye(size, dtype="float64"):
+    return newir.eye(size, dtype=dtype) + 1
+
+
+@pytest.mark.parametrize(
+    ("function", "large"),
+    [
+        (newir.linalg.svd, lambda: eye(512)),
+        (newir.argsort, lambda: newir.rand([SLOW], "float64")),
+        (lambda x: x @ x.T, lambda: newir.ones([2048, 2], "float16")),
+        (lambda x: newir.randperm(len(x)), lambda: newir.ones([SLOW], "bool")),
+    ],
+)
+def test_a_long_call_to_numpy_is_left_behind(function, large, monkeypatch):
+    """The call goes on only once the interrupt has come through."""
+    x, may_go_on, reached = large(), threading.Lock(), []
+    may_go_on.acquire()
+
+    def held_up(*arguments):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        may_go_on.acquire()
+        for _ in range(2):
+            reached.append(arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(references, "run_reference", held_up)
+        function(x)
+    may_go_on.release()
+    wait_for_calls_left_behind()
+    assert len(reached) < 2
+    function(x)
+
+
+def test_a_long_call_gives_its_results_and_its_errors():
+    x = eye(512, "float32")
+    assert_close((newir.linalg.inv(x) @ x).numpy(), np.eye(512, dtype="float32"), 1e-4)
+    with pytest.raises(newir.ArgumentError, match="singular"):
+        newir.linalg.inv(x * 0)
+
+
+@pytest.mark.parametrize(
+    ("function", "shape"),
+    [
+        (newir.linalg.det, [3000, 3000]),
+        (newir.linalg.svdvals, [30_000, 200]),
+        (newir.linalg.qr, [30_000, 200]),
+        (lambda x: newir.linalg.triangular_solve(x, x, unitriangular=True), [3200, 3200]),
+    ],
+)
+def test_no_routine_keeps_the_gil_for_half_of_its_work(function, shape):
+    x = newir.rand(shape, "float64") / shape[0]
+    function(x[:8, :8])
+    ticks = [time.process_time()]
+    before = signal.signal(signal.SIGVTALRM, lambda *_: ticks.append(time.process_time()))
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.005, 0.005)
+    try:
+        function(x)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+    waits = np.diff([*ticks, time.process_time()])
+    assert waits.max() < waits.sum() / 2
+
+
+def test_a_long_kernel_is_left_to_llvm(tmp_path, monkeypatch):
+    monkeypatch.setenv("NEWIR_CACHE_DIR", str(tmp_path))
+    verify, may_go_on, verified = llvm.ModuleRef.verify, threading.Event(), []
+
+    def held_up(module):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        may_go_on.wait(60)
+        verified.append(verify(module))
+
+    call, feed = prepare(lambda x: reduce(lambda y, _: (y**x).sin(), range(40), x), [abs(random(3, 5))])
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(llvm.ModuleRef, "verify", held_up)
+        call.run(feed, 2)
+    assert verified == []
+    may_go_on.set()
+    assert_close(call.run(feed, 2)[0], call.run_reference(feed)[0], 1e-4)
+    assert len(verified) == 1
+
+
+LEFT_BEHIND = """
+import os, signal, threading, time
+from newir_core.utils.aside import call_aside
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def long_call():
+    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    time.sleep(SECONDS)
+    print("finished", flush=True)
+try:
+    call_aside(long_call, may_stop=False)
+except KeyboardInterrupt:
+    THEN
+"""
+
+
+@pytest.mark.parametrize(
+    ("then", "seconds", "printed", "status"),
+    [
+        ("pass", 0.2, "finished\n", 0),
+        ("os.fork() and os.wait(); os._exit(3)", 0.2, "finished\n", 3),
+        ("raise", 600, "", -signal.SIGINT),
+    ],
+)
+def test_an_exit_and_a_fork_wait_for_what_was_left_behind_unless_ctrl_c_ends_the_process(
+    then, seconds, printed, status
+):
+    script = LEFT_BEHIND.replace("SECONDS", str(seconds)).replace("THEN", then)
+    process = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert (process.stdout, process.returncode) == (printed, status)

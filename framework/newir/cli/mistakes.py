@@ -30,6 +30,8 @@ def _leave(status: int, name: str, message: str = "") -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     if message:
         click.echo(f"{name}: {message}", err=True)
+    if status == _KILLED_BY + signal.SIGINT:
+        os._exit(status)  # Python would wait for a long call to NumPy that was left behind
     sys.exit(status)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from newir_cinn.prim.elementwise import same_dtype
 from newir_cinn.prim.movement import checked_dims
-from newir_cinn.prim.primitive import Array, Kind, primitive
+from newir_cinn.prim.primitive import SLOW, Array, Kind, primitive
 from newir_core.ir import Dim, TensorType, tensor_type
 from newir_core.ir.shapes import broadcast_dims
 from newir_core.ir.types import int64
@@ -21,7 +21,7 @@ def _generator(key: Array) -> "np.random.Generator":
     return np.random.Generator(np.random.Philox(key=int(key) % 2**64))
 
 
-@primitive(Kind.HOST)
+@primitive(Kind.HOST, long_from=SLOW)
 def shuffled_iota(key: TensorType, *, size: Dim) -> TensorType:
     """0, 1, 2 and so on, in a random order."""
     _check_key(key)
@@ -31,7 +31,7 @@ def shuffled_iota(key: TensorType, *, size: Dim) -> TensorType:
 shuffled_iota.define_reference(lambda key, size: _generator(key).permutation(size))
 
 
-@primitive(Kind.HOST)
+@primitive(Kind.HOST, long_from=SLOW)
 def draw(key: TensorType, *parameters: TensorType, distribution: str) -> TensorType:
     """One draw for each element of the parameters, which broadcast. No gradient passes to them."""
     _check_key(key)

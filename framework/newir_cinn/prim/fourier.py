@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from newir_cinn.prim.primitive import Array, Kind, primitive
+from newir_cinn.prim.primitive import SLOW, Array, Kind, primitive
 from newir_core.ir import TensorType
 from newir_core.utils.errors import DTypeError, enforce
 
 
-@primitive(Kind.HOST)
+@primitive(Kind.HOST, long_from=SLOW)
 def fft(x: TensorType, *, axes: tuple[int, ...], forward: bool) -> TensorType:
     """The discrete Fourier transform over some axes. Neither direction is scaled."""
     enforce(x.dtype.kind == "c", DTypeError, "it needs complex numbers, not {}", x)

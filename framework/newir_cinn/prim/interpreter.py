@@ -1,35 +1,16 @@
 """Runs a program of primitives on their NumPy references. It is the compiler's oracle, and it folds constants."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from newir_cinn.prim.boundary import ASSUME, INPUT, OUTPUT
-from newir_cinn.prim.elementwise import bitcast
-from newir_cinn.prim.primitive import PRIMITIVES, Array, Kind
+from newir_cinn.prim.primitive import Array
+from newir_cinn.prim.references import elements_touched, is_long, run_long, run_reference
 from newir_core.ir import PARAMETER, Expr, Operation, Program, Value
 from newir_core.ir.attributes import substitute_in
-from newir_core.ir.types import bfloat16, float8_e4m3fn, float8_e5m2, float16
 from newir_core.utils.errors import ArgumentError, Error, ShapeError, enforce
 from newir_core.utils.progress import tracked
-
-# They are computed in float32, and rounded once.
-_HALVES = float16.dtype, bfloat16.dtype, float8_e4m3fn.dtype, float8_e5m2.dtype
-
-
-def run_reference(name: str, operands: Sequence[Array], attrs: Mapping[str, Any]) -> tuple[Array, ...]:
-    definition = PRIMITIVES[name]
-    if definition.kind not in (Kind.VIEW, Kind.MOVEMENT, Kind.HOST) and definition is not bitcast:
-        operands = [x.astype(np.float32) if x.dtype in _HALVES else x for x in operands]
-    try:
-        with np.errstate(all="ignore"):
-            results = definition.reference(*operands, **attrs)
-    except (ValueError, LookupError, OverflowError, TypeError) as error:  # NumPy's checks, behind the type rule's
-        if isinstance(error, Error):
-            raise
-        raise ArgumentError(f"{name} cannot work on what it was given: {error}") from error
-    return results if isinstance(results, tuple) else (results,)
 
 
 def parameter_value(op: Operation, parameters: Mapping[str, Array]) -> Array:
@@ -72,7 +53,7 @@ def interpret(
             elif op.name == INPUT:
                 results = [next(unread)]
             elif op.name != ASSUME:
-                results = run_reference(op.name, operands, {k: substitute_in(v, sizes) for k, v in op.attrs.items()})
+                results = _compute(op, operands, sizes)
             for value, result in zip(op.results, results, strict=True):
                 with np.errstate(all="ignore"):
                     arrays[value] = np.asarray(result, value.dtype.dtype)
@@ -86,6 +67,13 @@ def interpret(
             if last_user[operand] is op:
                 arrays.pop(operand, None)
     return outputs
+
+
+def _compute(op: Operation, operands: list[Array], sizes: dict[Expr, int]) -> Sequence[Array]:
+    attrs = {name: substitute_in(setting, sizes) for name, setting in op.attrs.items()}
+    if is_long(op.name, substitute_in(elements_touched(op), sizes)):
+        return run_long(op.name, operands, attrs, [value.dtype.name for value in op.results])
+    return run_reference(op.name, operands, attrs)
 
 
 def _bind_sizes(value: Value, shape: tuple[int, ...], sizes: dict[Expr, int]) -> None:

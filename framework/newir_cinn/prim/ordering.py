@@ -8,7 +8,7 @@ from newir_cinn.prim import elementwise as e
 from newir_cinn.prim.elementwise import add, cast, divide, equal, multiply, same_dtype, select, subtract
 from newir_cinn.prim.gradients import conjugate, flip, slice_axis
 from newir_cinn.prim.movement import check_axis, iota, reshape, scatter_add
-from newir_cinn.prim.primitive import Array, Kind, primitive
+from newir_cinn.prim.primitive import LINEAR, SLOW, Array, Kind, primitive
 from newir_core.ir import Dim, Operation, TensorType, Value, tensor_type
 from newir_core.ir.shapes import assume_at_least, assume_equal, product, with_dim
 from newir_core.ir.types import float32, int32, int64
@@ -17,7 +17,7 @@ from newir_core.utils.errors import ArgumentError, ShapeError, enforce
 _SCANNED_KINDS = {"add": "bfciu", "multiply": "bfciu", "maximum": "bfiu", "minimum": "bfiu", "logaddexp": "f"}
 
 
-@primitive(Kind.HOST)
+@primitive(Kind.HOST, long_from=LINEAR)
 def scan(x: TensorType, *, combine: str, axis: int) -> TensorType:
     """Each element, combined with all those before it along an axis."""
     enforce(
@@ -59,7 +59,7 @@ def _(op: Operation, position: int, grad: Value) -> Value | None:
     raise ArgumentError("a running extreme has no gradient of its own; take its elements by position")
 
 
-@primitive(Kind.HOST)
+@primitive(Kind.HOST, long_from=SLOW)
 def stable_order(x: TensorType, *, axis: int, descending: bool) -> TensorType:
     """The positions that sort x along an axis. Equal elements keep their order."""
     check_axis(x, axis)
@@ -74,7 +74,7 @@ def _stable_order(x: Array, axis: int, descending: bool) -> Array:
     return np.argsort(x, axis, kind="stable")
 
 
-@primitive(Kind.HOST)
+@primitive(Kind.HOST, long_from=LINEAR)
 def smallest(keys: TensorType, *, axis: int, count: Dim) -> TensorType:
     """The smallest integers along an axis, in order."""
     check_axis(keys, axis)
@@ -119,7 +119,7 @@ def flat_positions(x: Value, places: Value, axis: int) -> Value:
     return reshape(spots, shape=(product(places.dims),))
 
 
-@primitive(Kind.HOST)
+@primitive(Kind.HOST, long_from=LINEAR)
 def sort(x: TensorType, *, axis: int, descending: bool) -> TensorType:
     """The elements in order along an axis. It is faster than taking them at the positions that `order` gives."""
     check_axis(x, axis)
@@ -137,7 +137,7 @@ def _(op: Operation, position: int, grad: Value) -> Value:
     return reshape(scatter_add(reshape(grad, shape=spots.dims), spots, axis=0, size=product(x.dims)), shape=x.dims)
 
 
-@primitive(Kind.HOST)
+@primitive(Kind.HOST, long_from=SLOW)
 def search(sequences: TensorType, values: TensorType, *, right: bool) -> TensorType:
     """For each value, how many elements in the same row of `sequences` are smaller, or with `right` no larger."""
     fits = sequences.ndim == values.ndim == 2 and assume_equal(sequences.dims[0], values.dims[0])

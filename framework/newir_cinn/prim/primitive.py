@@ -30,6 +30,8 @@ GradientRule: TypeAlias = Callable[[Operation, int, Value], Value | None]
 
 DIALECT = Dialect("prim")
 PRIMITIVES: dict[str, "Primitive"] = {}
+# Values of `long_from`, for work that grows as a decomposition's does, costs as much as a sort, or is one quick pass.
+CUBIC, SLOW, LINEAR = 2**18, 2**21, 2**24
 _NEVER_COMPILED = uint16, uint32, uint64, float8_e4m3fn, float8_e5m2
 _on_reference: ContextVar[tuple[DType, ...] | None] = ContextVar("newir_dtypes_on_reference", default=None)
 
@@ -50,6 +52,7 @@ class Primitive:
     """Calling one inserts it at the current builder. A number among its operands becomes a `full`.
 
     It is compiled, unless it is a host primitive or meets one of the dtypes in `on_reference`.
+    From `long_from` elements on, its reference may spend a large part of a second in one call to a library.
     """
 
     reference: Callable[..., Any]
@@ -57,8 +60,16 @@ class Primitive:
     gradient: GradientRule | None = None
     stays_on_device = False  # whether its reference takes a GPU's arrays, and runs its work there
 
-    def __init__(self, name: str, kind: Kind, type_rule: Callable[..., Any], on_reference: Sequence[DType]) -> None:
+    def __init__(
+        self,
+        name: str,
+        kind: Kind,
+        type_rule: Callable[..., Any],
+        on_reference: Sequence[DType],
+        long_from: int | None = None,
+    ) -> None:
         self.name, self.kind, self._type_rule = name, kind, type_rule
+        self.long_from = long_from or {Kind.HOST: None, Kind.CONTRACTION: SLOW, Kind.WINDOW: SLOW}.get(kind, LINEAR)
         self.on_reference = frozenset({float16, bfloat16, complex64, complex128, *_NEVER_COMPILED, *on_reference})
         self.ir_name = DIALECT.define(name, OpDefinition(type_rule.__doc__ or "", self._infer))
         PRIMITIVES[self.ir_name] = self
@@ -104,9 +115,11 @@ class Primitive:
         return rule
 
 
-def primitive(kind: Kind, on_reference: Sequence[DType] = ()) -> Callable[[Callable[..., Any]], Primitive]:
+def primitive(
+    kind: Kind, on_reference: Sequence[DType] = (), long_from: int | None = None
+) -> Callable[[Callable[..., Any]], Primitive]:
     """Define a primitive by its type rule."""
-    return lambda type_rule: Primitive(type_rule.__name__, kind, type_rule, on_reference)
+    return lambda type_rule: Primitive(type_rule.__name__, kind, type_rule, on_reference, long_from)
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import numpy as np
 
 from newir_cinn.prim.elementwise import same_dtype
-from newir_cinn.prim.primitive import Array, Kind, primitive
+from newir_cinn.prim.primitive import LINEAR, SLOW, Array, Kind, primitive
 from newir_core.ir import DType, TensorType, symbol, tensor_type
 from newir_core.ir.shapes import assume_equal, assume_same_dims
 from newir_core.ir.types import int64
@@ -12,7 +12,7 @@ from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enfor
 _COMBINERS: dict[str, np.ufunc] = {"multiply": np.multiply, "maximum": np.maximum, "minimum": np.minimum}
 
 
-@primitive(Kind.HOST)
+@primitive(Kind.HOST, long_from=LINEAR)
 def nonzero(x: TensorType) -> TensorType:
     """The coordinates of the elements that are not 0, one to a row."""
     return tensor_type((symbol(), x.ndim), int64)
@@ -21,7 +21,7 @@ def nonzero(x: TensorType) -> TensorType:
 nonzero.define_reference(np.argwhere)
 
 
-@primitive(Kind.HOST)
+@primitive(Kind.HOST, long_from=LINEAR)
 def repeated_iota(counts: TensorType) -> TensorType:
     """0, 1, 2 and so on, each as often as its count says."""
     enforce(counts.ndim == 1 and counts.dtype is int64, DTypeError, "the counts are {}, not an i64 list", counts)
@@ -35,7 +35,7 @@ def _repeated_iota(counts: Array) -> Array:
     return np.arange(len(counts)).repeat(counts)
 
 
-@primitive(Kind.HOST)
+@primitive(Kind.HOST, long_from=LINEAR)
 def put(x: TensorType, indices: TensorType, rows: TensorType, *, combine: str) -> TensorType:
     """x with `rows` combined into those at `indices`, in order. To "assign" is to replace."""
     enforce(combine in ("assign", *_COMBINERS), ArgumentError, "it cannot combine with {!r}", combine)
@@ -55,7 +55,7 @@ def _put(x: Array, indices: Array, rows: Array, combine: str) -> Array:
     return result
 
 
-@primitive(Kind.HOST)
+@primitive(Kind.HOST, long_from=SLOW)
 def distinct(rows: TensorType, *, sort: bool) -> list[TensorType]:
     """For the runs of equal rows, after sorting if asked: each run's first row, each row's run, each run's length."""
     enforce(rows.ndim == 2, ShapeError, "it needs a matrix, not {}", rows)

@@ -9,7 +9,7 @@ import numpy as np
 from newir_cinn.prim import elementwise as e
 from newir_cinn.prim.elementwise import add, cast, divide, multiply, negate, same_dtype, select, subtract
 from newir_cinn.prim.gradients import sum_to
-from newir_cinn.prim.primitive import Array, Kind, primitive
+from newir_cinn.prim.primitive import SLOW, Array, Kind, primitive
 from newir_core.ir import Operation, TensorType, Value, tensor_type
 from newir_core.ir.shapes import broadcast_dims
 from newir_core.ir.types import float64
@@ -42,7 +42,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-@primitive(Kind.HOST)
+@primitive(Kind.HOST, long_from=SLOW)
 def special(*operands: TensorType, function: str, **settings: int) -> TensorType:
     """A function of real operands, which broadcast. Some take an `order`."""
     enforce(function in _FUNCTIONS, ArgumentError, "the function is one of {}, not {!r}", list(_FUNCTIONS), function)

@@ -3,6 +3,7 @@
 Every size is a slot: the number of the instruction in `PlanSpec.sizes` that computes it.
 """
 
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -79,6 +80,8 @@ class HostStep(NamedTuple):
     operands: list[View]
     results: list[int]
     alarm: int = -1
+    elements: int = -1  # that it reads and writes, which say whether it may take long
+    dtypes: Sequence[str] = ()  # of its results
 
 
 class PlanSpec(NamedTuple):

@@ -1,12 +1,12 @@
 """Compiles LLVM text to object code, and loads object code into this process.
 
-Ctrl-C waits for llvmlite, which would free an object twice if it were stopped while it frees one.
+Ctrl-C is kept out of llvmlite, which would free an object twice if it were stopped while it frees one.
 """
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from functools import cache
+from functools import cache, partial
 from itertools import count
 from typing import Any
 from weakref import ref
@@ -15,6 +15,7 @@ import llvmlite.binding as llvm
 
 from newir_cinn.targets.cpu.residency import release_llvm
 from newir_cinn.targets.cpu.target import Target
+from newir_core.utils.aside import call_aside
 from newir_core.utils.interrupts import WeakValues, deferring_interrupts
 from newir_core.utils.profiler import span
 
@@ -22,6 +23,7 @@ LLVM_VERSION = ".".join(map(str, llvm.llvm_version_info))
 ENTRY = "kernel"
 # LLVM's scheduler would save registers by putting a wide polynomial's chains one after another, where each waits.
 KEEP_ORDER = "; The instructions stay in this order."
+_LONG_TEXT = 100_000  # LLVM takes about a second for 500,000 characters
 
 _lock = llvm.ffi.lib._lock._lock  # llvmlite takes it around every call, so a fork must wait for it
 os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
@@ -59,8 +61,16 @@ def _without_scheduler() -> Iterator[None]:
         llvm.set_option("newir", "-enable-misched=true")
 
 
-@deferring_interrupts()
 def _generate(text: str, target: Target, method: str) -> Any:
+    if len(text) >= _LONG_TEXT:
+        return call_aside(partial(_run_llvm, text, target, method), may_stop=False)
+    with _lock:  # a call that was left behind may have it
+        pass
+    with deferring_interrupts():
+        return _run_llvm(text, target, method)
+
+
+def _run_llvm(text: str, target: Target, method: str) -> Any:
     order = _without_scheduler() if KEEP_ORDER in text else nullcontext()
     with _lock, order, llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
         module.triple = target.triple
