@@ -1,6 +1,7 @@
 """A save that fails leaves the last good file, and training goes on from a checkpoint as if it had never stopped."""
 
 import os
+import shutil
 import signal
 from itertools import count
 from pathlib import Path
@@ -87,14 +88,21 @@ def test_a_kill_between_renames_mixes_no_two_saves(tmp_path, renames):
         return model, lambda: [np.asarray(x).tolist() for part in (net, optimizer) for x in part.state_dict().values()]
 
     (old, old_state), (new, new_state), (resumed, resumed_state) = trained(1), trained(2), trained(3)
-    old.save(tmp_path / "net")
+    old.save((folder := tmp_path / "first") / "net[1]")
     if not (child := os.fork()):
         done, replace = count(), Path.replace
         Path.replace = lambda *paths: os._exit(0) if next(done) == renames else replace(*paths)
         try:
-            new.save(tmp_path / "net")
+            new.save(folder / "net[1]")
         finally:
             os._exit(0)
     os.waitpid(child, 0)
-    resumed.load(tmp_path / "net")
-    assert resumed_state() == (new_state() if renames >= 2 else old_state()) and new_state() != old_state()
+    assert new_state() != old_state()
+    for place in (folder, shutil.copytree(folder, tmp_path / "copy", copy_function=shutil.copy)):
+        resumed.load(place / "net[1]")
+        assert resumed_state() == (new_state() if renames >= 2 else old_state())
+
+    later = trained(3)[0]._optimizer.state_dict()
+    newir.save(later, folder / "net[1].pdopt")
+    resumed.load(folder / "net[1]")
+    assert resumed_state()[2:] == [np.asarray(x).tolist() for x in later.values()]

@@ -1,10 +1,15 @@
 """Writes a file so that it is either all old or all new."""
 
+import glob
 import os
 import secrets
 import shutil
+import sys
+import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -32,7 +37,7 @@ def replacing_all(paths: Sequence[str | os.PathLike[str]]) -> Iterator[list[Bina
                 files.append(stack.enter_context(open(path, "wb")))
                 continue
             target.parent.mkdir(parents=True, exist_ok=True)
-            draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(6)}.tmp")
+            draft = target.with_name(f"{_hidden_name(target)}.{secrets.token_hex(6)}.tmp")
             stack.callback(draft.unlink, missing_ok=True)
             files.append(stack.enter_context(draft.open("xb")))
             drafts.append((files[-1], draft, target))
@@ -46,10 +51,16 @@ def replacing_all(paths: Sequence[str | os.PathLike[str]]) -> Iterator[list[Bina
             _rename_all([(draft, target) for _, draft, target in drafts])
 
 
+def _hidden_name(target: Path) -> str:
+    return f".{target.stem[:40]}{target.suffix[:10]}"
+
+
 def _rename_all(moves: Sequence[tuple[Path, Path]]) -> None:
     """The first rename decides. By then the other files wait under names that `saved_with` finds after a kill."""
     (first_draft, first), *others = moves
-    waiting = {target: draft.replace(_waiting_name(target, first_draft)) for draft, target in others}
+    waiting = {
+        target: draft.replace(draft.with_suffix(_waiting_suffix(first_draft, target))) for draft, target in others
+    }
     try:
         first_draft.replace(first)
     finally:
@@ -60,18 +71,25 @@ def _rename_all(moves: Sequence[tuple[Path, Path]]) -> None:
                 file.replace(target)
 
 
-def _waiting_name(target: Path, first: Path) -> Path:
-    status = first.stat()
-    return target.with_name(f".{target.stem[:40]}{target.suffix[:10]}.{status.st_ino:x}-{status.st_mtime_ns:x}.next")
+def _checksum(path: Path, mebibytes: int = sys.maxsize) -> str:
+    """Of up to `mebibytes` of the file, if it can be read. Unlike its inode, it stays the same in a copy."""
+    total = 0
+    with suppress(OSError), path.open("rb") as file:
+        for piece in islice(iter(partial(file.read, 1 << 20), b""), mebibytes):
+            total = zlib.crc32(piece, total)
+    return f"{total:08x}"
+
+
+def _waiting_suffix(first: Path, replaced: Path) -> str:
+    return f".{_checksum(first)}-{_checksum(replaced, 1)}.next"
 
 
 def saved_with(first: str, path: str) -> str:
     """Where the file is that `replacing_all` wrote for `path` when it wrote `first`."""
     target = Path(os.path.realpath(path))
-    if not (os.path.exists(first) and (waiting := _waiting_name(target, Path(first))).exists()):
-        return path
-    was_saved_again = target.exists() and target.stat().st_mtime_ns > waiting.stat().st_mtime_ns
-    return path if was_saved_again else str(waiting)
+    waiting = list(target.parent.glob(f"{glob.escape(_hidden_name(target))}.*.next"))
+    suffix = _waiting_suffix(Path(first), target) if waiting else ""
+    return next((str(file) for file in waiting if file.name.endswith(suffix)), path)
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
