@@ -10,11 +10,11 @@ ROOT = Path(__file__).parents[2]
 PRELUDE = "import os, sys, time\nimport numpy as np\nimport newir\n"
 
 
-def start(script, *arguments, first_on_path=(), **settings):
+def start(script, *arguments, first_on_path=(), under=(), **settings):
     folders = [*first_on_path, ROOT / "tests", ROOT / "examples", *filter(None, [os.environ.get("PYTHONPATH")])]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, folders))}
     return subprocess.Popen(
-        [sys.executable, "-u", "-c", PRELUDE + textwrap.dedent(script), *map(str, arguments)],
+        [*under, sys.executable, "-u", "-c", PRELUDE + textwrap.dedent(script), *map(str, arguments)],
         env=environment | {name: str(value) for name, value in settings.items()},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
