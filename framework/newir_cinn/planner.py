@@ -165,7 +165,7 @@ def call_host(step: HostStep, operands: list[prim.Array], slots: Sequence[int]) 
     attrs = {name: decode_setting(setting, slots) for name, setting in step.attrs.items()}
     name = f"prim.{step.primitive}"
     if step.elements >= 0 and is_long(name, slots[step.elements]):
-        return run_long(name, operands, attrs, step.dtypes)
+        return run_long(name, operands, attrs, step.dtypes, "C")
     return run_reference(name, operands, attrs)
 
 

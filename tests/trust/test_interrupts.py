@@ -7,6 +7,8 @@ import subprocess
 import sys
 import threading
 import time
+import tracemalloc
+import weakref
 from contextlib import contextmanager
 from functools import reduce
 
@@ -15,10 +17,13 @@ import numpy as np
 import pytest
 
 import newir
-from newir_cinn.prim import references
+from newir.ops.detection import nms
+from newir_cinn.prim import references, suppression
 from newir_cinn.prim.primitive import SLOW
-from newir_core.utils.aside import wait_for_calls_left_behind
+from newir_core.utils.aside import call_aside, wait_for_calls_left_behind
+from newir_core.utils.collector import collector_paused
 from support import assert_close, prepare, random
+from trust.processes import run
 
 SIZE = 1500
 
@@ -168,6 +173,52 @@ def test_a_long_call_to_numpy_is_left_behind(function, large, monkeypatch):
     function(x)
 
 
+@pytest.mark.parametrize("may_stop", [False, True])
+def test_a_call_that_was_left_behind_keeps_no_memory(may_stop):
+    may_go_on, made = threading.Lock(), []
+    may_go_on.acquire()
+
+    def held_up():
+        made.append(weakref.ref(array := np.ones(3)))
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        may_go_on.acquire()
+        return np.asarray(array)
+
+    with collector_paused():
+        with pytest.raises(KeyboardInterrupt) as kept_by_a_notebook:
+            call_aside(held_up, may_stop=may_stop)
+        may_go_on.release()
+        wait_for_calls_left_behind()
+        assert kept_by_a_notebook.tb and made[0]() is None
+
+
+def test_a_long_call_works_while_python_exits():
+    script = """
+        import atexit, threading
+        threading.Thread.start = None  # as good as in Python 3.12, which refuses
+        atexit.register(lambda: print(newir.linalg.det(newir.eye(512)).item()))
+    """
+    assert run(script) == ["1.0"]
+
+
+def test_a_long_suppression_is_left_behind(monkeypatch):
+    threads, suppress = [], suppression.suppress
+    monkeypatch.setattr(suppression, "suppress", lambda *x: threads.append(threading.current_thread()) or suppress(*x))
+    for count in (100, 10_000):
+        assert nms(newir.to_tensor([[0.0, 0, 1, 1]] * count), 0.5).tolist() == [0]
+    assert [thread is threading.main_thread() for thread in threads] == [True, False]
+
+
+def test_a_large_window_on_the_reference_takes_no_copy_for_each_tap():
+    x = newir.ones([1, 1, 140, 140], "float16")
+    tracemalloc.start()
+    try:
+        assert newir.nn.functional.max_pool2d(x, 40, 1).min() == 1
+        assert tracemalloc.get_traced_memory()[1] < 40 * 40 * 100 * 100
+    finally:
+        tracemalloc.stop()
+
+
 def test_a_long_call_gives_its_results_and_its_errors():
     x = eye(512, "float32")
     assert_close((newir.linalg.inv(x) @ x).numpy(), np.eye(512, dtype="float32"), 1e-4)
@@ -219,15 +270,20 @@ def test_a_long_kernel_is_left_to_llvm(tmp_path, monkeypatch):
 
 
 LEFT_BEHIND = """
-import os, signal, threading, time
-from newir_core.utils.aside import call_aside
+import atexit, os, signal, threading, time, types
+from newir_core.utils import aside
 signal.signal(signal.SIGINT, signal.default_int_handler)
+def again():
+    def sleep(_):
+        aside.time = time
+        signal.raise_signal(signal.SIGINT)
+    aside.time = types.SimpleNamespace(sleep=sleep)
 def long_call():
     signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
     time.sleep(SECONDS)
     print("finished", flush=True)
 try:
-    call_aside(long_call, may_stop=False)
+    aside.call_aside(long_call, may_stop=False)
 except KeyboardInterrupt:
     THEN
 """
@@ -239,6 +295,8 @@ except KeyboardInterrupt:
         ("pass", 0.2, "finished\n", 0),
         ("os.fork() and os.wait(); os._exit(3)", 0.2, "finished\n", 3),
         ("raise", 600, "", -signal.SIGINT),
+        ("again(); os.fork() and os.wait(); os._exit(3)", 0.5, "finished\n", 3),
+        ("again(); print('kept')", 600, "kept\n", -signal.SIGINT),
     ],
 )
 def test_an_exit_and_a_fork_wait_for_what_was_left_behind_unless_ctrl_c_ends_the_process(

@@ -24,6 +24,7 @@ import numpy as np
 from newir._generator import seed
 from newir.io.batches import Reader
 from newir.io.channel import pack, receive, send
+from newir_core.utils.aside import wait_for_calls_left_behind
 from newir_core.utils.errors import Error
 
 _SECONDS_TO_LEAVE = 0.5
@@ -165,6 +166,7 @@ class Crew:
     """Workers that end together: at `stop()`, or when nothing refers to the crew any more."""
 
     def __init__(self, size: int, reader: Reader, init: Callable[[int], None] | None) -> None:
+        wait_for_calls_left_behind()  # the fork would wait too, but deaf to Ctrl-C
         self.workers: list[Worker] = []
         self.stop = weakref.finalize(self, _stop, self.workers, os.getpid())
         base_seed = int(np.random.randint(0, sys.maxsize))

@@ -1,5 +1,6 @@
 """Primitives that combine many elements into each result. Images are NHWC, and filters HWIO."""
 
+import functools
 from collections.abc import Iterator
 from itertools import chain
 from math import inf, prod
@@ -245,7 +246,7 @@ def pool(x: TensorType, *, combine: str, window: Ints, sizes: Dims, **geometry: 
 @pool.define_reference
 def _pool(x: Array, combine: str, window: Ints, sizes: Ints, **geometry: Any) -> Any:
     taps = _taps(x, window, fill=identity(combine, as_dtype(x.dtype)), **geometry)
-    return _COMBINERS[combine].reduce([pixels[:, : sizes[0], : sizes[1]] for _, pixels in taps], dtype=x.dtype)
+    return functools.reduce(_COMBINERS[combine], (pixels[:, : sizes[0], : sizes[1]] for _, pixels in taps))
 
 
 @primitive(Kind.MOVEMENT)

@@ -72,7 +72,7 @@ def interpret(
 def _compute(op: Operation, operands: list[Array], sizes: dict[Expr, int]) -> Sequence[Array]:
     attrs = {name: substitute_in(setting, sizes) for name, setting in op.attrs.items()}
     if is_long(op.name, substitute_in(elements_touched(op), sizes)):
-        return run_long(op.name, operands, attrs, [value.dtype.name for value in op.results])
+        return run_long(op.name, operands, attrs, [value.dtype.name for value in op.results], "K")
     return run_reference(op.name, operands, attrs)
 
 

@@ -1,7 +1,7 @@
 """Runs one primitive on its NumPy reference."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -46,8 +46,10 @@ def is_long(name: str, elements: int) -> bool:
     return least is not None and elements >= least
 
 
-def run_long(name: str, operands: Sequence[Array], attrs: Mapping[str, Any], dtypes: Sequence[str]) -> list[Array]:
-    """`run_reference`, such that Ctrl-C waits neither for NumPy's call nor for the cast of its results."""
+def run_long(
+    name: str, operands: Sequence[Array], attrs: Mapping[str, Any], dtypes: Sequence[str], order: Literal["C", "K"]
+) -> list[Array]:
+    """`run_reference`, such that Ctrl-C waits neither for NumPy's call nor for giving its results a dtype and order."""
     is_host = PRIMITIVES[name].kind is Kind.HOST
 
     def run() -> list[Array]:
@@ -55,6 +57,6 @@ def run_long(name: str, operands: Sequence[Array], attrs: Mapping[str, Any], dty
         own = [x.copy() if is_host or x.dtype.kind in "iu" else x for x in operands]
         results = zip(run_reference(name, own, attrs), dtypes, strict=True)
         with np.errstate(all="ignore"):
-            return [np.asarray(x, as_dtype(dtype).dtype) for x, dtype in results]
+            return [np.asarray(x, as_dtype(dtype).dtype, order) for x, dtype in results]
 
     return call_aside(run, may_stop=True)

@@ -1,5 +1,7 @@
 """Host primitives that find positions, write at them, or read bytes anew."""
 
+from functools import partial
+
 import numpy as np
 
 from newir_cinn.prim.elementwise import same_dtype
@@ -7,6 +9,7 @@ from newir_cinn.prim.primitive import LINEAR, SLOW, Array, Kind, primitive
 from newir_core.ir import DType, TensorType, symbol, tensor_type
 from newir_core.ir.shapes import assume_equal, assume_same_dims
 from newir_core.ir.types import int64
+from newir_core.utils.aside import call_aside
 from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
 
 _COMBINERS: dict[str, np.ufunc] = {"multiply": np.multiply, "maximum": np.maximum, "minimum": np.minimum}
@@ -31,8 +34,10 @@ def repeated_iota(counts: TensorType) -> TensorType:
 @repeated_iota.define_reference
 def _repeated_iota(counts: Array) -> Array:
     enforce((counts >= 0).all(), ArgumentError, "a count cannot be negative, but the counts are {}", counts)
-    enforce(counts.sum(dtype=float) < 2**56, ArgumentError, "the counts {} add up to too many elements", counts)
-    return np.arange(len(counts)).repeat(counts)
+    total = counts.sum(dtype=float)
+    enforce(total < 2**56, ArgumentError, "the counts {} add up to too many elements", counts)
+    repeat = partial(np.arange(len(counts)).repeat, counts.copy())
+    return call_aside(repeat, may_stop=False) if total >= LINEAR else repeat()
 
 
 @primitive(Kind.HOST, long_from=LINEAR)

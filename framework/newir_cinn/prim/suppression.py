@@ -4,6 +4,7 @@ The boxes of all images are packed, with offsets. `extra` is added to widths and
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,10 @@ from newir_core.ir import TensorType, symbol, tensor_type
 from newir_core.ir.shapes import assume_same_dims
 from newir_core.ir.types import int32, int64
 from newir_core.runtime.boxes import suppress
+from newir_core.utils.aside import call_aside
 from newir_core.utils.errors import ShapeError, enforce
+
+_MANY_PAIRS = 2**26  # of boxes, for Ctrl-C to wait for
 
 
 def _joined(pieces: Iterable[Array]) -> Array:
@@ -35,7 +39,8 @@ def _survivors(
 ) -> Array:
     limits = [len(boxes) if limit < 0 else limit for limit in (most_tried, most_kept)]
     boxes = np.ascontiguousarray(boxes, np.float32)
-    return suppress(boxes, labels, int(labels.max(initial=0)) + 1, threshold, decay, extra, *limits)
+    search = partial(suppress, boxes, labels, int(labels.max(initial=0)) + 1, threshold, decay, extra, *limits)
+    return call_aside(search, may_stop=False) if len(boxes) * min(len(boxes), *limits) >= _MANY_PAIRS else search()
 
 
 def _detection_types(boxes: TensorType, scores: TensorType) -> list[TensorType]:

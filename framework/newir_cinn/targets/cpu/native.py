@@ -61,12 +61,19 @@ def _without_scheduler() -> Iterator[None]:
         llvm.set_option("newir", "-enable-misched=true")
 
 
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Ctrl-C may still end the wait for a call that was left behind."""
+    with _lock:
+        pass
+    with deferring_interrupts():
+        yield
+
+
 def _generate(text: str, target: Target, method: str) -> Any:
     if len(text) >= _LONG_TEXT:
         return call_aside(partial(_run_llvm, text, target, method), may_stop=False)
-    with _lock:  # a call that was left behind may have it
-        pass
-    with deferring_interrupts():
+    with _uninterrupted():
         return _run_llvm(text, target, method)
 
 
@@ -90,7 +97,7 @@ def assembly(text: str, target: Target) -> str:
 class NativeKernel:
     """A function in memory. When the last plan that holds it has gone, the next load unloads it."""
 
-    @deferring_interrupts()
+    @_uninterrupted()
     def __init__(self, code: bytes) -> None:
         builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process().export_symbol(ENTRY)
         with _lock:
