@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 import newir
+from newir.formats.atomic import saved_with
+from newir.formats.checkpoint import save_together
 from trust.disks import disk_full_after
 from trust.processes import finish, run, start
 from trust.training import OPTIMIZERS, SAVES, Training
@@ -106,3 +108,19 @@ def test_a_kill_between_renames_mixes_no_two_saves(tmp_path, renames):
     newir.save(later, folder / "net[1].pdopt")
     resumed.load(folder / "net[1]")
     assert resumed_state()[2:] == [np.asarray(x).tolist() for x in later.values()]
+
+
+def test_a_later_state_that_starts_with_the_same_zeros_wins_over_a_waiting_one(tmp_path, monkeypatch):
+    weights, optimizer = (str(tmp_path / name) for name in ("net.pdparams", "net.pdopt"))
+
+    def save(step, rate):
+        save_together({weights: step, optimizer: {"unused rows": np.zeros(3 << 20, "uint8"), "rate": rate}})
+
+    save(1, 0.1)
+    with monkeypatch.context() as patch:
+        replace = Path.replace
+        patch.setattr(Path, "replace", lambda file, target: file.suffix == ".next" or replace(file, target))
+        save(2, 0.2)
+    assert newir.load(saved_with(weights, optimizer))["rate"] == 0.2 != newir.load(optimizer)["rate"]
+    save(2, 0.3)
+    assert newir.load(saved_with(weights, optimizer))["rate"] == 0.3

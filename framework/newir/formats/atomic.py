@@ -4,16 +4,15 @@ import glob
 import os
 import secrets
 import shutil
-import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
 from newir_core.utils.errors import ArgumentError, enforce
+
+_PIECE_BYTES = 1 << 20
 
 
 @contextmanager
@@ -58,9 +57,8 @@ def _hidden_name(target: Path) -> str:
 def _rename_all(moves: Sequence[tuple[Path, Path]]) -> None:
     """The first rename decides. By then the other files wait under names that `saved_with` finds after a kill."""
     (first_draft, first), *others = moves
-    waiting = {
-        target: draft.replace(draft.with_suffix(_waiting_suffix(first_draft, target))) for draft, target in others
-    }
+    checksum = _checksum(first_draft) if others else ""
+    waiting = {target: draft.replace(draft.with_suffix(_waiting_suffix(checksum, target))) for draft, target in others}
     try:
         first_draft.replace(first)
     finally:
@@ -71,24 +69,27 @@ def _rename_all(moves: Sequence[tuple[Path, Path]]) -> None:
                 file.replace(target)
 
 
-def _checksum(path: Path, mebibytes: int = sys.maxsize) -> str:
-    """Of up to `mebibytes` of the file, if it can be read. Unlike its inode, it stays the same in a copy."""
+def _checksum(path: Path, only_ends: bool = False) -> str:
+    """Of what can be read of the file. Unlike its inode, it stays the same in a copy."""
     total = 0
     with suppress(OSError), path.open("rb") as file:
-        for piece in islice(iter(partial(file.read, 1 << 20), b""), mebibytes):
+        while piece := file.read(_PIECE_BYTES):
             total = zlib.crc32(piece, total)
+            if only_ends:
+                file.seek(max(file.tell(), os.fstat(file.fileno()).st_size - _PIECE_BYTES))
     return f"{total:08x}"
 
 
-def _waiting_suffix(first: Path, replaced: Path) -> str:
-    return f".{_checksum(first)}-{_checksum(replaced, 1)}.next"
+def _waiting_suffix(checksum_of_first: str, replaced: Path) -> str:
+    """An optimizer's file may start with zeros that never change, but it ends with its rate and its counts."""
+    return f".{checksum_of_first}-{_checksum(replaced, only_ends=True)}.next"
 
 
 def saved_with(first: str, path: str) -> str:
     """Where the file is that `replacing_all` wrote for `path` when it wrote `first`."""
     target = Path(os.path.realpath(path))
     waiting = list(target.parent.glob(f"{glob.escape(_hidden_name(target))}.*.next"))
-    suffix = _waiting_suffix(Path(first), target) if waiting else ""
+    suffix = _waiting_suffix(_checksum(Path(first)), target) if waiting else ""
     return next((str(file) for file in waiting if file.name.endswith(suffix)), path)
 
 
