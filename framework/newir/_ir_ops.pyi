@@ -27,8 +27,12 @@ else:
         """An element of a tensor array. `dims` are the sizes that all its elements have, and None for the others."""
     def array_write(data: TensorLike, table: TensorLike, index: TensorLike, x: TensorLike) -> tuple[Tensor, Tensor]:
         """The data and the table of a tensor array after x is written at `index`."""
+    def clip_gradient(x: TensorLike, min: Float, max: Float) -> Tensor:
+        """x, with its gradient limited to [min, max]."""
     def mean_grad(x: TensorLike, out_grad: TensorLike, axis: Any = ..., keepdim: builtins.bool = False, reduce_all: builtins.bool = False) -> Tensor:
         """The gradient of `mean`."""
+    def print_gradient(x: TensorLike, turn: TensorLike, counts: Sequence[TensorLike] | Tensor, lod: Sequence[TensorLike] | Tensor, limit: Int, name: str, message: str, details: Any, summarize: Int) -> list[Tensor]:
+        """x, the turn and any count, unchanged. Their gradients stand for a turn and a count, and that of x is printed."""
     def sum_grad(x: TensorLike, out_grad: TensorLike, axis: Any = ..., keepdim: builtins.bool = False, reduce_all: builtins.bool = False) -> Tensor:
         """The gradient of `sum`. `out_grad` may have the reduced axes or lack them, whatever `keepdim` says."""
     def data(name: str, shape: Any, dtype: Any = 'float32') -> Tensor:

@@ -224,3 +224,9 @@ def test_an_assertion_on_an_input_that_is_not_fed_is_left_out(tmp_path):
     writer.save_as_paddle_2(tmp_path / "m")
     assert newir.load_model(tmp_path).run({"twice": f32([6])})[0].item() == 36
     assert newir.jit.load(tmp_path).cut(inputs="twice")(f32([6])).item() == 36
+
+
+def test_the_bookkeeping_is_no_place_for_a_cut(tmp_path):
+    names = newir.jit.load(doubling(tmp_path)).variables()
+    assert "y" in names
+    assert not [name for name in names if name.startswith("@")]

@@ -136,7 +136,8 @@ class TranslatedLayer(Layer):
 
     def variables(self) -> dict[str, Value]:
         """The inputs and the results that have a name, in the program's order. It can be cut at these."""
-        return {x.name: x for op in self._program.ops if op.name != PARAMETER for x in op.results if x.name}
+        results = (x for op in self._program.ops if op.name != PARAMETER for x in op.results)
+        return {x.name: x for x in results if x.name and not is_effect_state(x.name)}
 
     def cut(
         self, outputs: str | Sequence[str] | None = None, inputs: str | Sequence[str] | None = None

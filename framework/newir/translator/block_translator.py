@@ -8,6 +8,7 @@ from typing import Any
 
 from newir import _C_ops as ops
 from newir.formats.legacy import GRAD, LegacyProgram, OpDesc, names_in, walk
+from newir.ops.effects import is_effect_state
 from newir.translator.arrays import is_array
 from newir.translator.gradient import Forward, distinct, find_transcriber
 from newir.translator.harmless import is_harmless
@@ -134,7 +135,8 @@ class BlockTranslator:
                 new = values[number] if values else _unchanged_input(described, inputs, name)
                 enforce(new is not None or not old.use_count, UnsupportedError, "its output {} is used", slot)
                 if new is not None and self._flowing is not None and name not in self._flowing:
-                    new = ops.stop_gradient(new) if new.dtype.kind == "f" and not described.blocks else new
+                    is_stopped = new.dtype.kind == "f" and not described.blocks and not is_effect_state(name)
+                    new = ops.stop_gradient(new) if is_stopped else new
                 results.append(None if new is None else _own_value(new, old, results))
         created, kept = rewriter.builder.created or [], {*results, self.key}
         if described in self._gradient_ops:

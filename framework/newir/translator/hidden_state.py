@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from newir.formats.legacy import GRAD, BlockDesc, LegacyProgram, OpDesc, VarDesc, names_in, walk
 from newir.ops.effects import TURN_NAME, is_effect_state
+from newir.translator.gradient_blocks import with_hooks_in_forward_blocks
 
 
 def _with_window(op: OpDesc) -> list[OpDesc]:
@@ -72,10 +73,12 @@ def _rewritten(ops: Sequence[OpDesc]) -> list[OpDesc]:
 
 
 def with_hidden_state(legacy: LegacyProgram) -> LegacyProgram:
-    if all(_REWRITES[op.type](op) == [op] for op in walk(legacy.ops) if op.type in _REWRITES):
-        return legacy
+    is_plain = all(_REWRITES[op.type](op) == [op] for op in walk(legacy.ops) if op.type in _REWRITES)
+    ops = legacy.ops if is_plain else _rewritten(legacy.ops)
     rewritten = copy(legacy)
-    rewritten.ops = _rewritten(legacy.ops)
-    state = {name for op in walk(rewritten.ops) for name in names_in(op.outputs) if is_effect_state(name)}
+    rewritten.ops = with_hooks_in_forward_blocks(ops)
+    if rewritten.ops is legacy.ops:
+        return legacy
+    state = {name for op in walk(ops) for name in names_in(op.outputs) if is_effect_state(name)}
     rewritten.variables = legacy.variables | {name: VarDesc(name, "int64", is_weight=True) for name in state}
     return rewritten

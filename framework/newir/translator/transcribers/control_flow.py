@@ -13,6 +13,7 @@ from newir.translator.block_translator import NestedGapsError
 from newir.translator.branches import Variables, choose, covering_if_needed
 from newir.translator.forms import blank_like, form_of, is_blank, undefined
 from newir.translator.gradient import gradients_of
+from newir.translator.gradient_blocks import STAND_INS, lost_ops
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.pairing import without_grad
 from newir.translator.region_draft import RegionDraft
@@ -200,6 +201,8 @@ def differentiate_block(op: LegacyOp) -> Outputs:
     if forward is None:
         raise UnsupportedError("the program lacks its forward op")
     op.ignore(*op._attrs)
+    if lost := lost_ops(described):
+        raise NestedGapsError([Gap.of(x, "in a gradient block, it cannot act on this variable") for x in lost])
     before = {
         name: x
         for slot in ("Outer", "inputs", "initial_states")
@@ -208,7 +211,8 @@ def differentiate_block(op: LegacyOp) -> Outputs:
     after = dict(zip(forward.described.outputs["Out"], forward.outputs["Out"], strict=True))
     seeds = []
     for slot, names in described.inputs.items():
-        listed = map(without_grad, op.attr("original_output_grad", [])) if op.type == "while_grad" else None
+        is_listed = op.type == "while_grad" and slot != STAND_INS + GRAD
+        listed = map(without_grad, op.attr("original_output_grad", [])) if is_listed else None
         owners = zip(listed or op.attr(f"{without_grad(slot)} names"), names, strict=True)
         results = [after.get(owner) for owner, name in owners if name != NO_VARIABLE]
         seeds += [(x, grad) for x, grad in zip(results, op.inputs(slot), strict=True) if x is not None]

@@ -2,6 +2,7 @@
 
 from newir import _C_ops as ops
 from newir.formats.legacy import names_in
+from newir.ops import effects
 from newir.ops.views import with_shape
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.lod import lod_of
@@ -13,20 +14,45 @@ from newir_core.utils.errors import UnsupportedError, enforce
 _SWITCHES = {"lod": "lod", "shape": "shape", "layout": "layout", "dtype": "type"}
 
 
+def _settings(op: LegacyOp, name: str) -> tuple[str, str, list[str], int]:
+    details = [detail for detail, switch in _SWITCHES.items() if op.attr(f"print_tensor_{switch}", True)]
+    return name if op.attr("print_tensor_name", True) else "", op.attr("message", ""), details, op.attr("summarize", -1)
+
+
+def _is_in_phase(op: LegacyOp) -> bool:
+    """A backward pass has prints of its own. Paddle 3.3.1 marks those as forward ones too."""
+    phase = op.attr("print_phase", "BOTH")
+    enforce(phase in ("FORWARD", "BACKWARD", "BOTH"), UnsupportedError, "its print_phase is {!r}", phase)
+    return bool(phase != ("BACKWARD" if op.attr("is_forward", op.type != "print_grad") else "FORWARD"))
+
+
 @transcribes("print", "pd_op.print", "print_grad")
 def print_tensor(op: LegacyOp) -> Outputs:
-    """A backward pass has prints of its own. Paddle 3.3.1 marks those as forward ones too."""
-    x, turn, (name, *_) = op.input("In"), op.input("Turn"), op._described.inputs["In"]
-    details = [detail for detail, switch in _SWITCHES.items() if op.attr(f"print_tensor_{switch}", True)]
-    settings = name if op.attr("print_tensor_name", True) else "", op.attr("message", ""), details
-    limit, summarize, phase = op.attr("first_n", -1), op.attr("summarize", -1), op.attr("print_phase", "BOTH")
-    enforce(phase in ("FORWARD", "BACKWARD", "BOTH"), UnsupportedError, "its print_phase is {!r}", phase)
-    is_forward, count = op.attr("is_forward", op.type != "print_grad"), op.optional_input("Count")
-    if phase == ("BACKWARD" if is_forward else "FORWARD"):
+    x, turn, count, limit = op.input("In"), op.input("Turn"), op.optional_input("Count"), op.attr("first_n", -1)
+    name, message, details, summarize = _settings(op, op._described.inputs["In"][0])
+    if not _is_in_phase(op):
         return {}
     is_due = ops.full([], 1, bool_) if count is None else count < limit
-    turn = ops.print_tensor(turn, is_due, x, lod_of(x) if "lod" in details else [], *settings, summarize)
+    turn = ops.print_tensor(turn, is_due, x, lod_of(x) if "lod" in details else [], name, message, details, summarize)
     return {"Turn": turn, "Count": [] if count is None else count + 1}
+
+
+@transcribes("print_gradient")
+def print_gradient(op: LegacyOp) -> Outputs:
+    """`gradient_blocks` makes it of a backward print."""
+    x, turn, counts, limit = op.input("X"), op.input("Turn"), op.inputs("Count"), op.attr("first_n", -1)
+    settings = _settings(op, op.attr("gradient_name"))
+    if not _is_in_phase(op):
+        return {}
+    levels = lod_of(x) if "lod" in settings[2] else []
+    x, turn, *counts = effects.print_gradient(x, turn, counts, levels, limit, *settings)
+    return {"X": x, "Turn": turn, "Count": counts}
+
+
+@transcribes("clip_gradient")
+def clip_gradient(op: LegacyOp) -> Outputs:
+    """`gradient_blocks` makes it of an error clip."""
+    return {"X": effects.clip_gradient(op.input("X"), op.attr("min"), op.attr("max"))}
 
 
 @transcribes("assert", "pd_op.assert")

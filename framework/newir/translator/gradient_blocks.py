@@ -1,0 +1,106 @@
+"""The gradient block of a branch or a loop is not translated, since the forward block is differentiated.
+
+So an op in it that clips or prints a gradient moves to the forward block, as one that does so to the gradient of its
+result. State cannot flow backward, but a gradient does. So a print's turn and count travel as those of stand-ins.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from newir.formats.legacy import DTYPE_NAMES, GRAD, BlockDesc, OpDesc, names_in, walk
+from newir.translator.pairing import without_grad
+from newir.translator.variables import access_of
+
+STAND_INS = "StandIns"
+_CODES = {name: code for code, name in DTYPE_NAMES.items()}
+
+
+def _is_hook(op: OpDesc) -> bool:
+    """Paddle clips a gradient in place."""
+    return op.type in ("print", "print_grad") or (op.type == "clip" and op.inputs.get("X") == op.outputs.get("Out"))
+
+
+def lost_ops(op: OpDesc) -> list[OpDesc]:
+    """Those in a gradient op's block that do more than to differentiate."""
+    return [x for x in walk([op]) if _is_hook(x) or x.type in ("pyramid_hash_grad", "pylayer_grad")]
+
+
+def _forward_blocks(ops: Sequence[OpDesc]) -> Iterator[BlockDesc]:
+    for op in ops:
+        for block in () if op.type.endswith("_grad") else op.blocks:
+            yield block
+            yield from _forward_blocks(block.ops)
+
+
+def _temporaries(ops: Sequence[OpDesc]) -> set[str]:
+    """The variables that one op in a forward block makes, and so those whose gradient has one place."""
+    writers = Counter(name for op in walk(ops) if not op.blocks for name in names_in(op.outputs))
+    names: set[str] = set()
+    for block in _forward_blocks(ops):
+        written = {name for op in block.ops if not op.blocks for name in names_in(op.outputs) if writers[name] == 1}
+        names |= written.difference(access_of(block).read)
+    return names
+
+
+class _Mover:
+    def __init__(self, ops: Sequence[OpDesc]) -> None:
+        self._temporaries = _temporaries(ops)
+        self._hooks: dict[str, list[OpDesc]] = {}
+        self.starts: list[OpDesc] = []
+
+    def _stripped(self, op: OpDesc, stand_ins: dict[str, str], suffix: str) -> list[OpDesc]:
+        """The op of a gradient block, or nothing if it moves. `stand_ins` gains the state that it needs."""
+        if op.blocks:
+            blocks = [[y for x in block.ops for y in self._stripped(x, stand_ins, suffix)] for block in op.blocks]
+            return [replace(op, blocks=[replace(old, ops=new) for old, new in zip(op.blocks, blocks, strict=True)])]
+        grad = next(iter(op.inputs.get("X") or op.inputs.get("In") or ()), "")
+        if not _is_hook(op) or GRAD not in grad or (name := without_grad(grad)) not in self._temporaries:
+            return [op]
+        slots = {"X": [name]}
+        for slot in filter(op.outputs.get, ("Turn", "Count")):
+            slots[slot] = [stand_ins.setdefault(x, x + suffix) for x in op.outputs[slot]]
+        if op.type == "clip":
+            hook = OpDesc("clip_gradient", slots, slots, op.attrs, position=op.position)
+        else:
+            attrs = op.attrs | {"gradient_name": grad, "is_forward": False}
+            hook = OpDesc("print_gradient", slots, slots, attrs, position=op.position)
+        self._hooks.setdefault(name, []).insert(0, hook)
+        return []
+
+    def taken_from(self, op: OpDesc) -> list[OpDesc]:
+        """The gradient op without its hooks, between the ops that hand it the state and take that back."""
+        stand_ins: dict[str, str] = {}
+        (op,) = self._stripped(op, stand_ins, f"@for {op.position}")
+        grads = {state: name + GRAD for state, name in stand_ins.items()}
+
+        def made(type: str, inputs: list[str], result: str, **attrs: object) -> OpDesc:
+            return OpDesc(type, {"X": inputs} if inputs else {}, {"Out": [result]}, attrs, position=op.position)
+
+        self.starts += [made("fill_constant", [], x, shape=[], dtype=_CODES["float64"]) for x in stand_ins.values()]
+        slot = {STAND_INS + GRAD: list(grads.values())}
+        inputs = op.inputs | slot | {STAND_INS: list(stand_ins.values())}
+        return [
+            *(made("cast", [state], grad, out_dtype=_CODES["float64"]) for state, grad in grads.items()),
+            replace(op, inputs=inputs, outputs=op.outputs | slot) if grads else op,
+            *(made("cast", [grad], state, out_dtype=_CODES["int64"]) for state, grad in grads.items()),
+        ]
+
+    def placed_in(self, ops: Sequence[OpDesc]) -> list[OpDesc]:
+        result = []
+        for op in ops:
+            if op.blocks:
+                result.append(replace(op, blocks=[replace(x, ops=self.placed_in(x.ops)) for x in op.blocks]))
+            else:
+                result += [op, *(hook for name in names_in(op.outputs) for hook in self._hooks.get(name, ()))]
+        return result
+
+
+def with_hooks_in_forward_blocks(ops: list[OpDesc]) -> list[OpDesc]:
+    """Prints must have their turns already. A hook on any other variable than a temporary stays, and is reported."""
+    hooked = {op for op in ops if op.blocks and op.type.endswith("_grad") and lost_ops(op)}
+    if not hooked:
+        return ops
+    mover = _Mover(ops)
+    ops = [new for op in ops for new in (mover.taken_from(op) if op in hooked else [op])]
+    return [*mover.starts, *mover.placed_in(ops)]

@@ -1,0 +1,79 @@
+"""Ops in the gradient block of a legacy branch or loop that clip or print a gradient."""
+
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+import newir
+from effect_cases import is_below, printed
+from legacy_programs import declare, deserialized, translated
+from legacy_writer import LegacyWriter
+
+FEED = {"x": np.float32([1]), "seed": np.float32([1])}
+
+
+def clip(writer, grad):
+    writer.op("clip", {"X": grad}, grad, min=-4.0, max=4.0)
+
+
+def show(writer, grad, message="m", **attrs):
+    writer.op("print", {"In": grad}, grad, message=message, is_forward=False, **attrs)
+
+
+@contextmanager
+def tripling(kind):
+    """y triples by way of t: once in a branch, or until it passes 20. It yields inside the gradient block."""
+    writer = LegacyWriter()
+    declare(writer, FEED)
+    y, slot = writer.op("assign", {"X": "x"}, "y"), "X" if kind == "while" else "Input"
+    condition = {"Condition" if kind == "while" else "Cond": is_below(writer, y, 20)}
+    attrs = {} if kind == "while" else {"is_scalar_condition": True}
+    with writer.block(kind, condition | {slot: y}, {"Out": y}, **attrs):
+        writer.op("assign", {"X": writer.op("scale", {"X": y}, "t", scale=3.0)}, y)
+        is_below(writer, y, 20)
+    writer.op("assign", {"X": "seed"}, "y@GRAD")
+    attrs = attrs or {"original_output_grad": ["y@GRAD"]}
+    with writer.block(f"{kind}_grad", {slot: y, "Out": y, "Out@GRAD": "y@GRAD"}, {f"{slot}@GRAD": "y@GRAD"}, **attrs):
+        writer.op("assign", {"X": "y@GRAD"}, "t@GRAD")
+        yield writer
+        writer.op("scale", {"X": "t@GRAD"}, "y@GRAD", scale=3.0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "seed", "want"), [("while", 1, 12), ("while", 0.25, 6.75), ("conditional_block", -9, -12)]
+)
+def test_an_error_clip_acts_in_each_turn(kind, seed, want):
+    with tripling(kind) as writer:
+        clip(writer, "t@GRAD")
+    feed = FEED | {"seed": np.float32([seed])}
+    assert newir.static.Executor().run(translated(writer), feed, ["y@GRAD"])[0].item() == want
+
+
+def test_prints_keep_their_order_and_their_counts(capsys):
+    with tripling("while") as writer:
+        show(writer, "t@GRAD", "all")
+        show(writer, "t@GRAD", "never", print_phase="FORWARD")
+        show(writer, "t@GRAD", "four", first_n=4)
+    show(writer, "y@GRAD", "end")
+    program, executor = translated(writer), newir.static.Executor()
+    assert executor.run(program, FEED, ["y@GRAD"])[0].item() == 27
+    assert printed(capsys) == [*((message, x) for x in "139" for message in ("all", "four")), ("end", "27")]
+    executor.run(program, FEED, ["y"])
+    assert printed(capsys) == [("all", "1"), ("four", "1"), ("all", "3"), ("all", "9"), ("end", "27")]
+
+
+@pytest.mark.parametrize(("x", "want"), [(1, [("m", "1")]), (50, [])])
+def test_only_an_arm_that_ran_prints_its_gradient(capsys, x, want):
+    with tripling("conditional_block") as writer:
+        show(writer, "t@GRAD")
+    newir.static.Executor().run(deserialized(writer), FEED | {"x": np.float32([x])}, ["y@GRAD"])
+    assert printed(capsys) == want
+
+
+@pytest.mark.parametrize(("hook", "type"), [(clip, "clip"), (show, "print")])
+def test_one_on_an_outer_variable_is_reported(hook, type):
+    with tripling("while") as writer:
+        hook(writer, "y@GRAD")
+    with pytest.raises(newir.UnsupportedError, match=rf"{type} \(1, at \d+\): in a gradient block"):
+        translated(writer)
