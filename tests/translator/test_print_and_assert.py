@@ -230,3 +230,11 @@ def test_the_bookkeeping_is_no_place_for_a_cut(tmp_path):
     names = newir.jit.load(doubling(tmp_path)).variables()
     assert "y" in names
     assert not [name for name in names if name.startswith("@")]
+
+
+@pytest.mark.parametrize("view", ["passes", "values", "profile"])
+def test_a_view_that_runs_the_model_again_prints_nothing_again(tmp_path, capsys, view):
+    shown = newir.show(newir.load_model(doubling(tmp_path)), view, feed={"x": f32([3])})
+    assert str(shown)
+    assert shown.outputs[0].item() == 12
+    assert printed(capsys) == [("start", "3"), ("turn", "3"), ("turn", "6"), ("end", "12")]

@@ -1,6 +1,7 @@
 """One way of calling a program, cut loose from it: running a case changes no parameter."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -15,6 +16,7 @@ from newir.static.executor import Executor
 from newir.static.feeds import find_fetches, latest
 from newir.static.lod import LoDTensor
 from newir_cinn.prim import Array
+from newir_cinn.prim.effects import silently
 from newir_cinn.targets.cpu.target import find_target
 from newir_core.ir import PARAMETER, Operation, Program, Rule, TensorType, Value, apply_rules
 from newir_core.ir.rewrite import walk
@@ -103,15 +105,20 @@ class Case:
                 step(copy)
         return copy
 
-    def runner(self) -> Callable[[], list[Array]]:
+    def runner(self, prints: bool = False) -> Callable[[], list[Array]]:
         """Its first call compiles. It gives the fetches, and then what the program would store."""
         program, executor = self.apply_passes(self.copy(self.types)[0]), Executor(self.device)
         feed = {str(number): array for number, array in enumerate(self.arrays)}
-        return lambda: [np.asarray(result) for result in executor.run(program, feed)]
+
+        def run() -> list[Array]:
+            with nullcontext() if prints else silently():
+                return [np.asarray(result) for result in executor.run(program, feed)]
+
+        return run
 
     def outputs(self) -> list[Any]:
         """The fetches as the executor gives them, with their LoDs."""
-        results, call = self.runner()(), self._call
+        results, call = self.runner(prints=True)(), self._call
         return call._lod.attach(results[: len(results) - len(call._stored)], self.feed or {})
 
 

@@ -7,6 +7,7 @@ from newir.passes.regions import outline_regions
 from newir.static.executable import ON_REFERENCE
 from newir_cinn.fusion import GROUP
 from newir_cinn.prim import ALARM, Array
+from newir_cinn.prim.effects import silently
 from newir_cinn.prim.interpreter import interpret
 from newir_core.ir import Program
 from newir_core.ir.clone import Cloner
@@ -33,7 +34,8 @@ def as_primitives(program: Program) -> Program:
 def run_primitives(flat: Program, arrays: Sequence[Array], parameters: Mapping[str, Array]) -> list[Array]:
     token = ON_REFERENCE.set(True)
     try:
-        return interpret(flat, arrays, parameters)
+        with silently():
+            return interpret(flat, arrays, parameters)
     finally:
         ON_REFERENCE.reset(token)
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property, partial
-from math import inf
 from typing import NamedTuple
 
 from newir._eager import TensorPlan
@@ -11,7 +10,7 @@ from newir.device.places import target_for
 from newir.ops.io import DATA
 from newir.ops.record import record_of
 from newir_cinn.prim import PRIMITIVES, Kind
-from newir_cinn.prim.effects import PRINTS, repeating_from
+from newir_cinn.prim.effects import PRINTS, silently
 from newir_core.dispatch import tape
 from newir_core.dispatch.launch import Launch, Runner
 from newir_core.dispatch.layout import Layout
@@ -300,7 +299,7 @@ class _Backward(JointNode):
                 refuse()
         further = [link(self, inner) for inner in self.inner_ports()] if is_recorded else self._kept
         tensors = [*self._tensors, *further, *(x for x in grads if x is not None), *gradient.captured]
-        with repeating_from(-inf):  # it may run a branch of the forward pass again
+        with silently():  # it may run a branch of the forward pass again
             found = piece.run_on_tape(tensors, self._versions)
         if is_recorded:
             piece.detach_unrelated(tensors, found)

@@ -4,7 +4,8 @@ Each hands a `turn` on, which the program stores. So the passes cannot merge, fo
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from math import inf
 from threading import local
 
 from newir_cinn.prim.primitive import Array, Kind, primitive
@@ -32,6 +33,11 @@ def repeating_from(start: float) -> Iterator[None]:
         yield
     finally:
         PRINTS.reached = max(PRINTS.reached, end)
+
+
+def silently() -> AbstractContextManager[None]:
+    """For work that only repeats or inspects a run, and so prints nothing."""
+    return repeating_from(-inf)
 
 
 def _next_turn(turn: TensorType, condition: TensorType) -> TensorType:
