@@ -1,7 +1,8 @@
 """Says which model a predictor opens, and where it runs."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from copy import deepcopy
 from enum import IntEnum
 from typing import Any, TypeAlias
 
@@ -43,7 +44,7 @@ def _reads(switch: str, default: bool = False) -> Callable[..., bool]:
     return read_switch
 
 
-def _tunes(self: "Config", *settings: Any, **named: Any) -> None:
+def _tunes(self: object, *settings: Any, **named: Any) -> None:
     """Tunes Paddle's engine, and changes nothing here."""
 
 
@@ -52,6 +53,35 @@ def _refuses(what: str, advice: str = "leave this call out") -> Callable[..., No
         raise UnsupportedError(f"newir has no {what}; {advice}")
 
     return refuse
+
+
+def _is_off(self: "Config") -> bool:
+    """False, since switching it on is refused."""
+    return False
+
+
+class _PassBuilder:
+    """A list of Paddle's passes to edit. It starts empty, and changes nothing."""
+
+    def __init__(self) -> None:
+        self._passes: list[str] = []
+
+    def all_passes(self) -> list[str]:
+        return list(self._passes)
+
+    def set_passes(self, passes: Iterable[str]) -> None:
+        self._passes = list(passes)
+
+    def append_pass(self, name: str) -> None:
+        self._passes.append(name)
+
+    def insert_pass(self, index: int, name: str) -> None:
+        self._passes.insert(index, name)
+
+    def delete_pass(self, name: str) -> None:
+        self._passes = [x for x in self._passes if x != name]
+
+    turn_on_debug = _tunes
 
 
 class Config:
@@ -65,8 +95,9 @@ class Config:
         self._gpu: int | None = None
         self._threads: int | None = None
         self._switches: dict[str, bool] = {}
+        self._passes = _PassBuilder()
         if isinstance(model, Config):
-            vars(self).update(vars(model), _switches=dict(model._switches))
+            vars(self).update(deepcopy(vars(model)))
         elif model is not None:
             self.set_model(model, params_file)
 
@@ -126,6 +157,9 @@ class Config:
     def cpu_math_library_num_threads(self) -> int:
         return thread_count(self._threads)
 
+    def pass_builder(self) -> _PassBuilder:
+        return self._passes
+
     def summary(self) -> str:
         model = "from memory" if self._buffers else self._program or self._folder
         device = f"{self.cpu_math_library_num_threads()} CPU threads" if self._gpu is None else f"gpu:{self._gpu}"
@@ -145,12 +179,21 @@ class Config:
     set_onednn_cache_capacity = set_onednn_op = disable_onednn_fc_passes = _tunes
     set_mkldnn_cache_capacity = set_mkldnn_op = disable_mkldnn_fc_passes = _tunes
     set_optim_cache_dir = use_optimized_model = disable_onnxruntime = _tunes
+    enable_custom_passes = enable_save_optim_model = _tunes
+    # These count only with an engine or a precision that is refused.
+    set_trt_dynamic_shape_info = enable_tuned_tensorrt_dynamic_shape = enable_tensorrt_memory_optim = _tunes
+    exp_disable_tensorrt_ops = enable_ort_optimization = set_bfloat16_op = enable_low_precision_io = _tunes
+    exp_disable_mixed_precision_ops = exp_enable_mixed_precision_ops = _tunes
+
+    tensorrt_engine_enabled = onnxruntime_enabled = openvino_engine_enabled = lite_engine_enabled = _is_off
+    onednn_int8_enabled = mkldnn_int8_enabled = use_xpu = shape_range_info_collected = _is_off
 
     enable_onednn_bfloat16 = enable_mkldnn_bfloat16 = _refuses(
         "bfloat16 predictors", 'use load_model(path, precision="bfloat16")'
     )
     enable_onednn_int8 = enable_mkldnn_int8 = _refuses("int8 kernels")
     enable_tensorrt_engine = _refuses("TensorRT engine", "enable_use_gpu alone compiles the model for the GPU")
-    enable_onnxruntime = enable_openvino_engine = _refuses("engine but its own")
+    collect_shape_range_info = _refuses("TensorRT engine to collect shapes for")
+    enable_onnxruntime = enable_openvino_engine = enable_lite_engine = _refuses("engine but its own")
     enable_xpu = enable_ipu = enable_custom_device = _refuses("devices but CPUs and CUDA GPUs")
     enable_profile = _refuses("profiler of predictors", "run the model inside `with newir.profile() as profile:`")
