@@ -18,7 +18,7 @@ import pytest
 
 import newir
 from newir.ops.detection import nms
-from newir_cinn.prim import references, suppression
+from newir_cinn.prim import references, selection, suppression
 from newir_cinn.prim.primitive import SLOW
 from newir_core.utils.aside import call_aside, wait_for_calls_left_behind
 from newir_core.utils.collector import collector_paused
@@ -207,6 +207,13 @@ def test_a_long_suppression_is_left_behind(monkeypatch):
     for count in (100, 10_000):
         assert nms(newir.to_tensor([[0.0, 0, 1, 1]] * count), 0.5).tolist() == [0]
     assert [thread is threading.main_thread() for thread in threads] == [True, False]
+
+
+@pytest.mark.parametrize("counts", [[0, 9, 0, 0, 1, 2, 4, 0], [4, 4], [1] * 9, [13]])
+def test_a_long_repeat_is_done_in_pieces(counts, monkeypatch):
+    monkeypatch.setattr(selection, "LINEAR", 4)
+    numbers = newir.arange(len(counts))
+    assert numbers.repeat_interleave(newir.to_tensor(counts)).tolist() == numbers.numpy().repeat(counts).tolist()
 
 
 def test_a_large_window_on_the_reference_takes_no_copy_for_each_tap():

@@ -1,7 +1,5 @@
 """Host primitives that find positions, write at them, or read bytes anew."""
 
-from functools import partial
-
 import numpy as np
 
 from newir_cinn.prim.elementwise import same_dtype
@@ -9,7 +7,6 @@ from newir_cinn.prim.primitive import LINEAR, SLOW, Array, Kind, primitive
 from newir_core.ir import DType, TensorType, symbol, tensor_type
 from newir_core.ir.shapes import assume_equal, assume_same_dims
 from newir_core.ir.types import int64
-from newir_core.utils.aside import call_aside
 from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
 
 _COMBINERS: dict[str, np.ufunc] = {"multiply": np.multiply, "maximum": np.maximum, "minimum": np.minimum}
@@ -36,8 +33,16 @@ def _repeated_iota(counts: Array) -> Array:
     enforce((counts >= 0).all(), ArgumentError, "a count cannot be negative, but the counts are {}", counts)
     total = counts.sum(dtype=float)
     enforce(total < 2**56, ArgumentError, "the counts {} add up to too many elements", counts)
-    repeat = partial(np.arange(len(counts)).repeat, counts.copy())
-    return call_aside(repeat, may_stop=False) if total >= LINEAR else repeat()
+    if total <= LINEAR:
+        return np.arange(len(counts)).repeat(counts)
+    ends = counts.cumsum()
+    result = np.empty(ends[-1], np.int64)
+    for start in range(0, len(result), LINEAR):  # repeat keeps the GIL, and Ctrl-C would wait
+        stop = min(start + LINEAR, len(result))
+        first, last = ends.searchsorted([start, stop - 1], "right")
+        lengths = np.diff(ends[first:last], prepend=start, append=stop)
+        result[start:stop] = np.arange(first, last + 1).repeat(lengths)
+    return result
 
 
 @primitive(Kind.HOST, long_from=LINEAR)
