@@ -48,6 +48,23 @@ def test_what_stands_in_place_of_a_model_is_named(tmp_path, file, what):
             read(tmp_path / file)
 
 
+@pytest.mark.parametrize(
+    ("content", "what"),
+    [
+        (b"<head><title>404</title></head>", "a web page"),
+        (b"<script>location = '/login'</script>", "a web page"),
+        ("<!DOCTYPE html>".encode("utf-16"), "a web page"),
+        (b'{"error": "Invalid username or password."}', "a server's error message"),
+        (b"404: Not Found", "a server's error message"),
+    ],
+)
+@pytest.mark.parametrize("file", ["__model__", "inference.json"])
+def test_a_failed_download_that_is_alone_in_its_folder_is_named(tmp_path, file, content, what):
+    (tmp_path / file).write_bytes(content)
+    with pytest.raises(newir.FormatError, match=f"{file}: it is {what}"):
+        newir.load_model(tmp_path)
+
+
 def test_weights_of_a_longer_or_a_shorter_model_are_refused(tmp_path):
     chain(11).save_as_paddle_2(tmp_path / "net")
     for length in (1, 21):

@@ -44,11 +44,14 @@ def _only(candidates: list[Path], what: str, advice: str) -> Path | None:
     return candidates[0] if candidates else None
 
 
+def _is_damaged_json(path: Path) -> bool:
+    """It is known by its weights, or by the name that Paddle's tools give it. Reading it then says what is wrong."""
+    return path.suffix == ".json" and (path.stem == "inference" or path.with_suffix(_WEIGHTS_SUFFIX).is_file())
+
+
 def _programs_among(files: Iterable[Path]) -> list[Path]:
-    """A damaged JSON program is known only by its weights. Reading it then says what is wrong."""
     files = sorted(file for file in files if file.is_file() and not file.name.startswith("._"))
-    damaged = [file for file in files if file.suffix == ".json" and file.with_suffix(_WEIGHTS_SUFFIX).is_file()]
-    return list(filter(_is_program, files)) or damaged
+    return list(filter(_is_program, files)) or list(filter(_is_damaged_json, files))
 
 
 def _programs_with_prefix(prefix: str) -> list[Path]:

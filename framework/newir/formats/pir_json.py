@@ -56,7 +56,7 @@ def read_pir_json(data: bytes) -> LegacyProgram:
         raise
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
         cause = f"{type(error).__name__}: {error}, at op {reader.count}"
-        raise FormatError(f"it is JSON, but no Paddle program ({cause})") from None
+        raise FormatError(explain_bad_file(data[:512], f"it is JSON, but no Paddle program ({cause})")) from None
     return LegacyProgram(reader.variables, ops)
 
 
