@@ -41,6 +41,15 @@ def test_exponential(dtype, scale):
     assert_close(newir.linalg.matrix_exp(newir.to_tensor(x)).numpy(), scipy.linalg.expm(x))
 
 
+def test_a_large_element_costs_the_others_of_an_exponential_no_accuracy():
+    rates, x = -np.logspace(-3, 14, 512), np.eye(512) * 0.3
+    x[0, -1] = 1e12
+    np.testing.assert_allclose(
+        newir.linalg.matrix_exp(newir.to_tensor(np.diag(rates))), np.diag(np.exp(rates)), 1e-10, 1e-300
+    )
+    np.testing.assert_allclose(newir.linalg.matrix_exp(newir.to_tensor(x)), scipy.linalg.expm(x), 1e-12)
+
+
 def test_a_triangular_solve_in_pieces():
     x, y = np.tril(matrices("float64", 2100, 2100)) / 4 + np.eye(2100), matrices("float64", 2100, 1000)
     got = newir.linalg.triangular_solve(newir.to_tensor(x), newir.to_tensor(y), upper=False)

@@ -86,7 +86,7 @@ def qr(x: Array, is_full: bool = False) -> Any:
 
 
 def singular_values(x: Array) -> Any:
-    if _is_large(x) and min(x.shape[-2:]) <= 500:
+    if _is_large(x) and min(x.shape[-2:]) <= 500 and np.isfinite(x).all():
         import scipy.linalg
 
         reduce = partial(scipy.linalg.qr, mode="raw", check_finite=False)
@@ -104,7 +104,20 @@ def _by_squaring(x: Array) -> Any:
         return sum(map(np.multiply, weights, powers)) + sixth @ sum(map(np.multiply, weights[4:], powers[1:]))
 
     even, odd = in_squares(_PADE[::2]), x @ in_squares(_PADE[1::2])
-    return np.linalg.matrix_power(np.linalg.solve(even - odd, even + odd), 2**halvings)
+    return _squared(np.linalg.solve(even - odd, 2 * odd), halvings)
+
+
+def _squared(rest: Array, times: int) -> Any:
+    """The identity plus `rest`. One large element halves the others until a 1 beside them would round them away.
+
+    So each 1 stays apart, until the sum falls towards 0.
+    """
+    ones = np.ones(len(rest))
+    for _ in range(times):
+        falling = ones * (abs(ones + rest.diagonal()) < 0.5)
+        rest, ones = rest + np.diag(falling), ones - falling
+        rest = rest @ rest + np.add.outer(ones, ones) * rest
+    return rest + np.diag(ones)
 
 
 def exponential(x: Array) -> Any:
