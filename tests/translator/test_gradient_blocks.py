@@ -77,3 +77,20 @@ def test_one_on_an_outer_variable_is_reported(hook, type):
         hook(writer, "y@GRAD")
     with pytest.raises(newir.UnsupportedError, match=rf"{type} \(1, at \d+\): in a gradient block"):
         translated(writer)
+
+
+def test_each_step_of_a_recurrent_block_clips_and_prints(capsys):
+    writer = LegacyWriter()
+    declare(writer, feed := {"x": np.ones((3, 1), "f"), "zero": np.zeros(1, "f"), "seed": np.full((3, 1), 3, "f")})
+    inputs, attrs = {"inputs": "x", "initial_states": "zero"}, {"ex_states": ["before"], "states": ["sum"]}
+    with writer.block("recurrent", inputs, {"outputs": "sum"}, **attrs):
+        writer.variable("before", [1])
+        writer.op("assign", {"X": writer.op("elementwise_add", {"X": "x", "Y": "before"}, "t")}, "sum")
+    inputs |= {"outputs": "sum", "outputs@GRAD": writer.op("assign", {"X": "seed"}, "sum@GRAD")}
+    with writer.block("recurrent_grad", inputs, {"inputs@GRAD": "x@GRAD"}, **attrs):
+        writer.op("assign", {"X": "sum@GRAD"}, "t@GRAD")
+        show(writer, "t@GRAD")
+        clip(writer, "t@GRAD")
+        writer.op("assign", {"X": "t@GRAD"}, "x@GRAD")
+    assert newir.static.Executor().run(translated(writer), feed, ["x@GRAD"])[0].tolist() == [[4], [4], [3]]
+    assert printed(capsys) == [("m", "3"), ("m", "6"), ("m", "7")]

@@ -202,7 +202,7 @@ def differentiate_block(op: LegacyOp) -> Outputs:
         raise UnsupportedError("the program lacks its forward op")
     op.ignore(*op._attrs)
     if lost := lost_ops(described):
-        raise NestedGapsError([Gap.of(x, "in a gradient block, it cannot act on this variable") for x in lost])
+        raise NestedGapsError([Gap.of(x, "in a gradient block, it would have no effect") for x in lost])
     before = {
         name: x
         for slot in ("Outer", "inputs", "initial_states")
