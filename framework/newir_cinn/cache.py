@@ -17,7 +17,10 @@ _FOLDERS = 256
 
 
 def cache_directory() -> Path:
-    return Path(os.environ.get("NEWIR_CACHE_DIR") or platformdirs.user_cache_dir("newir")).expanduser()
+    try:
+        return Path(os.environ.get("NEWIR_CACHE_DIR") or platformdirs.user_cache_dir("newir")).expanduser()
+    except RuntimeError:  # as for a container's user, who has no name
+        raise FileNotFoundError("there is no home folder for the cache; set NEWIR_CACHE_DIR to a full path") from None
 
 
 def entries_directory() -> Path:
@@ -64,8 +67,8 @@ def read(key: str) -> bytes | None:
 
 
 def write(key: str, content: bytes) -> None:
-    path = _path(key)
     with contextlib.suppress(OSError):
+        path = _path(key)
         path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.parent.mkdir(exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:

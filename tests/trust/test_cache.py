@@ -109,6 +109,16 @@ def test_a_read_only_cache_still_serves(monkeypatch):
     assert cache.read(KEY) == b"code"
 
 
+def test_a_user_without_a_home_works_without_it():
+    script = """
+        import pwd
+        pwd.getpwuid = {}.__getitem__
+        del os.environ["HOME"]
+        print(newir.ones([3]).sum().item())
+    """
+    assert run(script, NEWIR_CACHE_DIR="", XDG_CACHE_HOME="", HOME="/") == ["3.0"]
+
+
 def test_every_kind_of_damage_is_mended(folder):
     run(WORK)
     files = files_in(folder)
