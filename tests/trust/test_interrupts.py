@@ -20,6 +20,7 @@ import newir
 from newir.ops.detection import nms
 from newir_cinn.prim import references, selection, suppression
 from newir_cinn.prim.primitive import SLOW
+from newir_cinn.targets.cpu import native
 from newir_core.utils.aside import call_aside, wait_for_calls_left_behind
 from newir_core.utils.collector import collector_paused
 from support import assert_close, prepare, random
@@ -270,6 +271,9 @@ def test_a_long_kernel_is_left_to_llvm(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(llvm.ModuleRef, "verify", held_up)
         call.run(feed, 2)
+    with pytest.raises(KeyboardInterrupt):  # a load waits for LLVM too
+        threading.Timer(0.1, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT]).start()
+        native.NativeKernel(b"")
     assert verified == []
     may_go_on.set()
     assert_close(call.run(feed, 2)[0], call.run_reference(feed)[0], 1e-4)
