@@ -17,7 +17,7 @@ HEAD = """# Translated ops
 
 - The `*_grad` op of a type comes with it.
 - Paddle 3's names are shown without `pd_op.` or `custom_op.`, and each includes its in-place form.
-- The readers handle `feed` and `fetch`, and in JSON also `data`, `if`, `while`, `pylayer`, `assign_out_` and the
+- The readers handle `feed`, `fetch` and `pylayer`, and in JSON also `data`, `if`, `while`, `assign_out_` and the
   `builtin` and `cf` ops around them.
 """
 # The translator makes up the first four, and the others are older forms that Paddle 3's ops are given.

@@ -45,12 +45,20 @@ def deserialize_program(data: bytes) -> LegacyProgram:
         for at, op in enumerate(ops):
             if "sub_block" in op.attrs:
                 op.blocks.append(claim(op.attrs.pop("sub_block"), depth + 1, _place(number, at)))
+            elif (function := _function_of(op)) in unclaimed:
+                op.blocks.append(claim(function, depth + 1, _place(number, at)))
         return BlockDesc(ops, frozenset(_text(variable.name) for variable in block.vars))
 
     variables = [_variable(variable) for block in reversed(message.blocks) for variable in block.vars]
     program = LegacyProgram({variable.name: variable for variable in variables}, claim(0, 0, "the program").ops)
     _retype_quantized_weights(program)
     return program
+
+
+def _function_of(op: OpDesc) -> int | None:
+    """The block that a `pylayer` or its gradient op runs. The first also lists the second's."""
+    named = {"pylayer": op.attrs.get("blocks"), "pylayer_grad": [op.attrs.get("backward_block")]}.get(op.type)
+    return named[0] if isinstance(named, list) and named and isinstance(named[0], int) else None
 
 
 def _retype_quantized_weights(program: LegacyProgram) -> None:

@@ -18,6 +18,7 @@ from newir.translator.block_translator import BlockTranslator
 from newir.translator.hidden_state import with_hidden_state
 from newir.translator.importer import Importer
 from newir.translator.lod import remembering_lods
+from newir.translator.pylayers import with_pylayers_inlined
 from newir.translator.report import Gap, Report
 from newir_core.ir import PARAMETER, STORE, Builder, Operation, Program, Value, current_builder, tensor_type
 from newir_core.ir.origin import LegacyOrigin
@@ -43,7 +44,7 @@ def translate(
 
     An op's axes or sizes may be an input or a weight. They are built in if `weights` or `given` has them.
     """
-    legacy = with_hidden_state(with_array_lods(legacy))
+    legacy = with_hidden_state(with_array_lods(with_pylayers_inlined(legacy)))
     importer = Importer(legacy, weights or {})
     program, built_in = importer.program, dict[str, NDArray[Any]]()
     with span("load", "import"):
