@@ -9,6 +9,7 @@ import pytest
 
 import newir
 from demo import write_small_model
+from effect_cases import doubling
 from legacy_writer import LegacyWriter
 from newir.cli import main
 
@@ -133,6 +134,13 @@ def test_bench(command):
     assert 0 < found["latency_ms"]["fastest"] <= found["latency_ms"]["median"]
     assert any("conv" in kernel["name"] and kernel["gflops"] for kernel in found["kernels"])
     assert "more" in command("bench digits image.npy --runs 1 --top 1")
+
+
+def test_bench_keeps_a_models_prints_out_of_its_report(command, folder):
+    doubling(folder)
+    np.save("x.npy", np.float32([1.5]))
+    assert json.loads(command("bench doubling x.npy --runs 2 --json"))["runs"] == 2
+    assert command("run doubling x.npy").count("message: turn") == 3
 
 
 def test_view(command, folder):

@@ -17,6 +17,7 @@ from newir.cli.outputs import check_suffix, writing
 from newir.formats.atomic import replacing
 from newir.inference.model import LoadedModel, load_model
 from newir.profiler import Report
+from newir_cinn.prim.effects import silently
 from newir_core.runtime.pool import thread_count
 from newir_core.utils.errors import ArgumentError, enforce
 from newir_core.utils.profiler import profile
@@ -132,7 +133,8 @@ def bench(
     """Measure a model's latency and each kernel's share of it, on inputs as for `run`, or on random ones."""
     model, load = timed(lambda: load_model(path, device, threads))
     feed = given_or_made_up(model, inputs, shapes, lods).arrays
-    found, threads = measure(model, feed, runs), thread_count(threads)
+    with silently():
+        found, threads = measure(model, feed, runs), thread_count(threads)
     if as_json:
         setting = {"device": device, "threads": threads, "shapes": {name: np.shape(x) for name, x in feed.items()}}
         times = {"load_ms": load, "first_run_ms": found.first, "runs": len(found.steady), "latency_ms": found.latency}
