@@ -19,7 +19,7 @@ import pytest
 import newir
 from newir.ops.detection import nms
 from newir_cinn.prim import references, selection, suppression
-from newir_cinn.prim.primitive import SLOW
+from newir_cinn.prim.primitive import LINEAR, SLOW
 from newir_cinn.targets.cpu import native
 from newir_core.utils.aside import call_aside, wait_for_calls_left_behind
 from newir_core.utils.collector import collector_paused
@@ -75,6 +75,33 @@ def test_one_long_eager_kernel_stops():
         newir.conv2d(image[:, :, :70, :70], filters)
         newir.conv2d(image, filters)
     assert newir.conv2d(image[:, :, :70, :70], filters).mean() == 16 * 61 * 61
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="macOS cancels no thread that is computing")
+@pytest.mark.parametrize("threads", [1, 2])
+def test_one_long_task_stops(threads):
+    def three_sums(x, y):
+        return (x[:, :, None] * y).sin().sum([1, 2])
+
+    def feed(size):
+        return {"x0": np.full((3, size), 0.5, "float32"), "x1": np.ones(size, "float32")}
+
+    call, _ = prepare(three_sums, list(feed(7).values()), unknown=(0, 1))
+    call.run(feed(7), threads)
+    for _ in range(5):
+        start = time.process_time()
+        with interrupted_after(0.05):
+            call.run(feed(400_000), threads)
+        assert time.process_time() - start < 2
+    assert_close(call.run(feed(6000), threads)[0], np.full(3, 6000**2 * np.sin(0.5), "float32"))
+
+
+def test_a_long_host_step_gives_a_result_of_its_own():
+    x = np.ones(LINEAR, "float16")
+    call, feed = prepare(lambda x: [x.astype("float16"), x[1:], x + 1], [x])
+    results = call.run(feed, 2)
+    assert [result[-1] for result in results] == [1, 1, 2]
+    assert not any(np.shares_memory(a, b) for a, b in itertools.combinations([feed["x0"], *results], 2))
 
 
 def test_an_endless_loop_stops():

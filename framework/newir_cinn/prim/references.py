@@ -10,6 +10,7 @@ from newir_cinn.prim.primitive import PRIMITIVES, Array, Kind
 from newir_core.ir import Dim, Operation, as_dtype
 from newir_core.ir.shapes import product
 from newir_core.ir.types import bfloat16, float8_e4m3fn, float8_e5m2, float16
+from newir_core.runtime.spec import OwnResults
 from newir_core.utils.aside import call_aside
 from newir_core.utils.errors import ArgumentError, Error
 
@@ -57,6 +58,12 @@ def run_long(
         own = [x.copy() if is_host or x.dtype.kind in "iu" else x for x in operands]
         results = zip(run_reference(name, own, attrs), dtypes, strict=True)
         with np.errstate(all="ignore"):
-            return [np.asarray(x, as_dtype(dtype).dtype, order) for x, dtype in results]
+            made = [np.asarray(x, as_dtype(dtype).dtype, order) for x, dtype in results]
+        if order == "K":
+            return made
+        return OwnResults(
+            x.copy() if any(np.may_share_memory(x, y) for y in [*operands, *made[:n]]) or not x.flags.writeable else x
+            for n, x in enumerate(made)
+        )
 
     return call_aside(run, may_stop=True)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from newir_cinn.prim.elementwise import same_dtype
-from newir_cinn.prim.primitive import Array, Kind, primitive
+from newir_cinn.prim.primitive import SLOW, Array, Kind, primitive
 from newir_cinn.prim.segments import check_matrix, sequence_count, spans
 from newir_core.ir import TensorType, symbol, tensor_type
 from newir_core.ir.shapes import assume_same_dims
@@ -169,7 +169,9 @@ def _matrix_nms(
             values, lowered = scores[image, labels, places], np.full(len(labels), -np.inf, scores.dtype)
             for label in np.unique(labels):
                 own = np.flatnonzero(labels == label)[: None if nms_top_k < 0 else nms_top_k]
-                lowered[own] = values[own] * decays(boxes[image, places[own]])
+                find = partial(decays, boxes[image, places[own]])
+                factors = call_aside(find, may_stop=True) if len(own) ** 2 >= SLOW else find()
+                lowered[own] = values[own] * factors
             best = _best_first(lowered, keep_top_k)
             best = best[lowered[best] > np.float32(post_threshold)]
             if len(best) == keep_top_k and (lowered[best] >= values[-1:]).all():

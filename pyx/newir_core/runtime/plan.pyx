@@ -14,7 +14,7 @@ from time import perf_counter
 import numpy as np
 
 from newir_core.runtime.launcher import Launcher
-from newir_core.runtime.spec import HostStep, Storage
+from newir_core.runtime.spec import HostStep, OwnResults, Storage
 from newir_core.utils.errors import Error, ShapeError
 from newir_core.utils.profiler import Event, active_profile
 
@@ -199,7 +199,7 @@ cdef class Plan(Sizing):
         for number, result in zip(step.results, results, strict=True):
             info = self.buffers[number]
             # A copy, because a reference may return a view of the arena.
-            arrays[number] = np.array(result, info.dtype, order="C")
+            arrays[number] = result if type(results) is OwnResults else np.array(result, info.dtype, order="C")
             if arrays[number].ndim != info.rank:
                 raise ShapeError(f"{step.primitive} returned {arrays[number].ndim} dimensions, not {info.rank}")
             if self.bind(frame, info, arrays[number]):

@@ -4,6 +4,7 @@ from libc.stdint cimport int64_t
 ctypedef void (*Kernel)(void** buffers, int64_t* sizes, int64_t begin, int64_t end) noexcept nogil
 
 cdef enum:
+    MAX_THREADS = 256
     # Below about this many cycles, waking other threads costs more than they save.
     PARALLEL_WORK = 8000
 

@@ -9,6 +9,8 @@ system has not scheduled delays nothing. Between chunks of tasks the main thread
 from libc.stdint cimport int64_t, intptr_t
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
+from newir_core.runtime.long_tasks cimport run_long_tasks
+
 import os
 import threading
 
@@ -56,10 +58,10 @@ cdef extern from *:
     int pthread_cond_broadcast(pthread_cond_t*) nogil
 
 cdef enum:
-    MAX_THREADS = 256
     SPIN_NANOSECONDS = 2_000_000
     SIGNAL_NANOSECONDS = 100_000_000  # taking the GIL more often would slow a plan down beside busy Python threads
     CHUNK_WORK = 1 << 22  # about the most cycles that a thread spends on one chunk
+    LONG_TASK_WORK = 1 << 25  # from here on, starting threads for a kernel costs under a hundredth of a task
     # `state` holds the count of joined workers, then a bit that is set while they may join, then the job's number.
     JOINED = 0xFFF
     OPEN = 0x1000
@@ -186,6 +188,8 @@ cdef int launch(
     cdef int64_t task_work = work // tasks + 1
     cdef int64_t largest_chunk = CHUNK_WORK // task_work + 1
     threads = <int>min(threads, tasks)
+    if task_work >= LONG_TASK_WORK and PyThread_get_thread_ident() == main_thread:
+        return run_long_tasks(kernel, buffers, sizes, tasks, threads)
     if threads == 1 or not atomic_replace(&busy, 0, 1):
         while begin < tasks:
             kernel(buffers, sizes, begin, min(begin + largest_chunk, tasks))

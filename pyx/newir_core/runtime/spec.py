@@ -84,6 +84,10 @@ class HostStep(NamedTuple):
     dtypes: Sequence[str] = ()  # of its results
 
 
+class OwnResults(list[Any]):
+    """A host step's results, if they have their dtypes, are contiguous and share no memory. The plan copies others."""
+
+
 class PlanSpec(NamedTuple):
     """The inputs are the first buffers, and the constants follow them."""
 
