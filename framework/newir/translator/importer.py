@@ -25,6 +25,8 @@ LEGACY = Dialect("legacy", open=True)
 _UNPRINTED = ("op_callstack", "op_role", "op_role_var", "op_device")
 # These hand a variable on without looking at it, so it may be one that nothing has defined.
 _FORWARDING = ("assign", "select_input", *CONTROL_SLOTS)
+# These only bring batches from Python to a `read`.
+_READERS = ("create_py_reader", "create_double_buffer_reader")
 
 
 def _stated_type(variable: VarDesc) -> TensorType:
@@ -95,6 +97,11 @@ class Importer:
             elif op.type == "fetch":
                 name = self._only(op, op.inputs, "X")
                 self._builder.create(FETCH, [self._read(name, op)], {"name": op.attrs.get("name", name)})
+            elif op.type in _READERS:
+                continue
+            elif op.type == "read" and not self._is_nested and self.latest.keys().isdisjoint(names_in(op.outputs)):
+                for name in names_in(op.outputs):
+                    self._add_source(DATA, name)
             elif op in pairs and find_transcriber(op.type):
                 self.forward_ops[self._add_op(self._as_paired(op))] = self._imported[pairs[op]]
             else:

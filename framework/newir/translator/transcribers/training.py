@@ -163,6 +163,12 @@ def passed_on(op: LegacyOp) -> Value:
     return ops.assign(op.input(next(slot for slot in ("X", "0") if op.inputs(slot))))
 
 
+@transcribes("read")
+def read_again(op: LegacyOp) -> Outputs:
+    """The importer has made feeds of what any other `read` gives."""
+    raise UnsupportedError("it is in a block or overwrites a variable, so a feed cannot stand for its batch")
+
+
 @transcribes("delete_var", "nop")
 def without_effect(op: LegacyOp) -> Outputs:
     op.ignore(*op._inputs, *op._attrs)
