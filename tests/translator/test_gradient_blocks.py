@@ -71,8 +71,30 @@ def test_only_an_arm_that_ran_prints_its_gradient(capsys, x, want):
     assert printed(capsys) == want
 
 
+@pytest.mark.parametrize(
+    ("kind", "clipped", "want"),
+    [("while", "w", [27, 4 + 4 + 4]), ("while", "y", [4, 9 + 3 * 3 + 4]), ("conditional_block", "y", [4, 2])],
+)
+def test_an_error_clip_on_an_outer_variable_acts_on_each_turn_alone(kind, clipped, want):
+    writer = LegacyWriter()
+    declare(writer, feed := FEED | {"w": np.float32([3]), "seed": np.float32([1 if kind == "while" else 2])})
+    y, slot = writer.op("assign", {"X": "x"}, "y"), "X" if kind == "while" else "Input"
+    condition = {"Condition" if kind == "while" else "Cond": is_below(writer, y, 20)}
+    attrs = {} if kind == "while" else {"is_scalar_condition": True}
+    with writer.block(kind, condition | {slot: [y, "w"]}, {"Out": y}, **attrs):
+        writer.op("assign", {"X": writer.op("elementwise_mul", {"X": y, "Y": "w"}, "t")}, y)
+        is_below(writer, y, 20)
+    inputs = {slot: [y, "w"], "Out": y, "Out@GRAD": writer.op("assign", {"X": "seed"}, "y@GRAD")}
+    grads, attrs = ["y@GRAD", "w@GRAD"], attrs or {"original_output_grad": ["y@GRAD"]}
+    with writer.block(f"{kind}_grad", inputs, {f"{slot}@GRAD": grads}, **attrs):
+        inputs = {"X": y, "Y": "w", "Out@GRAD": writer.op("assign", {"X": "y@GRAD"}, "t@GRAD")}
+        writer.op("elementwise_mul_grad", inputs, {"X@GRAD": "y@GRAD", "Y@GRAD": "w@GRAD"})
+        clip(writer, f"{clipped}@GRAD")
+    assert [x.item() for x in newir.static.Executor().run(translated(writer), feed, grads)] == want
+
+
 @pytest.mark.parametrize(("hook", "type"), [(clip, "clip"), (show, "print")])
-def test_one_on_an_outer_variable_is_reported(hook, type):
+def test_one_on_an_unfinished_gradient_of_an_outer_variable_is_reported(hook, type):
     with tripling("while") as writer:
         hook(writer, "y@GRAD")
     with pytest.raises(newir.UnsupportedError, match=rf"{type} \(1, at \d+\): in a gradient block"):

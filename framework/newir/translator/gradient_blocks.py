@@ -5,11 +5,11 @@ result. State cannot flow backward, but a gradient does. So a print's turn and c
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from newir.formats.legacy import DTYPE_NAMES, GRAD, BlockDesc, OpDesc, names_in, walk
-from newir.translator.pairing import without_grad
+from newir.translator.pairing import find_forward_ops, without_grad
 from newir.translator.variables import access_of
 
 STAND_INS = "StandIns"
@@ -24,6 +24,10 @@ def _is_hook(op: OpDesc) -> bool:
 def lost_ops(op: OpDesc) -> list[OpDesc]:
     """Those in a gradient op's block that do more than to differentiate."""
     return [x for x in walk([op]) if _is_hook(x) or x.type in ("pyramid_hash_grad", "pylayer_grad")]
+
+
+def _has_lost_ops(op: OpDesc) -> bool:
+    return bool(op.blocks and op.type.endswith("_grad") and lost_ops(op))
 
 
 def _forward_blocks(ops: Sequence[OpDesc]) -> Iterator[BlockDesc]:
@@ -41,6 +45,36 @@ def _temporaries(ops: Sequence[OpDesc]) -> set[str]:
         written = {name for op in block.ops if not op.blocks for name in names_in(op.outputs) if writers[name] == 1}
         names |= written.difference(access_of(block).read)
     return names
+
+
+def _last_clips(forward: BlockDesc, backward: BlockDesc) -> list[OpDesc]:
+    """Those on the finished gradient of a variable as it came into the forward block."""
+    incoming, clips = set(access_of(replace(forward, local=frozenset())).read), []
+    for op in reversed(backward.ops):
+        owners = {without_grad(x) for x in names_in(op.inputs) + names_in(op.outputs) if GRAD in x}
+        if op.type == "clip" and _is_hook(op) and len(owners) == 1 and owners <= incoming:
+            clips.append(op)
+        else:
+            incoming -= owners
+    return clips
+
+
+def _move_outer_clips(ops: Sequence[OpDesc], moved: dict[BlockDesc, list[OpDesc]]) -> None:
+    """`moved` gains the new ops of each block that changes."""
+    for backward, forward in find_forward_ops(op for op in ops if op.blocks).items():
+        for source, target in zip(backward.blocks, forward.blocks, strict=False):
+            clips = _last_clips(target, source)
+            slots = [{"X": [without_grad(op.inputs["X"][0])]} for op in clips]
+            hooks = [replace(op, type="clip_gradient", inputs=x, outputs=x) for op, x in zip(clips, slots, strict=True)]
+            moved[source], moved[target] = [op for op in source.ops if op not in clips], hooks + target.ops
+            _move_outer_clips([*target.ops, *source.ops], moved)
+
+
+def _with_blocks(ops: Sequence[OpDesc], moved: Mapping[BlockDesc, list[OpDesc]]) -> list[OpDesc]:
+    def block(old: BlockDesc) -> BlockDesc:
+        return replace(old, ops=_with_blocks(moved.get(old, old.ops), moved))
+
+    return [replace(op, blocks=list(map(block, op.blocks))) if op.blocks else op for op in ops]
 
 
 class _Mover:
@@ -97,10 +131,10 @@ class _Mover:
 
 
 def with_hooks_in_forward_blocks(ops: list[OpDesc]) -> list[OpDesc]:
-    """Prints must have their turns already. A hook on any other variable than a temporary stays, and is reported."""
-    hooked = {op for op in ops if op.blocks and op.type.endswith("_grad") and lost_ops(op)}
-    if not hooked:
+    """Prints must have their turns already. A hook that has no one place in a forward block stays, and is reported."""
+    if not any(map(_has_lost_ops, ops)):
         return ops
-    mover = _Mover(ops)
-    ops = [new for op in ops for new in (mover.taken_from(op) if op in hooked else [op])]
+    mover, moved = _Mover(ops), dict[BlockDesc, list[OpDesc]]()
+    _move_outer_clips(ops, moved)
+    ops = [new for op in _with_blocks(ops, moved) for new in (mover.taken_from(op) if _has_lost_ops(op) else [op])]
     return [*mover.starts, *mover.placed_in(ops)]

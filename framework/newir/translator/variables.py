@@ -27,6 +27,8 @@ def is_idle(op: OpDesc) -> bool:
 
 
 def access_of_op(op: OpDesc) -> Access:
+    if op.type == "clip_gradient":  # as a write, it would have a loop clip the sum over its turns
+        return Access(names_in(op.inputs), [])
     if op.type not in CONTROL_SLOTS:
         changed = names_in(op.outputs) if op.type == "write_to_array" else []
         return Access([*names_in(op.inputs), *changed], names_in(op.outputs))
