@@ -86,6 +86,9 @@ class LegacyProgram:
         """In the order of a combined parameter file."""
         return sorted((variable for variable in self.variables.values() if variable.is_weight), key=lambda x: x.name)
 
+    def _arrays_among(self, names: Iterable[object]) -> frozenset[str]:
+        return frozenset(x for x in names if isinstance(x, str) and x in self.variables and self.variables[x].is_array)
+
     def __repr__(self) -> str:
         def slots(names: dict[str, list[str]]) -> str:
             return ", ".join(f"{slot}={' '.join(variables)}" for slot, variables in names.items() if variables)

@@ -16,6 +16,7 @@ from newir.ops.effects import reset_effect_state
 from newir.ops.io import DATA, FETCH
 from newir.static.call import Call
 from newir.static.feeds import find_fetches
+from newir.translator.arrays import element_type, is_array
 from newir.translator.report import Report
 from newir.translator.translate import translate
 from newir_cinn.loops.machine import Choice
@@ -67,11 +68,13 @@ class LoadedModel:
 
     @property
     def outputs(self) -> list[TensorSpec]:
-        ops = [op for op in self.program.ops if op.name == FETCH]
-        return [TensorSpec(op.attr("name"), op.operand(0).dtype, op.operand(0).shape) for op in ops]
+        """A tensor array has the dtype and the shape of its elements."""
+        fetches = [(op.attr("name"), op.operand(0)) for op in self.program.ops if op.name == FETCH]
+        types = [(name, element_type(x) if is_array(x) else x.type) for name, x in fetches]
+        return [TensorSpec(name, type.dtype, type.shape) for name, type in types]
 
     def run(self, feed: Mapping[str, Any]) -> list[Any]:
-        """The outputs in order, as NumPy arrays or LoDTensors, for arrays by input name."""
+        """The outputs in order, as NumPy arrays, LoDTensors or lists of them, for arrays by input name."""
         return self._call(feed).run(feed, self._threads)
 
     def run_reference(self, feed: Mapping[str, Any]) -> list[Any]:
@@ -130,7 +133,7 @@ class LoadedModel:
         fetches = find_fetches(self.program, ())
         enforce(fetches, FormatError, "{} has no outputs; it was not saved for inference", self._path)
         fetches += find_fetches(self.program, further) if further else []
-        return Call(self.program, sorted(feed), fetches, target, self._device)
+        return Call(self.program, sorted(feed), fetches, target, self._device, allows_arrays=True)
 
     def __repr__(self) -> str:
         lines = [f"{self._path}: {len(self.program.body)} ops"]

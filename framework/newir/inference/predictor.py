@@ -1,26 +1,29 @@
 """Runs a saved model through handles."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from copy import copy
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from newir import version
 from newir.device.places import device_for
+from newir.formats.legacy import names_in
 from newir.formats.locate import find_program, parse_program, read_all_weights, read_program
 from newir.formats.program_file import SUFFIX
 from newir.formats.weights import parse_weights
-from newir.inference.config import Config
+from newir.inference.config import Config, PlaceType, PrecisionType
 from newir.inference.handle import Tensor
 from newir.inference.model import LoadedModel, load_model, translated_model
-from newir.static.feeds import listed
+from newir.static.feeds import find_fetches, listed
 from newir.static.lod import LoDTensor
 from newir.tensor.conversion import to_tensor
-from newir_core.utils.errors import ArgumentError, DTypeError, enforce
+from newir.translator.arrays import is_array
+from newir_core.ir import PARAMETER
+from newir_core.utils.errors import ArgumentError, DTypeError, UnsupportedError, enforce
 from newir_core.utils.lru import LruCache
 
 _MAX_TRANSLATIONS = 4
@@ -74,6 +77,12 @@ class _Engine:
             self._translations.get(free, lambda: self._translate(free)) if free and not self._is_exact else self.saved
         )
 
+    def writers_in(self, model: LoadedModel) -> dict[str, str]:
+        """For each variable that the model computes outside its blocks, the type of the op that writes it last."""
+        types = {name: op.type for op in self._legacy.ops if op.type != "feed" for name in names_in(op.outputs)}
+        computed = (x for op in model.program.ops if op.name != PARAMETER for x in op.results if not is_array(x))
+        return {x.name: types[x.name] for x in computed if x.name and x.name in types}
+
 
 def _find(handles: Mapping[str, Tensor], name: str, side: str) -> Tensor:
     enforce(name in handles, ArgumentError, "the model has no {0} {1!r}; its {0}s are {2}", side, name, listed(handles))
@@ -86,12 +95,17 @@ class Predictor:
     def __init__(self, config: Config) -> None:
         enforce(isinstance(config, Config), DTypeError, "a predictor needs a Config, not {}", type(config).__name__)
         self._engine = _Engine(config)
+        has_arrays = any(map(is_array, find_fetches(self._engine.saved.program, ())))
+        enforce(
+            not has_arrays, UnsupportedError, "no handle holds a tensor array; run this model with newir.load_model"
+        )
         self._changed = self._engine.saved._changed_inputs()
         self._make_handles()
 
     def _make_handles(self) -> None:
         model = self._engine.saved
         self._inputs = {spec.name: Tensor(spec) for spec in model.inputs}
+        self._hooks: list[Callable[[str, str, Any], object]] = []
         self._output_names = [spec.name for spec in model.outputs]
         self._outputs = {spec.name: Tensor(spec) for spec in model.outputs}
         self._saved_shapes = {name: handle.shape() for name, handle in self._inputs.items()}
@@ -118,17 +132,32 @@ class Predictor:
         given = {name: handle for name, handle in self._inputs.items() if handle._elements is not None}
         feed = {name: handle._as_feed() for name, handle in given.items()}
         model = self._engine.model_for({name: x._elements.shape for name, x in given.items()}, self._saved_shapes)
-        results = model._call(feed, self._changed).run(feed, model._threads)
+        writers = self._engine.writers_in(model) if self._hooks else {}
+        results = model._call(feed, (*self._changed, *writers)).run(feed, model._threads)
+        results, hooked = results[: len(results) - len(writers)], results[len(results) - len(writers) :]
         for name, result in zip(self._output_names, results, strict=False):
             self._outputs[name]._hold(result, result.lod if isinstance(result, LoDTensor) else [])
         for name, result in zip(self._changed, results[len(self._output_names) :], strict=True):
             self._inputs[name]._write(np.asarray(result))
+        for (name, type), result in zip(writers.items(), hooked, strict=True):
+            for hook in self._hooks:
+                hook(type, name, to_tensor(np.array(result), place=self._engine.place))
         if inputs is None:
             return True
         return [to_tensor(self._outputs[name]._elements, place=self._engine.place) for name in self._output_names]
 
+    def register_output_hook(self, hook: Callable[[str, str, Any], object]) -> None:
+        """After each run, call `hook(op_type, name, tensor)` with a copy of each variable that the ops computed."""
+        enforce(callable(hook), DTypeError, "a hook is a function, not {}", type(hook).__name__)
+        advice = "a .newir file has none of Paddle's ops to hook; look at its values with newir.show"
+        enforce(not self._engine._is_exact, UnsupportedError, advice)
+        self._hooks.append(hook)
+
+    def register_input_hook(self, hook: Callable[[str, str, Any], object]) -> NoReturn:
+        raise UnsupportedError("fused ops have no moment before each; register_output_hook shows what they compute")
+
     def clone(self) -> "Predictor":
-        """A predictor with handles of its own, which shares this one's weights and code."""
+        """A predictor with handles and hooks of its own, which shares this one's weights and code."""
         twin = copy(self)
         twin._make_handles()
         return twin
@@ -149,6 +178,33 @@ def create_predictor(config: Config) -> Predictor:
 def get_version() -> str:
     """Lines of text, as in Paddle. The first has the release of its API."""
     return f"version: {version.full_version}\nnewir: {version.newir_version}\n"
+
+
+def get_trt_compile_version() -> tuple[int, int, int]:
+    """Zeros, since there is no TensorRT."""
+    return 0, 0, 0
+
+
+def get_trt_runtime_version() -> tuple[int, int, int]:
+    """Zeros, since there is no TensorRT."""
+    return 0, 0, 0
+
+
+def convert_to_mixed_precision(
+    model_file: str,
+    params_file: str,
+    mixed_model_file: str,
+    mixed_params_file: str,
+    mixed_precision: PrecisionType,
+    backend: PlaceType,
+    keep_io_types: bool = True,
+    black_list: Set[str] = frozenset(),
+    **kwargs: Any,
+) -> NoReturn:
+    """It always raises, since newir chooses a precision when it opens a model."""
+    raise UnsupportedError(
+        "newir does not write Paddle's files; open the original with newir.load_model(path, precision='bfloat16')"
+    )
 
 
 class PredictorPool:

@@ -9,10 +9,12 @@ from newir.ops.io import DATA, FETCH, SEQUENCE_OFFSETS
 from newir.ops.record import remembering_types
 from newir.static.executable import Executable
 from newir.static.feeds import checked_array, find_feeds, listed
+from newir.static.fetched_arrays import assembled, tensors_in
 from newir.static.lod import encoded_if_texts
 from newir.static.lod_routes import LodRoutes
 from newir.static.plan_names import plan_name
 from newir.static.pruning import is_out_of_reach
+from newir.translator.arrays import is_array
 from newir_cinn.prim import Array
 from newir_cinn.prim.interpreter import parameter_value
 from newir_cinn.targets.cpu.target import Target
@@ -34,6 +36,7 @@ class Call:
     """The part of `program` that computes `fetches` from the named feeds, compiled on first use.
 
     It also computes what the program stores. Parameters that change with each run are inputs, and are not folded.
+    A tensor array is several outputs of the `trace`, so a caller must allow for one.
     """
 
     def __init__(
@@ -43,11 +46,17 @@ class Call:
         fetches: Sequence[Value],
         target: Target,
         device: Device | None = None,
+        *,
+        allows_arrays: bool = False,
     ) -> None:
         with remembering_types(program):
             program.verify()
         feeds = find_feeds(program, feed_names)
-        self._lod = LodRoutes(feeds, fetches)
+        tensors = [x for fetch in fetches for x in tensors_in(fetch)]
+        self._with_arrays = fetches if any(map(is_array, fetches)) else ()
+        advice = "an output is a tensor array, which only an Executor and newir.load_model can give"
+        enforce(allows_arrays or not self._with_arrays, UnsupportedError, advice)
+        self._lod = LodRoutes(feeds, tensors)
         # Translation turns a shape into attributes, so the measured value must be typed even if nothing else needs it.
         self._measured = [op.operand(0) for op in program.ops if op.name == shape.ir_name]
         typed = _values_typed_by(program, feeds).intersection(self._measured)
@@ -55,7 +64,7 @@ class Call:
         storing = [op for op in program.ops if op.name == STORE and not is_out_of_reach(program, op, given)]
         stores = {op.attr("name"): op.operand(0) for op in storing}
         state = {value: name for value, name in _changing_parameters(program, stores).items() if value not in feeds}
-        self._fetches = [*fetches, *self._lod.computed, *stores.values()]
+        self._fetches = [*tensors, *self._lod.computed, *stores.values()]
         self._ops = ops_needed_for(program, [*self._fetches, *typed], [*given, *state])
         _check_runnable(self._ops)
         used = {*self._fetches, *(operand for op in self._ops for operand in op.operands)}
@@ -142,7 +151,9 @@ class Call:
         parameters = self._program.parameters
         for name in reversed(self._stored):
             parameters.adopt(name, results.pop() if name in parameters.tensors else on_host(results.pop()))
-        return self._lod.attach([on_host(x) for x in results] if to_host else results, feed)
+        results = self._lod.attach([on_host(x) for x in results] if to_host else results, feed)
+        remaining = iter(results)
+        return [assembled(fetch, remaining) for fetch in self._with_arrays] or results
 
 
 def _changing_parameters(program: Program, stored: Container[str]) -> dict[Value, str]:

@@ -22,6 +22,12 @@ TRANSLATE_LEGACY = Flag("FLAGS_enable_new_ir_in_executor", True)
 _MAX_CACHED = 32
 
 
+def _as_tensors(result: Any) -> Any:
+    if isinstance(result, list):
+        return list(map(_as_tensors, result))
+    return result if isinstance(result, LoDTensor) else adopt(result)
+
+
 class Executor:
     """Compiles a program once for each set of feeds and fetches, and runs it."""
 
@@ -44,16 +50,21 @@ class Executor:
         """
         feed = {} if feed is None else feed
         enforce(isinstance(feed, Mapping), DTypeError, "the feed must be a dict by name, not {}", type(feed).__name__)
-        new = self._as_new_program(default_main_program() if program is None else program, feed)
-        fetches = [fetch_list] if isinstance(fetch_list, Operand | str) else fetch_list or ()
+        fetches = [fetch_list] if isinstance(fetch_list, Operand | str) else list(fetch_list or ())
+        new = self._as_new_program(default_main_program() if program is None else program, feed, fetches)
         wanted = tuple(latest(new, x) for x in fetches)
         target = target_for(self._device)  # it follows the flags
         key = new, new.version, frozenset(feed), wanted, target
-        call = self._calls.get(key, lambda: Call(new, sorted(feed), find_fetches(new, wanted), target, self._device))
-        results = call.run(feed, self._threads, to_host=return_numpy)
-        return results if return_numpy else [x if isinstance(x, LoDTensor) else adopt(x) for x in results]
 
-    def _as_new_program(self, program: Program | LegacyProgram, feed: Mapping[str, Any]) -> Program:
+        def prepare() -> Call:
+            return Call(new, sorted(feed), find_fetches(new, wanted), target, self._device, allows_arrays=True)
+
+        results = self._calls.get(key, prepare).run(feed, self._threads, to_host=return_numpy)
+        return results if return_numpy else list(map(_as_tensors, results))
+
+    def _as_new_program(
+        self, program: Program | LegacyProgram, feed: Mapping[str, Any], fetches: Sequence[object]
+    ) -> Program:
         if isinstance(program, Program):
             return program
         enforce(isinstance(program, LegacyProgram), DTypeError, "it runs a Program, not {}", type(program).__name__)
@@ -62,4 +73,4 @@ class Executor:
                 f"this is a legacy program, and {TRANSLATE_LEGACY.name} is off; "
                 "run newir.pir.translate_to_pir(program) instead, or turn the flag on"
             )
-        return self._legacy.prepare(program, feed)
+        return self._legacy.prepare(program, feed, fetches)

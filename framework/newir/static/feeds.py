@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from newir.ops.io import DATA, FETCH
+from newir.translator.arrays import is_array
 from newir.translator.known_values import known_numbers
 from newir_cinn.prim import Array
 from newir_core.dispatch.tensor import Tensor
@@ -65,6 +66,7 @@ def find_feeds(program: Program, names: Iterable[str]) -> dict[Value, str]:
     for name in names:
         found = [op.result() for op in sources if op.attr("name") == name]
         if not found and (value := _value_named(program, name)) is not None:
+            enforce(not is_array(value), ArgumentError, "cannot feed {!r}: it is a tensor array", name)
             is_legacy = value.defining_op and isinstance(value.defining_op.origin, LegacyOrigin)
             is_folded = is_legacy and known_numbers(value) is not None
             enforce(not is_folded, ArgumentError, "cannot feed {!r}: translation has built its value in", name)

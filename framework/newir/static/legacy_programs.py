@@ -1,7 +1,7 @@
 """The legacy programs of one executor: their translations, and the persistable variables that they share."""
 
 from collections import ChainMap, deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -28,17 +28,18 @@ class LegacyPrograms:
         self._current: Program | None = None
         self._lock = Lock()
 
-    def prepare(self, legacy: LegacyProgram, feed: Mapping[str, Any]) -> Program:
+    def prepare(self, legacy: LegacyProgram, feed: Mapping[str, Any], fetches: Iterable[object]) -> Program:
         """The program to run next, with the latest values of its parameters."""
+        arrays = legacy._arrays_among(fetches)
         with self._lock.held:
-            known = self._translations.get(legacy, lambda: deque(maxlen=_MAX_SETTINGS))
+            known = self._translations.get((legacy, arrays), lambda: deque(maxlen=_MAX_SETTINGS))
             given = ChainMap(dict(feed), self._variables)
             translation = next((x for x in known if _holds(x.built_in, given)), None)
             if translation is None or translation.program is not self._current:
                 self._take_stored()
                 translation = next((x for x in known if _holds(x.built_in, given)), None)
                 if translation is None:
-                    translation = translate(legacy, given=given)
+                    translation = translate(legacy, given=given, fetched=arrays)
                     translation.report.raise_if_incomplete()
                     known.appendleft(translation)
                 self._hand_over(translation.program)

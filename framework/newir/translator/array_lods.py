@@ -1,4 +1,4 @@
-"""Beam search and loops over sequences of sequences need the LoDs of tensor arrays' elements, which ours do not hold.
+"""Beam search, loops over sequences of sequences and fetches need the LoDs of arrays' elements, which ours do not hold.
 
 So in such a program each array gets a twin, whose elements are those LoDs as matrices. A gradient has its owner's LoDs.
 """
@@ -10,7 +10,7 @@ from dataclasses import replace
 from newir.formats.legacy import GRAD, BlockDesc, LegacyProgram, OpDesc, VarDesc, names_in, walk
 from newir.translator.pairing import without_grad
 
-_TWIN = "@LOD"
+TWIN = "@LOD"
 _WRITERS = ("write_to_array", "lod_tensor_to_array")
 
 
@@ -23,15 +23,15 @@ def _needs_twins(legacy: LegacyProgram, ops: Sequence[OpDesc]) -> bool:
     return has_inner_levels and any(op.type == "lod_rank_table" for op in ops)
 
 
-def with_array_lods(legacy: LegacyProgram) -> LegacyProgram:
+def with_array_lods(legacy: LegacyProgram, fetched: Set[str]) -> LegacyProgram:
     ops = list(walk(legacy.ops))
-    if not _needs_twins(legacy, ops):
+    if not (_needs_twins(legacy, ops) or any(legacy.variables[name].lod_level for name in fetched)):
         return legacy
     filled = {name for op in ops if op.type in _WRITERS for name in op.outputs.get("Out", ()) if GRAD not in name}
     # What another op makes has no twin to go with it.
     filled -= {name for op in ops if op.type not in _WRITERS and not op.blocks for name in names_in(op.outputs)}
     twinned = copy(legacy)
-    twinned.variables = legacy.variables | {x + _TWIN: VarDesc(x + _TWIN, "int64", is_array=True) for x in filled}
+    twinned.variables = legacy.variables | {x + TWIN: VarDesc(x + TWIN, "int64", is_array=True) for x in filled}
     twinned.ops = _rewritten(legacy.ops, filled)
     return twinned
 
@@ -45,16 +45,16 @@ def _with_twin(op: OpDesc, arrays: Set[str]) -> Iterator[OpDesc]:
         return OpDesc(type, inputs, {"Out": [result]}, {}, position=op.position)
 
     def block(old: BlockDesc) -> BlockDesc:
-        return BlockDesc(_rewritten(old.ops, arrays), old.local | {name + _TWIN for name in old.local} | {_TWIN})
+        return BlockDesc(_rewritten(old.ops, arrays), old.local | {name + TWIN for name in old.local} | {TWIN})
 
     def twins(names: Sequence[str]) -> list[str]:
-        return [name + _TWIN for name in map(without_grad, names) if name in arrays]
+        return [name + TWIN for name in map(without_grad, names) if name in arrays]
 
     x, out, index = (slots.get(slot, []) for slots, slot in [(op.inputs, "X"), (op.outputs, "Out"), (op.inputs, "I")])
     if op.type == "write_to_array" and not arrays.isdisjoint(out):
-        yield from (made("pack_lod", _TWIN, X=x), made(op.type, out[0] + _TWIN, X=[_TWIN], I=index), op)
+        yield from (made("pack_lod", TWIN, X=x), made(op.type, out[0] + TWIN, X=[TWIN], I=index), op)
     elif op.type == "read_from_array" and out and not arrays.isdisjoint(x):
-        yield from (made(op.type, _TWIN, X=[x[0] + _TWIN], I=index), op, made("unpack_lod", out[0], X=out, LoD=[_TWIN]))
+        yield from (made(op.type, TWIN, X=[x[0] + TWIN], I=index), op, made("unpack_lod", out[0], X=out, LoD=[TWIN]))
     elif op.type == "lod_tensor_to_array" and not arrays.isdisjoint(out):
         yield replace(op, outputs=op.outputs | {"LoDs": twins(out)})
     elif op.type in ("lod_tensor_to_array", "reorder_lod_tensor_by_rank_grad"):

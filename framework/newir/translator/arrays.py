@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from newir import _C_ops as ops
 from newir.ops.arrays import array_join, array_like, array_write
+from newir.ops.io import declared_type
 from newir.ops.views import with_shape
-from newir_core.ir import Dialect, Dim, DType, OpDefinition, Value, current_builder, tensor_type
+from newir_core.ir import Dialect, Dim, DType, OpDefinition, TensorType, Value, current_builder, tensor_type
 from newir_core.ir.shapes import product
 from newir_core.ir.types import bool_, int64
 from newir_core.utils.errors import UnsupportedError, enforce
@@ -17,6 +18,7 @@ from newir_core.utils.errors import UnsupportedError, enforce
 _ARRAY = Dialect("array")
 _LIST = _ARRAY.define("list", OpDefinition("An array of its operands.", result_count=1))
 _PACKED = _ARRAY.define("packed", OpDefinition("An array in two tensors.", operand_count=2, result_count=1))
+_WITH_LODS = _ARRAY.define("with_lods", OpDefinition("A fetched array and its twin.", operand_count=2, result_count=1))
 _HANDLE = tensor_type((0,), bool_)
 
 
@@ -29,7 +31,7 @@ class Packed(NamedTuple):
 
 
 def is_array(x: Value) -> bool:
-    return x.type is _HANDLE and x.defining_op is not None and x.defining_op.name in (_LIST, _PACKED)
+    return x.type is _HANDLE and x.defining_op is not None and x.defining_op.name in (_LIST, _PACKED, _WITH_LODS)
 
 
 def as_handle(array: Packed | Sequence[Value]) -> Value:
@@ -44,6 +46,23 @@ def contents(handle: Value) -> Packed | list[Value]:
         enforce(not op or not op.name.startswith("legacy."), UnsupportedError, "its array comes from another gap")
         raise UnsupportedError(f"it needs a tensor array, not a {handle.type}")
     return list(op.operands) if op.name == _LIST else Packed(op.operand(0), op.operand(1), tuple(op.attr("dims")))
+
+
+def with_lods(handle: Value, twin: Value) -> Value:
+    return current_builder().create(_WITH_LODS, [handle, twin], {}, [_HANDLE]).result()
+
+
+def parts_with_lods(handle: Value) -> list[Value]:
+    """The operands of `with_lods`, if that made it."""
+    op = handle.defining_op
+    return list(op.operands) if op and op.name == _WITH_LODS else []
+
+
+def element_type(handle: Value) -> TensorType:
+    """That of the first element, if the array is a list."""
+    if isinstance(array := contents(next(iter(parts_with_lods(handle)), handle)), Packed):
+        return declared_type(array.dims, array.data.dtype)
+    return array[0].type if array else declared_type((), "float32")
 
 
 def shared_dims(first: Sequence[Dim | None], *others: Sequence[Dim | None]) -> tuple[Dim | None, ...]:

@@ -1,27 +1,26 @@
 """Translates a legacy program: imports it, transcribes its ops, and stores the variables that outlive a run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from newir._generator import STATE, STATE_NAME
-from newir.formats.legacy import LegacyProgram
+from newir.formats.legacy import LegacyProgram, names_in
 from newir.ops.creation import assign
 from newir.ops.effects import reset_effect_state
 from newir.ops.io import DATA, FETCH
 from newir.ops.record import remembering_types
-from newir.translator.array_lods import with_array_lods
-from newir.translator.arrays import is_array
+from newir.translator.array_lods import TWIN, with_array_lods
+from newir.translator.arrays import is_array, with_lods
 from newir.translator.block_translator import BlockTranslator
 from newir.translator.hidden_state import with_hidden_state
 from newir.translator.importer import Importer
 from newir.translator.lod import remembering_lods
 from newir.translator.pylayers import with_pylayers_inlined
-from newir.translator.report import Gap, Report
-from newir_core.ir import PARAMETER, STORE, Builder, Operation, Program, Value, current_builder, tensor_type
-from newir_core.ir.origin import LegacyOrigin
+from newir.translator.report import Report
+from newir_core.ir import PARAMETER, STORE, Builder, Operation, Program, Scope, Value, current_builder, tensor_type
 from newir_core.ir.types import int64
 from newir_core.utils.collector import collector_paused
 from newir_core.utils.errors import DTypeError, Error, enforce
@@ -38,13 +37,19 @@ class Translation(NamedTuple):
 
 @collector_paused()
 def translate(
-    legacy: LegacyProgram, weights: Mapping[str, NDArray[Any]] | None = None, given: Mapping[str, Any] | None = None
+    legacy: LegacyProgram,
+    weights: Mapping[str, NDArray[Any]] | None = None,
+    given: Mapping[str, Any] | None = None,
+    fetched: Set[str] = frozenset(),
 ) -> Translation:
     """Ops that cannot be translated stay in the program as `legacy.*` ops, and the report lists them.
 
     An op's axes or sizes may be an input or a weight. They are built in if `weights` or `given` has them.
+    Of the tensor arrays, only the program's outputs and those in `fetched` can be fetched afterwards.
     """
-    legacy = with_hidden_state(with_array_lods(with_pylayers_inlined(legacy)))
+    outputs = (name for op in legacy.ops if op.type == "fetch" for name in names_in(op.inputs))
+    fetched = legacy._arrays_among([*fetched, *outputs])
+    legacy = with_hidden_state(with_array_lods(with_pylayers_inlined(legacy), fetched))
     importer = Importer(legacy, weights or {})
     program, built_in = importer.program, dict[str, NDArray[Any]]()
     with span("load", "import"):
@@ -73,7 +78,7 @@ def translate(
     with remembering_types(program), remembering_lods():
         translator.run()
     _add_stores(translator)
-    _drop_arrays(translator)
+    _drop_arrays(program, {_fetchable(translator, name) for name in sorted(fetched)})
     gaps = sorted({gap.position: gap for gap in reversed(translator.gaps)}.values(), key=lambda gap: gap.position)
     return Translation(program, Report(gaps), built_in)
 
@@ -106,10 +111,23 @@ def _add_stores(translator: BlockTranslator) -> None:
             Builder(program.body, origin=value.defining_op.origin).create(STORE, [value], {"name": name})
 
 
-def _drop_arrays(translator: BlockTranslator) -> None:
-    """Only translation knows of arrays. What is left of one is the tensors that hold it."""
-    for op in reversed(translator.importer.program.ops):
-        if op.results and is_array(op.result()) and not op.result().use_count:
+def _fetchable(translator: BlockTranslator, name: str) -> Value | None:
+    """The array under its name, with its elements' LoDs if it has a twin."""
+    array, twin = translator.final.get(name), translator.final.get(name + TWIN)
+    if array is None or not is_array(array):
+        return None
+    if twin is not None and is_array(twin):
+        body, fetches = translator.importer.program.body, [op for op in array.users if op.name == FETCH]
+        with Scope(Builder(body, before=next((op for op in body.ops if op.name == FETCH), None))):
+            array.name, array = None, with_lods(array, twin)
+        for op in fetches:
+            op.set_operand(0, array)
+    array.name = name
+    return array
+
+
+def _drop_arrays(program: Program, kept: Set[Value | None]) -> None:
+    """What is left of an array that is not fetched is the tensors that hold it."""
+    for op in reversed(program.ops):
+        if op.results and is_array(op.result()) and not op.result().use_count and op.result() not in kept:
             op.erase()
-        elif op.name == FETCH and is_array(op.operand(0)) and isinstance(op.origin, LegacyOrigin):
-            translator.gaps.append(Gap("fetch", op.origin.position, "it is given a tensor array"))
