@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import newir
+from array_cases import growing
 from demo import write_small_model
 from effect_cases import doubling
 from legacy_writer import LegacyWriter
@@ -141,6 +142,20 @@ def test_bench_keeps_a_models_prints_out_of_its_report(command, folder):
     np.save("x.npy", np.float32([1.5]))
     assert json.loads(command("bench doubling x.npy --runs 2 --json"))["runs"] == 2
     assert command("run doubling x.npy").count("message: turn") == 3
+
+
+def test_a_tensor_array_is_given_element_by_element(command, folder):
+    writer = growing()
+    writer.fetch("all")
+    writer.save_as_paddle_2(folder / "growing")
+    np.save("x.npy", np.float32([2]))
+    assert "all.1: float32[2]" in command("run growing x.npy")
+    command("run growing x.npy -o out.npz")
+    assert {name: x.tolist() for name, x in np.load("out.npz").items()} == {"all.0": [2], "all.1": [2, 2]}
+    assert "write a .npz" in command("run growing x.npy -o out.npy", 1)
+    assert "all" in command("inspect growing --shape 1")
+    command("view growing x.npy -o page.html")
+    assert "reduce" in (folder / "page.html").read_text()
 
 
 def test_view(command, folder):

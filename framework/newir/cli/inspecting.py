@@ -39,7 +39,7 @@ def _flops(op: Operation) -> Dim:
 
 def _count_flops(model: LoadedModel, shapes: Mapping[str, Sequence[int]]) -> tuple[int, bool]:
     """Those of matrix products and convolutions, and whether that is all of them. It needs no weights."""
-    call = Call(model.program, shapes, find_fetches(model.program, ()), find_target())
+    call = Call(model.program, shapes, find_fetches(model.program, ()), find_target(), allows_arrays=True)
     fed = [type.with_dims(shape) for type, shape in zip(call.types, shapes.values(), strict=False)]
     ops = to_primitives(call.trace, [*fed, *call.types[len(fed) :]]).ops
     known = [count for count in map(_flops, ops) if isinstance(count, int)]

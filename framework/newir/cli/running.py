@@ -2,7 +2,7 @@
 
 import json
 import statistics
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from time import perf_counter
 from typing import Any, NamedTuple, TypeVar
@@ -33,6 +33,14 @@ def _described(name: str, result: Any) -> str:
     return f"{name}: {array.dtype.name}{list(array.shape)}{lod}"
 
 
+def _named(names: Sequence[str], results: Sequence[Any]) -> Iterator[tuple[str, Any]]:
+    for name, result in zip(names, results, strict=True):
+        if isinstance(result, list):
+            yield from ((f"{name}.{number}", element) for number, element in enumerate(result))
+        else:
+            yield name, result
+
+
 @click.command(short_help="Run a model on .npy or .npz files.")
 @options.model
 @options.inputs
@@ -49,14 +57,16 @@ def run(
     model = load_model(path, device, threads)
     names, feed = [spec.name for spec in model.outputs], read_feed(model, inputs, lods)
     if output is None:
-        for name, result in zip(names, model.run(feed.arrays), strict=True):
+        for name, result in _named(names, model.run(feed.arrays)):
             click.echo(f"{_described(name, result)}\n{np.array2string(np.asarray(result), threshold=_SHOWN_NUMBERS)}")
         return
     is_lone = output.suffix == ".npy"
     enforce(len(names) == 1 or not is_lone, ArgumentError, "there are {} outputs, so write a .npz file", len(names))
     with writing(output, model, feed.files), replacing(output) as file:
-        results = list(zip(names, model.run(feed.arrays), strict=True))
+        results = list(_named(names, model.run(feed.arrays)))
         if is_lone:
+            is_tensor = [name for name, _ in results] == names
+            enforce(is_tensor, ArgumentError, "the output is a tensor array, so write a .npz file")
             enforce(not hasattr(results[0][1], "lod"), ArgumentError, "the output has a LoD, so write a .npz file")
             write_array(file, results[0][1])
         else:

@@ -14,6 +14,7 @@ from newir.ops.record import remembering_types
 from newir.static.call import Call
 from newir.static.executor import Executor
 from newir.static.feeds import find_fetches, latest
+from newir.static.fetched_arrays import tensors_in
 from newir.static.lod import LoDTensor
 from newir_cinn.prim import Array
 from newir_cinn.prim.effects import silently
@@ -55,7 +56,8 @@ class Case:
         self.device, self.passes = _device_name(device or found.device), tuple(passes)
         self.input_names = list(dict.fromkeys(op.attr("name") for op in program.ops if op.name == DATA))
         self.feed: Mapping[str, Any] | None = {} if feed is None and not self.input_names else feed
-        self.fetches = find_fetches(program, [latest(program, x) for x in fetch_list]) or _loose_ends(program)
+        wanted = find_fetches(program, [latest(program, x) for x in fetch_list]) or _loose_ends(program)
+        self.fetches = [tensor for fetch in wanted for tensor in tensors_in(fetch)]
 
     @cached_property
     def _call(self) -> Call:
