@@ -39,6 +39,11 @@ def test_two_ranks_train_as_one_process_does(tmp_path):
     assert output_of(mpiexec(2, HERE / "ranks/training.py", tmp_path)).count("epoch 1/1, step 4") == 1
 
 
+def test_shards_of_legacy_programs_give_what_the_whole_gives(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "examples"), prepend=os.pathsep)
+    output_of(mpiexec(2, HERE / "ranks/shard_checks.py", tmp_path))
+
+
 def test_the_example_gives_the_same_losses_alone_and_in_two(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     example = ROOT / "examples/train_parallel.py"

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from newir._checks import count
-from newir_cinn.prim.collectives import TRANSPORT
+from newir_cinn.prim.collectives import JOB, TRANSPORT
 from newir_core.dispatch import tracer
 from newir_core.runtime.pool import thread_count
 from newir_core.utils.errors import ArgumentError, Error, UnsupportedError, enforce
@@ -59,6 +59,7 @@ def transport() -> "Transport | None":
     message = "the launcher started {} ranks, but MPI sees {}; mpiexec and mpi4py must use the same MPI"
     enforce(announced in (0, len(joined.everyone)), DistributedError, message, announced, len(joined.everyone))
     TRANSPORT.update(joined.primitives())
+    JOB.update(rank=joined.rank, size=len(joined.everyone))
     _share_cores(joined.on_this_machine(_cores_of(0)))
     return joined
 

@@ -85,6 +85,7 @@ class Transport:
         return [part.reshape(x.shape) for part, x in zip(parts, xs, strict=True)]
 
     def broadcast_from(self, ranks: Ranks, x: Array, source: int) -> list[Array]:
+        enforce(source in ranks, DistributedError, "the source {} is not among the ranks {}", source, list(ranks))
         group, result = self._meet(ranks, f"broadcast of {_described(x)} from {source}"), x.copy()
         group.Bcast(_bytes_of(result), ranks.index(source))
         return [result]

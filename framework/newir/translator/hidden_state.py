@@ -7,6 +7,7 @@ from dataclasses import replace
 from newir.formats.legacy import GRAD, BlockDesc, LegacyProgram, OpDesc, VarDesc, names_in, walk
 from newir.ops.effects import TURN_NAME, is_effect_state
 from newir.translator.gradient_blocks import with_hooks_in_forward_blocks
+from newir.translator.rings import with_rings
 
 
 def _with_window(op: OpDesc) -> list[OpDesc]:
@@ -73,6 +74,7 @@ def _rewritten(ops: Sequence[OpDesc]) -> list[OpDesc]:
 
 
 def with_hidden_state(legacy: LegacyProgram) -> LegacyProgram:
+    legacy = with_rings(legacy)
     is_plain = all(_REWRITES[op.type](op) == [op] for op in walk(legacy.ops) if op.type in _REWRITES)
     ops = legacy.ops if is_plain else _rewritten(legacy.ops)
     rewritten = copy(legacy)

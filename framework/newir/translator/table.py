@@ -74,7 +74,8 @@ class Respelling:
         outputs = self.outputs.split()
         transcriber = self.transcriber or TRANSCRIBERS[self.type]
         results = by_slot(op._transcribe_as(self.type, transcriber, slots, self.attrs), outputs)
-        return {str(outputs.index(slot)): values for slot, values in results.items() if slot in outputs}
+        added = {slot: values for slot, values in results.items() if slot in op._outputs}  # such as a ring's turn
+        return added | {str(outputs.index(slot)): values for slot, values in results.items() if slot in outputs}
 
 
 def renames(rows: Mapping[str, OpTranscriber]) -> None:

@@ -5,18 +5,38 @@ the one before it, and the passes, which know only pure ops, cannot merge, fold,
 """
 
 from collections.abc import Callable, Sequence
+from math import inf
 from typing import Any
 
+from newir_cinn.prim.effects import PRINTS
 from newir_cinn.prim.primitive import Array, Kind, Primitive, primitive
 from newir_core.ir import TensorType
 from newir_core.ir.shapes import assume_equal
 from newir_core.ir.types import int64
-from newir_core.utils.errors import ArgumentError, DTypeError, ModeError, ShapeError, enforce
+from newir_core.utils.errors import ArgumentError, DTypeError, ModeError, ShapeError, UnsupportedError, enforce
 
 # The kinds of dtype that each way of combining takes.
 _COMBINES = {"sum": "biufc", "prod": "biufc", "max": "biuf", "min": "biuf", "avg": "fc"}
 # By the names of the primitives, what does their work. Joining a job fills it.
 TRANSPORT: dict[str, Callable[..., Sequence[Array]]] = {}
+# This process's place, which joining a job also sets.
+JOB = {"rank": 0, "size": 1}
+_LAUNCH = (
+    "start it with `mpiexec -n {} python script.py`, call newir.distributed.init_parallel_env() first, "
+    "and have each rank open its own file"
+)
+
+
+def _refuse_repeat() -> None:
+    """Exchanges are counted with the prints, since a run that starts again sets that count back.
+
+    The other ranks would take the second exchange for their next one. A backward pass repeats on all ranks alike.
+    """
+    PRINTS.reached += 1
+    is_new = PRINTS.reached > PRINTS.shown or PRINTS.reached == -inf
+    cause = "a size that depends on data differs from another, and a program with collectives cannot start again"
+    enforce(is_new, UnsupportedError, "{} to broadcast it", cause)
+    PRINTS.shown = max(PRINTS.shown, PRINTS.reached)
 
 
 def _collective(type_rule: Callable[..., Any]) -> Primitive:
@@ -26,8 +46,10 @@ def _collective(type_rule: Callable[..., Any]) -> Primitive:
     def exchange(turn: Array, *arrays: Array, ranks: Sequence[int], **settings: Any) -> tuple[Array, ...]:
         if len(set(ranks)) == 1:
             return turn + 1, *arrays
-        enforce(TRANSPORT, ModeError, "it needs the ranks {}; call distributed.init_parallel_env() first", list(ranks))
-        return turn + 1, *TRANSPORT[definition.name](tuple(ranks), *arrays, **settings)
+        wanted = f"the ranks {list(ranks)}" if ranks else "a job"
+        enforce(TRANSPORT, ModeError, "it needs {}; call distributed.init_parallel_env() first", wanted)
+        _refuse_repeat()
+        return turn + 1, *TRANSPORT[definition.name](tuple(ranks or range(JOB["size"])), *arrays, **settings)
 
     return definition
 
@@ -48,6 +70,22 @@ def _check_rows(x: TensorType, count: int) -> None:
     enforce(x.ndim and assume_equal(x.dims[0], count), ShapeError, "a {} is not {} rows", x, count)
 
 
+@primitive(Kind.HOST)
+def check_job(turn: TensorType, *, size: int, rank: int) -> TensorType:
+    """The turn, or an error if this process has another place. A size of 0 is any but 1, and a rank of -1 is any."""
+    return _checked(turn)
+
+
+@check_job.define_reference
+def _check_job(turn: Array, size: int, rank: int) -> Array:
+    has_size = JOB["size"] == size if size else JOB["size"] > 1
+    if size != 1 and not (has_size and rank in (-1, JOB["rank"])):
+        saved = f"{f'rank {rank}' if rank >= 0 else 'one'} of {size or 'several'} processes"
+        own = "is rank {rank} of {size}".format(**JOB) if JOB["size"] > 1 else "has joined no job"
+        raise ModeError(f"the program was saved for {saved}, but this one {own}; {_LAUNCH.format(size or 'N')}")
+    return turn
+
+
 @_collective
 def all_reduce(turn: TensorType, *xs: TensorType, ranks: tuple[int, ...], combine: str) -> list[TensorType]:
     """Each operand, combined over the ranks. They travel as one message. With none, it is a barrier."""
@@ -58,7 +96,8 @@ def all_reduce(turn: TensorType, *xs: TensorType, ranks: tuple[int, ...], combin
 @_collective
 def broadcast_from(turn: TensorType, x: TensorType, *, ranks: tuple[int, ...], source: int) -> list[TensorType]:
     """The operand of the rank `source`."""
-    enforce(source in ranks, ArgumentError, "the source {} is not among the ranks {}", source, list(ranks))
+    is_member = source in ranks or not ranks
+    enforce(is_member, ArgumentError, "the source {} is not among the ranks {}", source, list(ranks))
     return [_checked(turn), x]
 
 

@@ -13,5 +13,9 @@ SAMPLES = {
     "transfer": [sample(TURN, X, 0, 0, want=[NEXT, X], constant=[1])],
     "all_gather": [sample(TURN, X, [0], want=[NEXT, X[None]], constant=[1])],
     "all_to_all": [sample(TURN, X, [0], want=[NEXT, X], constant=[1])],
+    "check_job": [sample(TURN, 1, 0, want=TURN)],
+    "shared_by": [sample(TURN, X, [0], want=X)],
+    "sum_of_parts": [sample(TURN, X, [0], want=[NEXT, X])],
+    "concat_of_parts": [sample(TURN, X, [0], 0, want=[NEXT, X])],
     "reduce_scatter": [sample(TURN, X, [0], "max", want=[NEXT, X[0]], constant=[1])],
 }

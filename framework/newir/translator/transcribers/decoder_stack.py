@@ -5,6 +5,7 @@ from typing import NamedTuple
 from newir import _C_ops as ops
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
+from newir.translator.rings import Ring
 from newir.translator.table import Respelling, respells
 from newir.translator.transcribers.language_models import counting, gated, normalized, quantized, rotated, widened
 from newir_core.ir import Value
@@ -60,7 +61,7 @@ class _Stack:
     """Without a `TimeStep` it reads a prompt and fills the caches. With one, it adds one token to them."""
 
     def __init__(self, op: LegacyOp) -> None:
-        self._op, self.caches = op, list[Value]()
+        self._op, self.caches, self.ring = op, list[Value](), Ring(op)
         self._mask, self._step = op.optional_input("SrcMask"), op.optional_input("TimeStep")
         self._lengths = [ops.reshape(ops.cast(x, int64), [-1, 1, 1, 1]) for x in op.inputs("SeqLengths")]
         self._is_norm_first, self._alpha = op.attr("pre_layer_norm", True), op.attr("residual_alpha", 1.0)
@@ -90,8 +91,10 @@ class _Stack:
         return normalized(x, scale, bias, self._op.attr("epsilon", 1e-5), -1, kind == "rmsnorm")
 
     def _linear(self, x: Value, name: str, weight: Value, layer: int, is_transposed: bool = False) -> Value:
-        bias = self._of(f"{name}Bias", layer)
-        return (ops.project if is_transposed else ops.linear)(x, weight, None if bias is None else ops.flatten(bias))
+        bias = None if (bias := self._of(f"{name}Bias", layer)) is None else ops.flatten(bias)
+        if name in ("OutLinear", "FFN2"):
+            return self.ring.linear(x, weight, bias)
+        return (ops.project if is_transposed else ops.linear)(self.ring.shared(x), weight, bias)
 
     def _activation(self) -> str:
         return str(self._op.attr("act_method", "gelu"))
@@ -160,6 +163,7 @@ class _Int8Stack(_Stack):
     """Each product rounds its input to levels. Its weight has a row for each output, whatever shape it declares."""
 
     def __init__(self, op: LegacyOp) -> None:
+        enforce(op.attr("ring_id", -1) == -1, UnsupportedError, "its weights are shared among several processes")
         super().__init__(op)
         op.ignore("num_head", "dim_head", "dim_ffn")  # the kernel goes by the weights
 
@@ -186,9 +190,8 @@ class _Int8Stack(_Stack):
 def decoder_stack(op: LegacyOp) -> Outputs:
     op.ignore("dropout_rate", "dropout_implementation")  # its kernel drops nothing
     op.ignore("PreCaches")  # after the prompt, the caches hold them
-    enforce(op.attr("ring_id", -1) == -1, UnsupportedError, "its weights are shared among several processes")
     stack = _Int8Stack(op) if op.type.endswith("int8") else _Stack(op)
-    return {"Out": stack.run(op.input("X")), "CacheKVOut": stack.caches}
+    return {"Out": stack.run(op.input("X")), "CacheKVOut": stack.caches, **stack.ring.outputs}
 
 
 _SLOTS = """X LnScale LnBias QKVW QKVBias CacheKV PreCaches RotaryPosEmb BeamCacheOffset TimeStep SeqLengths SrcMask

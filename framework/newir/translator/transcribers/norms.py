@@ -1,13 +1,17 @@
 """Normalisation, in training and at inference."""
 
+from functools import partial
+from typing import Any
+
 from newir import _C_ops as ops
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
+from newir.translator.rings import Ring
 from newir.translator.settings import as_operand, number_or_tensor
 from newir.translator.table import Respelling, respells
 from newir.translator.transcribers.epilogues import activated
 from newir.translator.transcribers.images import layout_of
-from newir.translator.transcribers.language_models import RESIDUAL_RMS_NORM
+from newir.translator.transcribers.language_models import RESIDUAL_RMS_NORM, widened
 from newir_core.ir import Value
 from newir_core.ir.shapes import product, with_dim
 
@@ -16,26 +20,53 @@ def _affine(op: LegacyOp) -> tuple[Value | None, Value | None]:
     return op.optional_input("Scale"), op.optional_input("Bias")
 
 
+def _train_over_ranks(
+    ring: Ring,
+    x: Value,
+    mean: Value,
+    variance: Value,
+    scale: Value | None,
+    bias: Value | None,
+    momentum: float,
+    epsilon: float,
+    layout: str,
+) -> tuple[Value, ...]:
+    """Like `batch_norm_train`, on the batches of all ranks together."""
+    wide, channels = widened(x), 1 if layout.startswith("NC") else x.ndim - 1
+    axes, shape = [axis for axis in range(x.ndim) if axis != channels], with_dim((1,) * x.ndim, channels, -1)
+    total, count = ring.reduced([ops.sum(wide, axes), ops.full((), product([x.dims[i] for i in axes]), wide.dtype)])
+    centre = total / count
+    centred = wide - ops.reshape(centre, shape)
+    spread = ring.reduced([ops.sum(centred * centred, axes)])[0] / count
+    y = centred * ops.reshape(ops.rsqrt(spread + epsilon), shape)
+    y = y if scale is None else y * ops.reshape(scale, shape)
+    y = y if bias is None else y + ops.reshape(bias, shape)
+    running = (old * momentum + new * (1 - momentum) for old, new in ((mean, centre), (variance, spread)))
+    return ops.cast(y, x.dtype), *running, centre, spread
+
+
 def _batch_norm(op: LegacyOp, layout: str) -> dict[str, Value]:
     x, state, epsilon = op.input("X"), (op.input("Mean"), op.input("Variance"), *_affine(op)), op.attr("epsilon", 1e-5)
     op.ignore("momentum", "MomentumTensor", "trainable_statistics")
+    ring = Ring(op)
     is_test = op.attr("is_test", False) and not op.attr("trainable_statistics", False)
     if op.attr("use_global_stats", False) or is_test:
         return {"Y": ops.batch_norm_infer(x, *state, epsilon, layout)}
     momentum = number_or_tensor(op, "momentum", "MomentumTensor", default=0.9)
     is_data = isinstance(momentum, Value)
-    *results, variance = ops.batch_norm_train(x, *state, 0.0 if is_data else momentum, epsilon, layout)
+    train: Any = ops.batch_norm_train if ring.turn is None else partial(_train_over_ranks, ring)
+    *results, variance = train(x, *state, 0.0 if is_data else momentum, epsilon, layout)
     outputs = dict(zip(("Y", "MeanOut", "VarianceOut", "SavedMean"), results, strict=True))
     if is_data:
         for slot in "Mean", "Variance":
             kept = as_operand(momentum, op.input(slot).dtype)
             outputs[f"{slot}Out"] = op.input(slot) * kept + outputs[f"{slot}Out"] * (1 - kept)
-    return outputs | {"SavedVariance": ops.rsqrt(variance + epsilon)}
+    return outputs | ring.outputs | {"SavedVariance": ops.rsqrt(variance + epsilon)}
 
 
 @transcribes("batch_norm", "sync_batch_norm")
 def batch_norm(op: LegacyOp) -> Outputs:
-    """One process holds the whole batch, so there is nothing to synchronise."""
+    """In a program without a ring, one process holds the whole batch, so there is nothing to synchronise."""
     outputs = _batch_norm(op, layout_of(op, op.input("X"), "data_layout"))
     return outputs | ({"Y": ops.relu(outputs["Y"])} if op.attr("fuse_with_relu", False) else {})
 

@@ -6,6 +6,7 @@ from newir import _C_ops as ops
 from newir.ops.views import with_shape
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import Outputs, transcribes
+from newir.translator.rings import Ring
 from newir.translator.table import Respelling, respells
 from newir.translator.transcribers.epilogues import activated
 from newir.translator.transcribers.fused import fully_connected
@@ -162,23 +163,18 @@ def dropout_layer_norm(op: LegacyOp) -> Outputs:
     return {"Y": _normalized(op, total, "LnScale LnBias", "ln_epsilon"), "BiasDropoutResidualOut": total}
 
 
-def _require_one_process(op: LegacyOp) -> None:
-    enforce(op.attr("ring_id", -1) == -1, UnsupportedError, "its weights are shared among several processes")
-
-
 @transcribes("fused_feedforward")
 def feedforward(op: LegacyOp) -> Outputs:
-    _require_one_process(op)
     op.ignore(
         "Dropout1Seed", "Dropout2Seed", "Ln1Scale", "Ln1Bias", "Ln2Scale", "Ln2Bias", "ln1_epsilon", "ln2_epsilon"
     )
-    x, is_norm_first = op.input("X"), op.attr("pre_layer_norm", False)
+    x, is_norm_first, ring = op.input("X"), op.attr("pre_layer_norm", False), Ring(op)
     y = _normalized(op, x, "Ln1Scale Ln1Bias", "ln1_epsilon") if is_norm_first else x
-    for number, activation in (1, op.attr("act_method", "gelu")), (2, ""):
-        y = ops.linear(y, op.input(f"Linear{number}Weight"), op.optional_input(f"Linear{number}Bias"))
-        y = _dropped(op, activated(y, activation), f"dropout{number}")
+    y = ops.linear(ring.shared(y), op.input("Linear1Weight"), op.optional_input("Linear1Bias"))
+    y = _dropped(op, activated(y, op.attr("act_method", "gelu")), "dropout1")
+    y = _dropped(op, ring.linear(y, op.input("Linear2Weight"), op.optional_input("Linear2Bias")), "dropout2")
     y = ops.add(x, y) if op.attr("add_residual", True) else y
-    return {"Out": y if is_norm_first else _normalized(op, y, "Ln2Scale Ln2Bias", "ln2_epsilon")}
+    return {"Out": y if is_norm_first else _normalized(op, y, "Ln2Scale Ln2Bias", "ln2_epsilon"), **ring.outputs}
 
 
 def _packed_heads(op: LegacyOp, x: Value) -> Value:
@@ -192,17 +188,17 @@ def _packed_heads(op: LegacyOp, x: Value) -> Value:
 
 @transcribes("fused_attention")
 def attention_layer(op: LegacyOp) -> Outputs:
-    _require_one_process(op)
     op.ignore("LnScale", "LnBias", "Ln2Scale", "Ln2Bias", "epsilon", "ln_epsilon")
     x, is_norm_first, outputs = op.input("X"), op.attr("pre_layer_norm", False), {}
-    query, key, value = _by_head(_packed_heads(op, _normalized(op, x, "LnScale LnBias") if is_norm_first else x))
+    ring, y = Ring(op), _normalized(op, x, "LnScale LnBias") if is_norm_first else x
+    query, key, value = _by_head(_packed_heads(op, ring.shared(y)))
     if (cache := op.optional_input("CacheKV")) is not None:
         outputs["CacheKVOut"] = ops.concat([cache, ops.stack([key, value])], 3)
         key, value = (ops.squeeze(half, [0]) for half in ops.split_with_num(outputs["CacheKVOut"], 2))
     shares = _dropped(op, _shares(query, key, _usual_factor(query), op.optional_input("SrcMask")), "attn_dropout")
-    y = ops.linear(ops.flatten(_blend(shares, value), 2), op.input("OutLinearW"), op.optional_input("OutLinearBias"))
+    y = ring.linear(ops.flatten(_blend(shares, value), 2), op.input("OutLinearW"), op.optional_input("OutLinearBias"))
     y = _plus(_dropped(op, y, "dropout"), x if op.attr("add_residual", True) else None)
-    return outputs | {"Y": y if is_norm_first else _normalized(op, y, "Ln2Scale Ln2Bias", "ln_epsilon")}
+    return outputs | ring.outputs | {"Y": y if is_norm_first else _normalized(op, y, "Ln2Scale Ln2Bias", "ln_epsilon")}
 
 
 def _after(unused: int, slots: str) -> str:
