@@ -191,6 +191,8 @@ else:
         """x where it is positive, and else alpha * (exp(x / alpha) - 1)."""
     def channel_shuffle(x: TensorLike, groups: Int, data_format: str = 'NCHW') -> Tensor:
         """Deal the channels out: the first of each group, then the second of each, and so on."""
+    def check_job(turn: TensorLike, size: Int, rank: Int) -> Tensor:
+        """The turn, or an error unless this process is that rank of a job of that size. -1 is any rank, and 0 any size."""
     def checked_indices(x: TensorLike, size: Any) -> Tensor:
         """The integers themselves, or an error if one is not in [0, size)."""
     def checked_offsets(offsets: TensorLike, rows: Any) -> Tensor:
@@ -209,6 +211,8 @@ else:
         """real + imag * 1j."""
     def concat(x: Sequence[TensorLike] | Tensor, axis: Int = 0) -> Tensor:
         """Join tensors along an axis that they have."""
+    def concat_of_parts(turn: TensorLike, x: TensorLike, ranks: Any, place: Int) -> tuple[Tensor, Tensor]:
+        """Like `sum_of_parts`, with the ranks' x joined along the last axis. This rank's is at `place`."""
     def conj(x: TensorLike) -> Tensor:
         """The complex conjugate."""
     def conv2d(input: TensorLike, filter: TensorLike, strides: Any = ..., paddings: Any = ..., padding_algorithm: str = 'EXPLICIT', dilations: Any = ..., groups: Int = 1, data_format: str = 'NCHW') -> Tensor:
@@ -849,6 +853,8 @@ else:
         """The sizes of `input`, as int32."""
     def shape64(input: TensorLike) -> Tensor:
         """The sizes of `input`, as int64."""
+    def shared_by(turn: TensorLike, x: TensorLike, ranks: Any, label: Int = 0) -> Tensor:
+        """x, which all ranks hold and use for their part of one result. So its gradient is the sum of theirs."""
     def sigmoid(x: TensorLike) -> Tensor:
         """1 / (1 + exp(-x))."""
     def sigmoid_focal_loss(logit: TensorLike, label: TensorLike, normalizer: TensorLike | None = None, alpha: Float | None = 0.25, gamma: Float | None = 2.0, reduction: str = 'sum') -> Tensor:
@@ -929,6 +935,8 @@ else:
         """x - y."""
     def sum(x: TensorLike, axis: Any = ..., dtype: Any = None, keepdim: builtins.bool = False) -> Tensor:
         """The sum, in `dtype`. Without one, bool and int32 are summed as int64."""
+    def sum_of_parts(turn: TensorLike, x: TensorLike, ranks: Any) -> tuple[Tensor, Tensor]:
+        """The next turn, and the sum of the ranks' x. All go on to the same loss, so the gradient needs no exchange."""
     def svd(x: TensorLike, full_matrices: builtins.bool = False) -> tuple[Tensor, Tensor, Tensor]:
         """U, the falling singular values S, and VH, with x = U @ diag(S) @ VH. `full_matrices` makes U and VH square."""
     def svdvals(x: TensorLike) -> Tensor:
