@@ -11,6 +11,7 @@ import onnx
 import pytest
 
 import newir
+from array_cases import growing
 from demo import write_small_model
 from effect_cases import doubling
 from legacy_writer import LegacyWriter
@@ -317,3 +318,11 @@ def test_the_page_of_the_manual(tmp_path):
 def test_prints_and_assertions_are_left_out(export, tmp_path, load):
     exported = export(load(doubling(tmp_path)))
     assert [exported(np.float32([x]))[0].item() for x in (1.5, 3.75)] == [12, 15]
+
+
+def test_an_output_that_is_a_tensor_array_is_refused(tmp_path):
+    writer = growing()
+    writer.fetch("all")
+    writer.save_as_paddle_2(tmp_path / "m")
+    with pytest.raises(newir.UnsupportedError, match="an output is a tensor array"):
+        newir.onnx.export(newir.jit.load(tmp_path), tmp_path / "m")

@@ -63,5 +63,3 @@ def test_what_gives_only_tensors_refuses_it(folder):
         newir.inference.create_predictor(newir.inference.Config(folder))
     with pytest.raises(newir.UnsupportedError, match="load_model"):
         newir.jit.load(folder)([1.0])
-    with pytest.raises(newir.UnsupportedError, match="an output is a tensor array"):
-        newir.onnx.export(newir.jit.load(folder), folder / "m")
