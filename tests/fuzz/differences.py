@@ -11,6 +11,7 @@ GRADIENT = re.compile(r"(\w+) = gradient\((\w+), (\w+), (\w+)\)")
 # These cut the gradient off, or leave the finite numbers.
 NOT_DIFFERENTIABLE = re.compile(r"stop_gradient|bitcast|odd|unique|batch_norm|whole")
 STEPS = 1e-5, 1e-7
+FINEST_STEP = 1e-9  # too noisy to confirm a slope, but it shows teeth that the others step over
 TOLERANCE = 1e-4
 
 
@@ -55,6 +56,7 @@ def check(lines, on_reference):
         quotients += [quotient(step), quotient(-step)]
         if abs(np.mean(quotients[-2:]) - claimed) <= TOLERANCE * size + noise / step:
             return True, None
+    quotients += [quotient(FINEST_STEP), quotient(-FINEST_STEP)]
     if not np.ptp(quotients) < abs(np.mean(quotients) - claimed) / 10:  # near a kink or a pole, they tell nothing
         return False, None
     return True, f"{gradient} has a slope of {claimed}, but differences give {np.mean(quotients)}"

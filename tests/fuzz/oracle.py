@@ -52,6 +52,13 @@ def exact_reference(ir_name, operands, attrs):
     return _plain_reference(ir_name, operands, attrs)
 
 
+def _overflowing_against_its_sign(name, total, operands, attrs, largest):
+    """The terms of the other sign may come first, and no fused product undoes the infinity that they add up to."""
+    sizes = [np.abs(_wide(x)) if kind_of(x) == "f" else x for x in operands]
+    against = (_plain_reference(f"prim.{name}", sizes, attrs)[0] - np.abs(total)) / 2
+    return np.where(against > largest, np.copysign(np.inf, -total), total)
+
+
 class Disturbance:
     """A reference that errs as a right kernel might. Equal steps err equally, so that ties stay ties."""
 
@@ -106,6 +113,8 @@ class Disturbance:
                 result = np.where(is_open, np.nan, result)
             elif self._seed % 4 == 1 and result.dtype.kind == "f":  # as a product does that is fused with a sum
                 result = np.where(is_open, np.clip(result, -float(limits.max), float(limits.max)), result)
+            elif _is_sum(name, operands, attrs) and result.dtype.kind == "f":
+                result = _overflowing_against_its_sign(name, result, operands, attrs, float(limits.max))
             result = np.where((name == "exp") & (np.abs(result) < 2 * limits.tiny) & (self._seed % 2 == 0), 0, result)
         if self._seed % 3 == 0 and result.dtype.kind == "f":  # no rule gives these a sign
             has_no_sign = np.isnan(result) | ((result == 0) & (name in SUMS or combine in ("maximum", "minimum")))
