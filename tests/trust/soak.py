@@ -19,13 +19,13 @@ def test_memory_levels_off(tmp_path, name, turns):
 
 def test_ten_times_the_size_takes_about_ten_times_as_much(tmp_path):
     script = """
-        def used():  # getrusage's peak would start at that of the process that has started this one
-            peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
-            return np.array([time.process_time(), int(peak.split()[1]) / 1024])
+        def used(memory):  # getrusage's peak would start at that of the process that has started this one
+            line = next(line for line in open("/proc/self/status") if line.startswith(memory))
+            return np.array([time.process_time(), int(line.split()[1]) / 1024])
         newir.load_model(sys.argv[1])([[0.0, 0.0]])
-        before, model = used(), newir.load_model(sys.argv[2])
+        before, model = used("VmRSS"), newir.load_model(sys.argv[2])  # the peak so far would hide some of the growth
         newir.pir.parse(str(model.program))
-        print(model([[0.0, 0.0]])[0][0, 0], *(used() - before))
+        print(model([[0.0, 0.0]])[0][0, 0], *(used("VmHWM") - before))
     """
     costs = []
     chain(20).save_as_paddle_2(tmp_path / "first")
