@@ -146,3 +146,29 @@ def test_indices_are_checked_in_a_kernel(stray):
         with pytest.raises(newir.OutOfRangeError, match=f"the index {stray} is out of range"):
             newir.nn.functional.embedding(newir.to_tensor(wrong), newir.to_tensor(table))
     np.testing.assert_array_equal(plan.run([table, indices], 1)[0], table[indices])
+
+
+UNPADDED = {"strides": (1, 1), "dilations": (1, 1), "low": (0, 0), "high": (0, 0)}
+
+
+@pytest.mark.parametrize(
+    ("function", "shapes"),
+    [
+        (prim.matmul, [(1, 2048), (2048, 1)]),
+        (partial(prim.conv, groups=1, **UNPADDED), [(1, 1, 1, 2048), (1, 1, 2048, 1)]),
+        (partial(prim.conv_filter, window=(1, 1), groups=1, **UNPADDED), [(2048, 1, 1, 1)] * 2),
+        (partial(prim.conv_filter, window=(1, 1), groups=1, **UNPADDED), [(2048, 1, 1, 2)] * 2),
+    ],
+)
+def test_a_sum_of_float16_products_is_rounded_once(function, shapes):
+    """Each product would overflow, and so would the sum of either half of them."""
+    x, y = (np.full(shape, 300, "float16") for shape in shapes)
+    y.reshape(2, -1)[1] *= -1
+    (result,) = check(function, x, y)
+    assert not result.any()
+
+
+def test_the_reference_of_a_filter_gradients_parts_keeps_an_infinity_in_its_own():
+    x = np.float32([np.inf, 2, 3, 4]).reshape(4, 1, 1, 1)
+    sums = prim.conv_filter_parts.reference(x, np.ones_like(x), 2, window=(1, 1), groups=1, **UNPADDED)
+    assert sums.ravel().tolist() == [np.inf, 7]

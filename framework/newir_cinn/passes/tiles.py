@@ -21,6 +21,7 @@ _ROWS_PER_PART, _MAX_ROW_PARTS = 128, 1024
 _MAX_PARTS, _PIXELS_PER_PART, _PARTIAL_SUMS = 32, 512, 1 << 17
 _FEWEST_COLUMNS, _WORTH_TRANSPOSING = 16, 192
 _NO_PADDING = {"low": (0, 0), "high": (0, 0)}
+_ROUNDED_ONCE = "it runs on NumPy, where each further step would round a narrow float"
 
 
 def _geometry(conv: Operation) -> dict[str, object]:
@@ -34,6 +35,8 @@ def use_depthwise_kernel(op: Operation, rewriter: Rewriter) -> Outcome:
     *window, inputs, outputs = weights.dims
     if not (inputs == 1 and outputs == op.attr("groups")) and outputs != 1:
         return rewriter.decline()
+    if inputs != 1 and compiled_kind(op) is Kind.HOST:
+        return rewriter.decline(_ROUNDED_ONCE)
     result = prim.depthwise_conv(x, prim.reshape(weights, shape=(*window, inputs * outputs)), **_geometry(op))
     return rewriter.replace(result if inputs == 1 else prim.reduce(result, combine="add", axes=(3,)))
 
@@ -62,6 +65,8 @@ def sum_windows_by_channel(op: Operation, rewriter: Rewriter) -> Outcome:
     y = op.operand(1)
     if op.result().dims[2] != 1 or y.dims[3] != op.attr("groups"):
         return rewriter.decline()
+    if compiled_kind(op) is Kind.HOST:
+        return rewriter.decline(_ROUNDED_ONCE)
     pixels = prim.windows(_padded(op), fill=0, **_geometry(op) | _NO_PADDING)
     products = prim.multiply(pixels, prim.reshape(y, shape=(*y.dims[:3], 1, 1, y.dims[3])))
     return rewriter.replace(prim.reshape(prim.reduce(products, combine="add", axes=(0, 1, 2)), shape=op.result().dims))
@@ -70,6 +75,8 @@ def sum_windows_by_channel(op: Operation, rewriter: Rewriter) -> Outcome:
 @rewrites(prim.conv_filter.ir_name)
 def sum_filter_gradient_in_parts(op: Operation, rewriter: Rewriter) -> Outcome:
     """A small filter has too few tiles for the threads, so they share out the pixels."""
+    if compiled_kind(op) is Kind.HOST:
+        return rewriter.decline(_ROUNDED_ONCE)
     y, dims = op.operand(1), op.result().dims
     most = min(_MAX_PARTS, _PARTIAL_SUMS // max(require_known(product(dims), "a filter's shape"), 1))
     parts = maximum(minimum(product(y.dims[:3]) // _PIXELS_PER_PART, most), 1)
@@ -82,6 +89,8 @@ def sum_products_with_vector(op: Operation, rewriter: Rewriter) -> Outcome:
     x, y = op.operands
     if y.dims[-1] != 1:
         return rewriter.decline()
+    if compiled_kind(op) is Kind.HOST:
+        return rewriter.decline(_ROUNDED_ONCE)
     row = prim.reshape(y, shape=(*y.dims[:-2], 1, y.dims[-2]))
     return rewriter.replace(prim.reduce(prim.multiply(x, row), combine="add", axes=(x.ndim - 1,)))
 

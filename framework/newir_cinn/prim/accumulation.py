@@ -183,9 +183,9 @@ def conv_filter(x: TensorType, y: TensorType, *, window: Ints, groups: int, **ge
 
 
 @conv_filter.define_reference
-def _conv_filter(x: Array, y: Array, window: Ints, groups: int, **geometry: Any) -> Array:
+def _conv_filter(x: Array, y: Array, window: Ints, groups: int, run: slice = np.s_[:], **geometry: Any) -> Array:
     def by_group(image: Array) -> Array:
-        return image.reshape(prod(image.shape[:3]), groups, image.shape[3] // groups).swapaxes(0, 1)
+        return image.reshape(prod(image.shape[:3]), groups, image.shape[3] // groups)[run].swapaxes(0, 1)
 
     taps = [by_group(pixels).swapaxes(1, 2) @ by_group(y) for _, pixels in _taps(x, window, **geometry)]
     return np.stack(taps).swapaxes(1, 2).reshape(*window, x.shape[3] // groups, y.shape[3])
@@ -199,9 +199,8 @@ def conv_filter_parts(x: TensorType, y: TensorType, *, parts: Dim, window: Ints,
 
 @conv_filter_parts.define_reference
 def _conv_filter_parts(x: Array, y: Array, parts: int, **settings: Any) -> Array:
-    pixels = prod(y.shape[:3])
-    part_of = np.arange(pixels).reshape(*y.shape[:3], 1) // max(-(-pixels // parts), 1)
-    return np.stack([_conv_filter(x, np.where(part_of == part, y, 0), **settings) for part in range(parts)])
+    length = -(-prod(y.shape[:3]) // parts)
+    return np.stack([_conv_filter(x, y, run=np.s_[n * length : (n + 1) * length], **settings) for n in range(parts)])
 
 
 @primitive(Kind.CONTRACTION)
