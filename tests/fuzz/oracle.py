@@ -59,6 +59,12 @@ def _overflowing_against_its_sign(name, total, operands, attrs, largest):
     return np.where(against > largest, np.copysign(np.inf, -total), total)
 
 
+def _in_their_order(terms, axes):
+    """A number for each result, which is the same only for the same terms in the same order."""
+    shape = [size if axis in axes else 1 for axis, size in enumerate(terms.shape)]
+    return (_wide(terms) * np.random.default_rng(0).random(shape)).sum(axes, keepdims=True)
+
+
 class Disturbance:
     """A reference that errs as a right kernel might. Equal steps err equally, so that ties stay ties."""
 
@@ -86,6 +92,8 @@ class Disturbance:
 
     def _disturb(self, name, result, operands, attrs):
         x, noise = _terms(name, operands), self._noise(name, result)
+        if name == "reduce" and self._seed > WITH_FUSED_STEPS:  # the same terms in another order err otherwise
+            noise = self._noise(name, _in_their_order(x, attrs["axes"]))
         if name in ("cast", "bitcast") and kind_of(result) in "iu":
             bound = 2.0**63 if result.itemsize == 8 else 2.0**31
             is_open = np.isnan(x) if name == "bitcast" else ~(np.abs(_wide(x).real) < bound)
@@ -115,6 +123,9 @@ class Disturbance:
                 result = np.where(is_open, np.clip(result, -float(limits.max), float(limits.max)), result)
             elif _is_sum(name, operands, attrs) and result.dtype.kind == "f":
                 result = _overflowing_against_its_sign(name, result, operands, attrs, float(limits.max))
+            elif name == "reduce" and combine == "multiply":  # a 0 may come before the overflow
+                has_finite_terms = np.isfinite(x).all(attrs["axes"], keepdims=True)
+                result = np.where(np.isnan(result) & is_open & has_finite_terms, 0, result)
             result = np.where((name == "exp") & (np.abs(result) < 2 * limits.tiny) & (self._seed % 2 == 0), 0, result)
         if self._seed % 3 == 0 and result.dtype.kind == "f":  # no rule gives these a sign
             has_no_sign = np.isnan(result) | ((result == 0) & (name in SUMS or combine in ("maximum", "minimum")))
