@@ -59,4 +59,7 @@ def check(lines, on_reference):
     quotients += [quotient(FINEST_STEP), quotient(-FINEST_STEP)]
     if not np.ptp(quotients) < abs(np.mean(quotients) - claimed) / 10:  # near a kink or a pole, they tell nothing
         return False, None
+    coarse, fine = np.abs(quotients[:2]).max() * STEPS[0], np.abs(quotients[-2:]).max() * FINEST_STEP
+    if fine > coarse / 10 + noise:  # even the finest step spans many periods, as of a huge number's tangent
+        return False, None
     return True, f"{gradient} has a slope of {claimed}, but differences give {np.mean(quotients)}"
