@@ -20,8 +20,9 @@ HEAD = """# Translated ops
 - The readers handle `feed`, `fetch` and `pylayer`, and in JSON also `data`, `if`, `while`, `assign_out_` and the
   `builtin` and `cf` ops around them.
 """
-# The translator makes up the first four, and the others are older forms that Paddle 3's ops are given.
-INTERNAL = {"create_array", "undefined_variable", "clip_gradient", "print_gradient", "asgd", "nadam", "radam", "rprop"}
+# The translator makes up the first five, and the others are older forms that Paddle 3's ops are given.
+INTERNAL = {"create_array", "undefined_variable", "clip_gradient", "print_gradient", "custom_gradient"}
+INTERNAL |= {"asgd", "nadam", "radam", "rprop"}
 
 
 def types_by_family():

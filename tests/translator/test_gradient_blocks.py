@@ -116,3 +116,67 @@ def test_each_step_of_a_recurrent_block_clips_and_prints(capsys):
         writer.op("assign", {"X": "t@GRAD"}, "x@GRAD")
     assert newir.static.Executor().run(translated(writer), feed, ["x@GRAD"])[0].tolist() == [[4], [4], [3]]
     assert printed(capsys) == [("m", "3"), ("m", "6"), ("m", "7")]
+
+
+@pytest.mark.parametrize(("places", "want"), [("end", 4 * 27 * 0.125), ("start", 4 * 0.125), ("end start", 4 * 0.125)])
+def test_hooks_on_a_variable_that_an_inner_loop_overwrites(capsys, places, want):
+    """In a branch, t starts as x / 8 and triples until it passes 3."""
+    writer = LegacyWriter()
+    declare(writer, feed := FEED | {"seed": np.float32([9])})
+    slots = {"Cond": is_below(writer, "x", 20), "Input": "x"}
+    with writer.block("conditional_block", slots, {"Out": "y"}, is_scalar_condition=True):
+        t = writer.op("scale", {"X": "x"}, writer.variable("t", [1]), scale=0.125)
+        with writer.block("while", {"Condition": is_below(writer, t, 3), "X": t}, {"Out": t}):
+            writer.op("assign", {"X": writer.op("scale", {"X": t}, "u", scale=3.0)}, t)
+            is_below(writer, t, 3)
+        writer.op("assign", {"X": t}, "y")
+    slots = {"Input": "x", "Out": "y", "Out@GRAD": writer.op("assign", {"X": "seed"}, "y@GRAD")}
+    with writer.block("conditional_block_grad", slots, {"Input@GRAD": "x@GRAD"}, is_scalar_condition=True):
+        slots = {"X": t, "Out": t, "Out@GRAD": writer.op("assign", {"X": "y@GRAD"}, "t@GRAD")}
+        if "end" in places:
+            clip(writer, "t@GRAD")
+        with writer.block("while_grad", slots, {"X@GRAD": "t@GRAD"}, original_output_grad=["t@GRAD"]):
+            writer.op("scale", {"X": writer.op("assign", {"X": "t@GRAD"}, "u@GRAD")}, "t@GRAD", scale=3.0)
+        show(writer, "t@GRAD")
+        if "start" in places:
+            clip(writer, "t@GRAD")
+        writer.op("scale", {"X": "t@GRAD"}, "x@GRAD", scale=0.125)
+    assert newir.static.Executor().run(translated(writer), feed, ["x@GRAD"])[0].item() == want
+    assert printed(capsys) == [("m", "108" if "end" in places else "243")]
+
+
+@pytest.mark.parametrize("is_training", [1, 0])
+@pytest.mark.parametrize(
+    ("kind", "x", "turns"), [("while", 1, 3), ("conditional_block", 1, 1), ("conditional_block", 50, 0)]
+)
+def test_pyramid_hash_takes_a_step_for_each_turn(kind, x, turns, is_training):
+    """Its one row is the table's first two numbers. Outside training, a share of 0 makes it zero but keeps its step."""
+    writer = LegacyWriter()
+    declare(writer, feed := {"x": np.float32([x]), "ids": newir.LoDTensor(np.int32([[5], [9]]), [[0, 2]])})
+    hashed = {"X": "ids", "W": writer.weight("w", table := np.float32([[1], [2], [3]]))}
+    sizes = {"num_emb": 2, "rand_len": 2, "space_len": 1, "pyramid_layer": 2, "lr": 0.25, "is_training": is_training}
+    y, slot = writer.op("assign", {"X": "x"}, "y"), "X" if kind == "while" else "Input"
+    total = writer.op("fill_constant", {}, "total", shape=[1, 2], value=0.0)
+    condition = {"Condition" if kind == "while" else "Cond": is_below(writer, y, 20)}
+    attrs = {} if kind == "while" else {"is_scalar_condition": True}
+    with writer.block(kind, condition | {slot: [y, total]}, {"Out": [y, total]}, **attrs):
+        rows = writer.op("pyramid_hash", hashed, writer.variable("rows", [-1, 2]), **sizes)
+        pooled = writer.op("sequence_pool", {"X": rows}, writer.variable("pooled", [-1, 2]), pooltype="SUM")
+        writer.op("assign", {"X": writer.op("elementwise_add", {"X": total, "Y": pooled}, "t")}, total)
+        is_below(writer, writer.op("scale", {"X": y}, y, scale=3.0), 20)
+    inputs = {
+        slot: total,
+        "Out": total,
+        "Out@GRAD": writer.op("fill_constant", {}, "total@GRAD", shape=[1, 2], value=2.0),
+    }
+    attrs = attrs or {"original_output_grad": ["total@GRAD"]}
+    with writer.block(f"{kind}_grad", inputs, {f"{slot}@GRAD": "total@GRAD"}, **attrs):
+        inputs = {"X": total, "Y": pooled, "Out@GRAD": writer.op("assign", {"X": "total@GRAD"}, "t@GRAD")}
+        writer.op("elementwise_add_grad", inputs, {"X@GRAD": "total@GRAD", "Y@GRAD": "pooled@GRAD"})
+        writer.op("sequence_pool_grad", {"X": rows, "Out@GRAD": "pooled@GRAD"}, {"X@GRAD": "rows@GRAD"})
+        writer.op("pyramid_hash_grad", hashed | {"Out@GRAD": "rows@GRAD"}, {"X@GRAD": "ids@GRAD"}, **sizes)
+    program, executor = deserialized(writer), newir.static.Executor()
+    assert executor.run(program, feed | {"w": table}, [total])[0].tolist() == [
+        [n * turns * is_training for n in (1, 2)]
+    ]
+    assert executor.run(program, feed, ["w"])[0].ravel().tolist() == [1 - turns, 2 - turns, 3]

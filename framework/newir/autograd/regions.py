@@ -7,7 +7,7 @@ from newir.autograd.transform import REGION_RULES, Gradients, backpropagate
 from newir.ops.creation import full
 from newir.ops.effects import assertion, print_tensor
 from newir.ops.elementwise import add
-from newir.ops.regions import IF, WHILE, WHILE_GRAD, blocks_of, create_with_regions, yielded
+from newir.ops.regions import IF, REGION_COUNTS, WHILE, WHILE_GRAD, blocks_of, create_with_regions, yielded
 from newir.ops.views import with_shape
 from newir_core.ir import YIELD, Block, Builder, Operation, Scope, Value, current_builder
 from newir_core.ir.clone import Cloner
@@ -27,6 +27,10 @@ class _QuietCloner(Cloner):
     def copy(self, op: Operation) -> Any:
         if op.name in (print_tensor.ir_name, assertion.ir_name):
             self.values[op.result()] = self.values[op.operand(0)]
+        elif op.regions and op.name not in REGION_COUNTS:  # a backward function, which the original does not run
+            plain = Cloner(self.block)
+            plain.values = self.values
+            plain.copy(op)
         else:
             super().copy(op)
 

@@ -1,16 +1,19 @@
 """The gradient block of a branch or a loop is not translated, since the forward block is differentiated.
 
 So an op in it that clips or prints a gradient moves to the forward block, as one that does so to the gradient of its
-result. State cannot flow backward, but a gradient does. So a print's turn and count travel as those of stand-ins.
+result. A `pylayer`'s backward function moves there too, as the block of its `custom_gradient` op.
+State cannot flow backward, but a gradient does. So a print's turn and count travel as those of stand-ins.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from newir.formats.legacy import DTYPE_NAMES, GRAD, BlockDesc, OpDesc, names_in, walk
+from newir.ops.effects import is_effect_state
 from newir.translator.pairing import find_forward_ops, without_grad
-from newir.translator.variables import access_of
+from newir.translator.pylayers import CUSTOM_GRADIENT, backward_key
+from newir.translator.variables import access_of, access_of_op, is_idle
 
 STAND_INS = "StandIns"
 _CODES = {name: code for code, name in DTYPE_NAMES.items()}
@@ -47,11 +50,39 @@ def _temporaries(ops: Sequence[OpDesc]) -> set[str]:
     return names
 
 
+def _gradients_in(op: OpDesc) -> list[str]:
+    return [name for name in names_in(op.inputs) + names_in(op.outputs) if GRAD in name]
+
+
+def _hooked_gradient(op: OpDesc) -> str:
+    return next(iter(op.inputs.get("X") or op.inputs.get("In") or ()), "")
+
+
+def _places_beside_blocks(ops: Sequence[OpDesc]) -> dict[OpDesc, tuple[int, str]]:
+    """A variable that an inner loop or branch overwrites has a gradient before that op's gradient op, and one after.
+
+    A hook on either belongs on the other side of the forward op, which is given by its position.
+    """
+    blocked = [op for op in walk(ops) if op.blocks]
+    forwards, places = find_forward_ops(blocked), {}
+    for block in (block for op in blocked if op in forwards for block in op.blocks):
+        for side, order in [("after", block.ops[::-1]), ("before", block.ops)]:
+            neighbours: dict[str, OpDesc] = {}
+            for op in order:
+                if not _is_hook(op):
+                    neighbours |= {} if is_idle(op) else dict.fromkeys(map(without_grad, _gradients_in(op)), op)
+                elif (other := neighbours.get(without_grad(grad := _hooked_gradient(op)))) in forwards:
+                    is_beside = grad in names_in(other.inputs if side == "after" else other.outputs)
+                    if is_beside and without_grad(grad) in access_of_op(forwards[other]).written:
+                        places[op] = forwards[other].position, side
+    return places
+
+
 def _last_clips(forward: BlockDesc, backward: BlockDesc) -> list[OpDesc]:
     """Those on the finished gradient of a variable as it came into the forward block."""
     incoming, clips = set(access_of(replace(forward, local=frozenset())).read), []
     for op in reversed(backward.ops):
-        owners = {without_grad(x) for x in names_in(op.inputs) + names_in(op.outputs) if GRAD in x}
+        owners = set(map(without_grad, _gradients_in(op)))
         if op.type == "clip" and _is_hook(op) and len(owners) == 1 and owners <= incoming:
             clips.append(op)
         else:
@@ -77,19 +108,47 @@ def _with_blocks(ops: Sequence[OpDesc], moved: Mapping[BlockDesc, list[OpDesc]])
     return [replace(op, blocks=list(map(block, op.blocks))) if op.blocks else op for op in ops]
 
 
+def _made(type: str, inputs: list[str], result: str, beside: OpDesc, **attrs: object) -> OpDesc:
+    return OpDesc(type, {"X": inputs} if inputs else {}, {"Out": [result]}, attrs, position=beside.position)
+
+
+def _casts(pairs: Iterable[tuple[str, str]], dtype: str, beside: OpDesc) -> list[OpDesc]:
+    return [_made("cast", [source], result, beside, out_dtype=_CODES[dtype]) for source, result in pairs]
+
+
+def _with_function(op: OpDesc, function: BlockDesc, stand_ins: Mapping[str, str]) -> OpDesc:
+    """The `custom_gradient` op with its backward function, and with all that this reads in its slots."""
+    grads, names = {state: name + GRAD for state, name in stand_ins.items()}, list(stand_ins.values())
+    taking = _casts(zip(grads.values(), grads, strict=True), "int64", op)
+    block = replace(function, ops=[*taking, *function.ops, *_casts(grads.items(), "float64", op)])
+    outputs = [*op.outputs["Out"], *names]
+    saved = [x for x in access_of(block).read if x not in outputs and x.removesuffix(GRAD) not in outputs]
+    inputs = {slot: [*xs, *names] for slot, xs in op.inputs.items()} | {"Saved": saved}
+    return replace(op, inputs=inputs, outputs={"Out": outputs}, blocks=[block])
+
+
 class _Mover:
     def __init__(self, ops: Sequence[OpDesc]) -> None:
-        self._temporaries = _temporaries(ops)
-        self._hooks: dict[str, list[OpDesc]] = {}
+        self._temporaries, self._places = _temporaries(ops), _places_beside_blocks(ops)
+        self._hooks: dict[str | tuple[int, str], list[OpDesc]] = {}  # by temporary or by place
+        self._waiting = {backward_key(op): op for op in walk(ops) if op.type == CUSTOM_GRADIENT}
+        self._completed: dict[object, OpDesc] = {}
         self.starts: list[OpDesc] = []
 
     def _stripped(self, op: OpDesc, stand_ins: dict[str, str], suffix: str) -> list[OpDesc]:
         """The op of a gradient block, or nothing if it moves. `stand_ins` gains the state that it needs."""
+        if op.type == "pylayer_grad":
+            if not op.blocks or (key := backward_key(op)) not in self._waiting:
+                return [op]
+            states = filter(is_effect_state, access_of(op.blocks[0]).written)
+            own = {state: stand_ins.setdefault(state, state + suffix) for state in states}
+            self._completed[key] = _with_function(self._waiting[key], op.blocks[0], own)
+            return [replace(op, type=CUSTOM_GRADIENT + "_grad", blocks=[])]  # it still tells what has a gradient
         if op.blocks:
             blocks = [[y for x in block.ops for y in self._stripped(x, stand_ins, suffix)] for block in op.blocks]
             return [replace(op, blocks=[replace(old, ops=new) for old, new in zip(op.blocks, blocks, strict=True)])]
-        grad = next(iter(op.inputs.get("X") or op.inputs.get("In") or ()), "")
-        if not _is_hook(op) or GRAD not in grad or (name := without_grad(grad)) not in self._temporaries:
+        name = without_grad(grad := _hooked_gradient(op))
+        if not _is_hook(op) or GRAD not in grad or (name not in self._temporaries and op not in self._places):
             return [op]
         slots = {"X": [name]}
         for slot in filter(op.outputs.get, ("Turn", "Count")):
@@ -99,7 +158,7 @@ class _Mover:
         else:
             attrs = op.attrs | {"gradient_name": grad, "is_forward": False}
             hook = OpDesc("print_gradient", slots, slots, attrs, position=op.position)
-        self._hooks.setdefault(name, []).insert(0, hook)
+        self._hooks.setdefault(name if name in self._temporaries else self._places[op], []).insert(0, hook)
         return []
 
     def taken_from(self, op: OpDesc) -> list[OpDesc]:
@@ -107,26 +166,30 @@ class _Mover:
         stand_ins: dict[str, str] = {}
         (op,) = self._stripped(op, stand_ins, f"@for {op.position}")
         grads = {state: name + GRAD for state, name in stand_ins.items()}
-
-        def made(type: str, inputs: list[str], result: str, **attrs: object) -> OpDesc:
-            return OpDesc(type, {"X": inputs} if inputs else {}, {"Out": [result]}, attrs, position=op.position)
-
-        self.starts += [made("fill_constant", [], x, shape=[], dtype=_CODES["float64"]) for x in stand_ins.values()]
+        self.starts += [
+            _made("fill_constant", [], x, op, shape=[], dtype=_CODES["float64"]) for x in stand_ins.values()
+        ]
         slot = {STAND_INS + GRAD: list(grads.values())}
         inputs = op.inputs | slot | {STAND_INS: list(stand_ins.values())}
         return [
-            *(made("cast", [state], grad, out_dtype=_CODES["float64"]) for state, grad in grads.items()),
+            *_casts(grads.items(), "float64", op),
             replace(op, inputs=inputs, outputs=op.outputs | slot) if grads else op,
-            *(made("cast", [grad], state, out_dtype=_CODES["int64"]) for state, grad in grads.items()),
+            *_casts(zip(grads.values(), grads, strict=True), "int64", op),
         ]
 
     def placed_in(self, ops: Sequence[OpDesc]) -> list[OpDesc]:
         result = []
         for op in ops:
             if op.blocks:
-                result.append(replace(op, blocks=[replace(x, ops=self.placed_in(x.ops)) for x in op.blocks]))
+                before, after = (self._hooks.get((op.position, side), ()) for side in ("before", "after"))
+                result += [
+                    *before,
+                    replace(op, blocks=[replace(x, ops=self.placed_in(x.ops)) for x in op.blocks]),
+                    *after,
+                ]
             else:
-                result += [op, *(hook for name in names_in(op.outputs) for hook in self._hooks.get(name, ()))]
+                own = self._completed.get(backward_key(op), op) if op.type == CUSTOM_GRADIENT else op
+                result += [own, *(hook for name in names_in(op.outputs) for hook in self._hooks.get(name, ()))]
         return result
 
 

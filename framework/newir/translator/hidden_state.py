@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
 
-from newir.formats.legacy import GRAD, BlockDesc, LegacyProgram, OpDesc, VarDesc, names_in, walk
+from newir.formats.legacy import BlockDesc, LegacyProgram, OpDesc, VarDesc, names_in, walk
 from newir.ops.effects import TURN_NAME, is_effect_state
 from newir.translator.gradient_blocks import with_hooks_in_forward_blocks
+from newir.translator.hashed_tables import with_table_updates
 from newir.translator.rings import with_rings
 
 
@@ -15,23 +16,6 @@ def _with_window(op: OpDesc) -> list[OpDesc]:
     if op.attrs.get("is_test"):
         return [op]
     return [replace(op, inputs=op.inputs | {"InScales": op.outputs.get("OutScales", [])})]
-
-
-def _with_update(op: OpDesc) -> list[OpDesc]:
-    """It gives no gradient, but takes a step of SGD on its table. That leaves out any factor of the forward op's."""
-    table, rate = op.inputs.get("W", []), op.attrs.get("lr", 0.0)
-    if len(table) != 1:
-        return [op]
-    if not op.attrs.get("is_training"):
-        op = replace(
-            op, inputs={f"Unscaled{GRAD}" if slot == f"Out{GRAD}" else slot: x for slot, x in op.inputs.items()}
-        )
-    grad = [f"{table[0]}{GRAD}@HASHED"]
-    return [
-        replace(op, outputs={"W" + GRAD: grad}),
-        OpDesc("scale", {"X": grad}, {"Out": grad}, {"scale": rate}, position=op.position),
-        OpDesc("elementwise_sub", {"X": table, "Y": grad}, {"Out": table}, {}, position=op.position),
-    ]
 
 
 def _with_true_condition(op: OpDesc) -> list[OpDesc]:
@@ -61,7 +45,6 @@ _REWRITES: dict[str, Callable[[OpDesc], list[OpDesc]]] = {
     **dict.fromkeys(("assert", "pd_op.assert"), _with_turn),
     **dict.fromkeys(("print", "pd_op.print", "print_grad"), _with_print_aside),
     "fake_quantize_range_abs_max": _with_window,
-    "pyramid_hash_grad": _with_update,
 }
 
 
@@ -76,7 +59,7 @@ def _rewritten(ops: Sequence[OpDesc]) -> list[OpDesc]:
 def with_hidden_state(legacy: LegacyProgram) -> LegacyProgram:
     legacy = with_rings(legacy)
     is_plain = all(_REWRITES[op.type](op) == [op] for op in walk(legacy.ops) if op.type in _REWRITES)
-    ops = legacy.ops if is_plain else _rewritten(legacy.ops)
+    ops = with_table_updates(legacy.ops if is_plain else _rewritten(legacy.ops))
     rewritten = copy(legacy)
     rewritten.ops = with_hooks_in_forward_blocks(ops)
     if rewritten.ops is legacy.ops:

@@ -6,7 +6,7 @@ from typing import Any
 from newir import _C_ops as ops
 from newir.formats.legacy import BlockDesc
 from newir.ops.io import DATA
-from newir.translator import arrays
+from newir.translator import arrays, sparse
 from newir.translator.block_translator import BlockTranslator, NestedGapsError
 from newir.translator.forms import Form, blank_like, is_blank
 from newir.translator.importer import Importer
@@ -57,12 +57,24 @@ class RegionDraft:
                 if isinstance(array := arrays.contents(x), arrays.Packed):
                     return arrays.as_handle(array._replace(data=self._take(array.data), table=self._take(array.table)))
                 return arrays.as_handle(list(map(self._take, array)))
+            if sparse.is_sparse(x):
+                parts = sparse.contents(x)
+                return sparse.as_handle(sparse.Sparse(self._take(parts.indices), self._take(parts.values), *parts[2:]))
             if x.dtype.kind == "i" and (numbers := known_numbers(x)):
                 pieces = [ops.full([1] * x.ndim, number, x.dtype) for number in numbers]
                 return pieces[0] if len(pieces) == 1 else ops.concat(pieces)
-        levels = lod_of(x)
+        return self._with_lod_of(x, self._take(x))
+
+    def carry_like(self, x: Value) -> tuple[Value, Value]:
+        """An input of x's type, and that input with x's LoD."""
+        self._own_inputs.append(own := self._input(x.type))
+        return own, self._with_lod_of(x, own)
+
+    def _with_lod_of(self, x: Value, inner: Value) -> Value:
+        with Scope(self._outer_builder):  # it may add the op that reads an input's offsets
+            levels = lod_of(x)
         with self.scope():
-            return ops.with_lod(self._take(x), list(map(self._take, levels))) if levels else self._take(x)
+            return ops.with_lod(inner, list(map(self._take, levels))) if levels else inner
 
     def _take(self, x: Value) -> Value:
         if x not in self.captured:

@@ -14,12 +14,14 @@ from newir.ops.io import DATA, FETCH
 from newir.ops.record import remembering_types
 from newir.translator.array_lods import TWIN, with_array_lods
 from newir.translator.arrays import is_array, with_lods
+from newir.translator.backward_functions import drop_backward_functions
 from newir.translator.block_translator import BlockTranslator
 from newir.translator.hidden_state import with_hidden_state
 from newir.translator.importer import Importer
 from newir.translator.lod import remembering_lods
 from newir.translator.pylayers import with_pylayers_inlined
 from newir.translator.report import Report
+from newir.translator.sparse import is_sparse
 from newir_core.ir import PARAMETER, STORE, Builder, Operation, Program, Scope, Value, current_builder, tensor_type
 from newir_core.ir.types import int64
 from newir_core.utils.collector import collector_paused
@@ -77,8 +79,9 @@ def translate(
     translator = BlockTranslator(legacy, importer, numbers_in, random_state)
     with remembering_types(program), remembering_lods():
         translator.run()
+    drop_backward_functions(program.body)
     _add_stores(translator)
-    _drop_arrays(program, {_fetchable(translator, name) for name in sorted(fetched)})
+    _drop_handles(program, {_fetchable(translator, name) for name in sorted(fetched)})
     gaps = sorted({gap.position: gap for gap in reversed(translator.gaps)}.values(), key=lambda gap: gap.position)
     return Translation(program, Report(gaps), built_in)
 
@@ -126,8 +129,9 @@ def _fetchable(translator: BlockTranslator, name: str) -> Value | None:
     return array
 
 
-def _drop_arrays(program: Program, kept: Set[Value | None]) -> None:
-    """What is left of an array that is not fetched is the tensors that hold it."""
+def _drop_handles(program: Program, kept: Set[Value | None]) -> None:
+    """What is left of a sparse tensor, or of an array that is not fetched, is the tensors that hold it."""
     for op in reversed(program.ops):
-        if op.results and is_array(op.result()) and not op.result().use_count and op.result() not in kept:
+        is_handle = op.results and (is_array(op.result()) or is_sparse(op.result()))
+        if is_handle and not op.result().use_count and op.result() not in kept:
             op.erase()

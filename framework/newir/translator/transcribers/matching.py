@@ -56,7 +56,7 @@ def pyramid_hash(op: LegacyOp) -> Outputs:
 
 @transcribes("pyramid_hash_grad")
 def pyramid_hash_grad(op: LegacyOp) -> Outputs:
-    """`hidden_state` has made it an op for the table's gradient."""
+    """`hashed_tables` has made it an op for the table's gradient."""
     enforce(op.output_count("W@GRAD"), UnsupportedError, "it does not have one table")
     return differentiate_forward_op(op)
 
