@@ -10,6 +10,7 @@ from newir.ops.views import with_shape
 from newir.translator import arrays
 from newir.translator.known_values import known_numbers
 from newir.translator.lod import lod_of
+from newir.translator.sparse import is_sparse
 from newir_core.ir import Dim, DType, Expr, TensorType, Value, symbol, tensor_type
 from newir_core.ir.dims import symbols_of
 from newir_core.ir.types import float64, int64
@@ -73,6 +74,7 @@ def form_of(x: Value | None, inner_sizes: Set[Expr] = frozenset()) -> Form | Non
     """None for what is blank. The `inner_sizes` mean nothing outside the region."""
     if x is None or is_blank(x):
         return None
+    enforce(not is_sparse(x), UnsupportedError, "a sparse tensor cannot leave its block")
     dims: tuple[Dim | None, ...] = x.dims
     if not arrays.is_array(x):
         dtype = x.dtype

@@ -12,6 +12,7 @@ from newir.translator import arrays
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.pairing import forward_types
 from newir.translator.registry import TRANSCRIBERS, OpTranscriber, Outputs, by_slot
+from newir.translator.sparse import is_sparse
 from newir_core.ir import Operation, Value, current_builder
 from newir_core.ir.shapes import assume_equal, assume_same_dims, product
 from newir_core.utils.errors import ShapeError, UnsupportedError, enforce
@@ -40,7 +41,9 @@ def distinct(inputs: Mapping[str, Sequence[Value]]) -> dict[str, list[Value]]:
 
 def gradients_of(forward: Forward, seeds: Iterable[tuple[Value, Value]], sources: Sequence[Value]) -> list[Value]:
     """`seeds` pairs results with their gradients."""
-    summed: dict[Value, Value] = {}
+    seeds, summed = list(seeds), dict[Value, Value]()
+    is_dense = not any(map(is_sparse, [*sources, *(result for result, _ in seeds)]))
+    enforce(is_dense, UnsupportedError, "it has the gradient of a sparse tensor")
     for result, grad in (pair for seed in seeds for pair in arrays.seeds_of(*seed)):
         is_one = grad.ndim != result.ndim and assume_equal(product(grad.dims), 1)  # [1] stands for a scalar
         fits = is_one or assume_same_dims(grad.dims, result.dims)

@@ -8,6 +8,7 @@ from newir.formats.legacy import OpDesc
 from newir.ops.views import with_shape
 from newir.translator.harmless import is_harmless
 from newir.translator.lod import offsets_of
+from newir.translator.sparse import Sparse, contents, is_sparse
 from newir_core.ir import Dim, Value
 from newir_core.utils.errors import UnsupportedError, enforce
 
@@ -43,8 +44,9 @@ class LegacyOp:
 
     def inputs(self, slot: str) -> list[Value]:
         """The values in a slot; none if the op lacks it."""
-        self._read.add(slot)
-        return list(self._inputs.get(slot, ()))
+        values = self._any_inputs(slot)
+        enforce(not any(map(is_sparse, values)), UnsupportedError, "it is given a sparse tensor")
+        return values
 
     def optional_input(self, slot: str) -> Value | None:
         """The one value in a slot, or None."""
@@ -109,6 +111,17 @@ class LegacyOp:
     def ignore(self, *names: str) -> None:
         """Declare that these inputs and attributes cannot change the result."""
         self._read.update(names)
+
+    def _any_inputs(self, slot: str) -> list[Value]:
+        self._read.add(slot)
+        return list(self._inputs.get(slot, ()))
+
+    def _has_sparse(self, slot: str) -> bool:
+        return any(map(is_sparse, self._any_inputs(slot)))
+
+    def _sparse(self, slot: str) -> Sparse:
+        (handle,) = self._any_inputs(slot)
+        return contents(handle)
 
     def _flag(self, name: str) -> bool:
         return bool(_as_flag(name, self.attr(name)))

@@ -35,7 +35,7 @@ def _as_condition(x: Value | None) -> Value:
 
 
 def _outer_variables(op: LegacyOp) -> dict[str, Value]:
-    return dict(zip(op._described.inputs["Outer"], op.inputs("Outer"), strict=True))
+    return dict(zip(op._described.inputs["Outer"], op._any_inputs("Outer"), strict=True))
 
 
 def _runs(op: LegacyOp) -> Value:
