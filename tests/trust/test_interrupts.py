@@ -343,3 +343,18 @@ def test_an_exit_and_a_fork_wait_for_what_was_left_behind_unless_ctrl_c_ends_the
     script = LEFT_BEHIND.replace("SECONDS", str(seconds)).replace("THEN", then)
     process = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
     assert (process.stdout, process.returncode) == (printed, status)
+
+
+AGED = """
+import contextlib, gc
+from newir_core.utils.collector import collector_paused
+
+with contextlib.suppress(KeyboardInterrupt), collector_paused():
+    made = [[] for _ in range(5000)]
+    raise KeyboardInterrupt
+assert any(x is made for x in gc.get_objects(2))
+"""
+
+
+def test_ctrl_c_does_not_wait_for_the_collector_to_visit_what_a_compile_made():
+    assert subprocess.run([sys.executable, "-c", AGED]).returncode == 0

@@ -14,6 +14,7 @@ from newir_core.dispatch.state import update
 from newir_core.dispatch.tracer import GradMode
 from newir_core.ir import as_dtype
 from newir_core.ir.types import uint8
+from newir_core.runtime.copying import copied
 from newir_core.utils.errors import ArgumentError, DTypeError, UnsupportedError, enforce
 
 
@@ -55,7 +56,7 @@ class Tensor:
         if isinstance(data, list):
             data = converted_array(self._spec.name, data, self._spec.dtype)
         enforce(isinstance(data, np.ndarray), DTypeError, "copy_from_cpu needs an array, not {}", type(data).__name__)
-        return self._hold(data.copy())
+        return self._hold(copied(data))
 
     def share_external_data(self, data: Any) -> None:
         """Use a tensor or an array without a copy. Each run reads what it holds then."""
@@ -65,7 +66,7 @@ class Tensor:
 
     def copy_to_cpu(self) -> np.ndarray[Any, Any]:
         enforce(self._elements is not None, ArgumentError, "{!r} has no data yet; run the predictor", self._spec.name)
-        return np.array(self._elements)
+        return copied(self._elements) if isinstance(self._elements, np.ndarray) else np.array(self._elements)
 
     def set_lod(self, lod: Sequence[Sequence[int]]) -> None:
         """The offsets of its sequences, for each level. They stay until they are set again."""

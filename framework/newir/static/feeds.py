@@ -15,6 +15,7 @@ from newir_core.ir import PARAMETER, STORE, DType, Program, TensorType, Value
 from newir_core.ir.operand import Operand
 from newir_core.ir.origin import LegacyOrigin
 from newir_core.ir.types import bfloat16
+from newir_core.runtime.copying import copied
 from newir_core.utils.errors import ArgumentError, DTypeError, ShapeError, enforce
 
 
@@ -91,7 +92,7 @@ def converted_array(name: str, given: Any, wanted: DType) -> Array:
         is_python = isinstance(given, list | tuple | int | float) and (array.dtype.kind in "bi" or dtype.kind == "f")
         if not (array.dtype.name == dtype.name or (is_python and array.dtype.kind in "bif") or not array.size):
             raise DTypeError(f"the feed {name!r} must be {dtype}, not {array.dtype}; use .astype({dtype.name!r})")
-        array, original = array.astype(dtype), array
+        array, original = copied(array, dtype), array
         enforce(
             dtype.kind == "f" or (array == original).all(), DTypeError, "the feed {!r} does not fit {}", name, dtype
         )

@@ -27,6 +27,7 @@ from newir_core.ir.graph import NO_TRUTH
 from newir_core.ir.operand import METHODS
 from newir_core.ir.origin import caller_origin
 from newir_core.ir.types import bfloat16, complex64, complex128, float8_e4m3fn, float8_e5m2, float64, int64
+from newir_core.runtime.copying import copied
 from newir_core.utils.errors import DTypeError, ModeError, OutOfRangeError, ShapeError, enforce
 
 __all__ = ["is_tensor", "to_tensor", "tolist"]
@@ -88,8 +89,10 @@ def _from_data(data: Any, dtype: DType | None) -> Tensor:
         is_wide = default_dtype() is float64
         dtype = default_dtype() if array.dtype.kind == "f" else complex128 if is_wide else complex64
     dtype = dtype or as_dtype(array.dtype)
+    if array.dtype == dtype.dtype:
+        return Tensor(array)
     with np.errstate(all="ignore"):
-        return Tensor((array if dtype.kind in "cb" else array.real).astype(dtype.dtype, copy=False))
+        return Tensor(copied(array if dtype.kind in "cb" else array.real, dtype.dtype))
 
 
 def _as_constant(trace: Trace, x: Tensor) -> Any:
@@ -143,7 +146,7 @@ def _as_attribute(x: Operand) -> Any:
 @method
 def numpy(x: Operand) -> NDArray[Any]:
     """A copy of the elements. As in Paddle, bfloat16 comes as its bits, in uint16."""
-    array = elements(x).copy()
+    array = copied(elements(x))
     return array.view(np.uint16) if x.dtype is bfloat16 else array
 
 

@@ -17,6 +17,7 @@ from newir_core.dispatch.tracer import current_trace
 from newir_core.ir import as_dtype
 from newir_core.ir.operand import METHODS
 from newir_core.ir.types import bfloat16, float8_e4m3fn, float8_e5m2
+from newir_core.runtime.copying import copied
 from newir_core.utils.errors import ArgumentError, DTypeError, ModeError, OutOfRangeError, UnsupportedError, enforce
 
 __all__ = ["MmapStorage", "from_dlpack", "from_numpy", "to_dlpack"]
@@ -78,7 +79,7 @@ def _to_array(x: Tensor, dtype: Any, copy: bool | None) -> NDArray[Any]:
     enforce(copy is not False or not obstacle, _CopyNeededError, "{}", obstacle)
     if copy is False or not (copy or obstacle or x._device):
         return np.array(x._lend(), dtype, copy=copy)
-    return np.array(elements(x), dtype, order="C")
+    return copied(elements(x), dtype)
 
 
 def _to_buffer(x: Tensor) -> NDArray[Any]:

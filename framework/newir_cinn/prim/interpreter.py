@@ -9,6 +9,7 @@ from newir_cinn.prim.primitive import Array
 from newir_cinn.prim.references import elements_touched, is_long, run_long, run_reference
 from newir_core.ir import PARAMETER, Expr, Operation, Program, Value
 from newir_core.ir.attributes import substitute_in
+from newir_core.runtime.copying import copy_into
 from newir_core.utils.errors import ArgumentError, Error, ShapeError, enforce
 from newir_core.utils.progress import tracked
 
@@ -59,7 +60,8 @@ def interpret(
                     arrays[value] = np.asarray(result, value.dtype.dtype)
                 _bind_sizes(value, arrays[value].shape, sizes)
                 if homes and value in homes:
-                    homes[value][...], arrays[value] = arrays[value], homes[value]
+                    copy_into(homes[value], arrays[value])
+                    arrays[value] = homes[value]
         except Error as error:
             error.origin = op.origin
             raise

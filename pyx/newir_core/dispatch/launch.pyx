@@ -16,6 +16,7 @@ from newir_core.dispatch.storage cimport array_for_number, dtype_for_number, sto
 from newir_core.dispatch.tensor cimport Tensor, adopt, device_of, freshen, moved, packed, tensor_of
 from newir_core.dispatch.tracer cimport Tracer
 from newir_core.ir.types cimport as_dtype, tensor_type
+from newir_core.runtime.copying cimport PIECE_BYTES
 from newir_core.runtime.launcher cimport Launcher
 from newir_core.runtime.memory cimport Memory, allocate
 
@@ -101,6 +102,8 @@ cdef class Launch:
             layout, source = <Layout>self.layouts[number], launcher.sources[number]
             if memories[source] != NULL:
                 memory = <Memory>memories[source]
+            elif addresses[source] != NULL and layout.size > PIECE_BYTES:  # Ctrl-C can stop the plan's copy
+                return self.run_on_arrays(operands, threads)
             else:
                 memory = allocate(layout.size)
                 if addresses[source] != NULL:  # the result is an operand whose memory cannot be shared

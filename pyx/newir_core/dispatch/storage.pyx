@@ -7,6 +7,7 @@ from libc.string cimport memcpy
 
 from newir_core.dispatch.layout cimport Layout
 from newir_core.ir.types cimport DType, as_dtype
+from newir_core.runtime.copying cimport PIECE_BYTES, copy_into
 from newir_core.runtime.memory cimport Memory, allocate, array_over
 
 import numpy as np
@@ -19,6 +20,7 @@ cdef extern from "Python.h":
     Py_ssize_t Py_REFCNT(void*)
 
 cdef DType FLOAT32 = as_dtype("float32"), FLOAT64 = as_dtype("float64"), INT64 = as_dtype("int64")
+cdef cnp.dtype BYTE = np.dtype(np.uint8)
 
 
 @cython.final
@@ -58,13 +60,16 @@ cdef class Storage:
         return np.asarray(loan).view(array.descr)
 
     cdef int make_exclusive(self) except -1:
-        cdef Memory copy
-        if not self.loans and Py_REFCNT(<void*>self.memory) > 1:
-            copy = allocate_on(self.memory.device, self.size)
-            if copy.device is None:
-                memcpy(copy.data, self.memory.data, self.size)
-            else:
-                copy.device.copy(<size_t>copy.data, <size_t>self.memory.data, self.size)
+        if self.loans or Py_REFCNT(<void*>self.memory) == 1:
+            return 0
+        cdef Memory shared = self.memory, copy = allocate_on(shared.device, self.size)
+        if copy.device is not None:
+            copy.device.copy(<size_t>copy.data, <size_t>shared.data, self.size)
+        elif self.size <= PIECE_BYTES:
+            memcpy(copy.data, shared.data, self.size)
+        else:
+            copy_into(array_over(copy, 0, BYTE, (self.size,), None), array_over(shared, 0, BYTE, (self.size,), None))
+        if self.memory is shared:  # another thread may have been first
             self.memory = copy
         return 0
 

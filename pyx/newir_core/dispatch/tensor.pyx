@@ -12,6 +12,7 @@ from newir_core.dispatch.tracer cimport current_trace
 from newir_core.ir.builder cimport Scope
 from newir_core.ir.operand cimport Operand
 from newir_core.ir.types cimport DType, as_dtype, tensor_type
+from newir_core.runtime.copying cimport copy_into
 from newir_core.runtime.memory cimport Memory, allocate, borrow, on_device
 
 import numpy as np
@@ -359,7 +360,7 @@ cdef Layout layout_for(cnp.ndarray array):
 cdef Tensor from_array(cnp.ndarray array):
     cdef Layout layout = layout_for(array)
     cdef Tensor tensor = tensor_of(storage_of(allocate(layout.size), layout.size), layout, 0)
-    cnp.PyArray_CopyInto(tensor.array(), array)
+    copy_into(tensor.array(), array)
     return tensor
 
 
@@ -368,7 +369,7 @@ cdef int copy_elements(Tensor target, Tensor source) except -1:
     cdef Layout layout = target._layout
     device = device_of(target)
     if device is None:
-        cnp.PyArray_CopyInto(target.array(), source.array())
+        copy_into(target.array(), source.array())
     elif layout is source._layout and layout.order is not None:
         device.copy(target.address(), source.address(), layout.size)
     else:
@@ -468,6 +469,11 @@ cdef int overwrite(Tensor x, Tensor new) except -1:
             storage.memory = new._storage.memory
         else:
             storage.make_exclusive()
-            copy_elements(x, packed(new) if new._storage.memory is storage.memory else new)
+            new = packed(new) if new._storage.memory is storage.memory else new
+            try:
+                copy_elements(x, new)
+            except BaseException:  # Ctrl-C leaves it partly written
+                storage.version += 1
+                raise
     storage.version += 1
     return 0

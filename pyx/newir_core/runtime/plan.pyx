@@ -5,6 +5,7 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport int64_t, uintptr_t
 
+from newir_core.runtime.copying cimport copied
 from newir_core.runtime.memory cimport allocate, array_over
 from newir_core.runtime.pool cimport Kernel, launch, start_workers
 from newir_core.runtime.sizing cimport BufferInfo, Frame, Sizing, integers
@@ -199,7 +200,7 @@ cdef class Plan(Sizing):
         for number, result in zip(step.results, results, strict=True):
             info = self.buffers[number]
             # A copy, because a reference may return a view of the arena.
-            arrays[number] = result if type(results) is OwnResults else np.array(result, info.dtype, order="C")
+            arrays[number] = result if type(results) is OwnResults else copied(np.asarray(result), info.dtype)
             if arrays[number].ndim != info.rank:
                 raise ShapeError(f"{step.primitive} returned {arrays[number].ndim} dimensions, not {info.rank}")
             if self.bind(frame, info, arrays[number]):
@@ -221,7 +222,7 @@ cdef class Plan(Sizing):
             return None
         start_workers(threads)
         cdef list arrays = self.arrays[:]
-        arrays[:len(inputs)] = [x if cnp.PyArray_ISCARRAY_RO(<cnp.ndarray?>x) else x.copy() for x in inputs]
+        arrays[:len(inputs)] = [x if cnp.PyArray_ISCARRAY_RO(<cnp.ndarray?>x) else copied(x) for x in inputs]
         recording = active_profile()
         cdef Frame frame = self.idle_frames.pop() if self.idle_frames else self.new_frame()
         try:
@@ -250,7 +251,7 @@ cdef class Plan(Sizing):
                     if failed:
                         return self.run_misfit(segment.host_step, failed, inputs, threads)
             return [
-                self.view(frame, arrays, view) if owned else self.view(frame, arrays, view).copy()
+                self.view(frame, arrays, view) if owned else copied(self.view(frame, arrays, view))
                 for view, owned in self.outputs
             ]
         finally:

@@ -11,6 +11,13 @@ _FROZEN_BY_PYTHON = 1000
 _pausing_threads: set[int] = set()
 
 
+def _age_all_objects() -> None:
+    """They go to the oldest generation unvisited."""
+    if gc.get_freeze_count() <= _FROZEN_BY_PYTHON:
+        gc.freeze()
+        gc.unfreeze()
+
+
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """It would go over a growing program again and again, which takes up to a third of a compile."""
@@ -21,6 +28,9 @@ def collector_paused() -> Iterator[None]:
         _pausing_threads.add(get_ident())
         gc.disable()
         yield
+    except KeyboardInterrupt:  # going over all that was made would hold it up
+        _age_all_objects()
+        raise
     finally:
         gc.enable()
         _pausing_threads.discard(get_ident())
@@ -39,9 +49,6 @@ os.register_at_fork(after_in_child=_resume_in_child)
 @contextmanager
 def making_lasting_objects() -> Iterator[None]:
     """For an import. What it makes goes straight to the oldest generation, which saves a tenth of its time."""
-    was_frozen = gc.get_freeze_count() > _FROZEN_BY_PYTHON
     with collector_paused():
         yield
-        if not was_frozen:
-            gc.freeze()
-            gc.unfreeze()
+        _age_all_objects()

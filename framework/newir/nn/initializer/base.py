@@ -1,15 +1,18 @@
 """What initializers share."""
 
 from contextlib import nullcontext
-from math import sqrt
+from math import prod, sqrt
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from newir.autograd import no_grad
+from newir_cinn.prim.primitive import SLOW
 from newir_core.dispatch.state import eagerly
 from newir_core.dispatch.tensor import Tensor
 from newir_core.dispatch.tracer import current_trace
+from newir_core.runtime.copying import copied
+from newir_core.utils.aside import call_aside
 from newir_core.utils.errors import ArgumentError, DTypeError, enforce
 
 Shape = tuple[int, ...]
@@ -26,9 +29,13 @@ class Initializer:
     def forward(self, param: Tensor, block: object = None) -> None:
         """Fill the tensor. `block` is where Paddle would put the ops; here they run at once, even in static mode."""
         shape = tuple(map(int, param.shape))
-        with eagerly():
-            values = self._values(shape)
-        param.set_value(np.broadcast_to(values, shape).astype(param.dtype.dtype, order="C"))
+
+        def make() -> ArrayLike:
+            with eagerly():
+                return self._values(shape)
+
+        values = call_aside(make, may_stop=True) if prod(shape) >= SLOW else make()
+        param.set_value(copied(np.broadcast_to(values, shape), param.dtype.dtype))
 
     def _values(self, shape: Shape) -> ArrayLike:
         raise NotImplementedError(f"{type(self).__name__} must define forward()")

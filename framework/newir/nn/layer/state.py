@@ -9,8 +9,10 @@ import numpy as np
 
 from newir.autograd import no_grad
 from newir.nn.layer.members import Members
+from newir.tensor.conversion import elements
 from newir_core.dispatch.tensor import Tensor
 from newir_core.ir.types import bfloat16
+from newir_core.runtime.copying import copied
 from newir_core.utils.errors import DTypeError, Error, UnsupportedError, enforce
 
 
@@ -24,7 +26,7 @@ class IncompatibleKeys(NamedTuple):
 
 
 def _as_array(value: Any, key: str, target: Tensor) -> np.ndarray:
-    array = np.array(value)  # a copy, since it may be a tensor that is loaded over first
+    array = elements(value) if isinstance(value, Tensor) else np.asarray(value)
     if target.dtype is bfloat16 and array.dtype == np.uint16:  # how Paddle's files hold it
         array = array.view(bfloat16.dtype)
     if array.dtype != target.dtype.dtype:
@@ -56,7 +58,7 @@ def _load(own: Mapping[str, Tensor], state: Mapping[str, Any]) -> IncompatibleKe
 
 
 def _write(own: Mapping[str, Tensor], arrays: Mapping[str, np.ndarray]) -> None:
-    copies = {key: array.copy() for key, array in arrays.items()}  # they may be views of the targets, under other keys
+    copies = {key: copied(array) for key, array in arrays.items()}  # they may be views of the targets, under other keys
     with no_grad():
         for key, array in copies.items():
             own[key].set_value(array)

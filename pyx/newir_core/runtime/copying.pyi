@@ -1,0 +1,6 @@
+from typing import Any
+
+from numpy.typing import DTypeLike, NDArray
+
+def copy_into(target: NDArray[Any], source: NDArray[Any]) -> int: ...
+def copied(array: NDArray[Any], dtype: DTypeLike | None = None) -> NDArray[Any]: ...
