@@ -68,6 +68,9 @@ def is_sparse(x: Value) -> bool:
 def as_handle(x: Sparse) -> Value:
     size = product(x.grid)
     enforce(not isinstance(size, int) or size < _MAX_GRID, UnsupportedError, "its grid has 2 ** 62 places or more")
+    largest = max((size for size in x.grid if isinstance(size, int)), default=0)
+    fits = largest <= 2 ** (8 * x.indices.dtype.itemsize - 1)
+    enforce(fits, UnsupportedError, "indices of {} cannot reach a size of {}", x.indices.dtype.name, largest)
     return current_builder().create(_COO, x[:2], {"dims": x.dims, "is_coalesced": x.is_coalesced}, [_HANDLE]).result()
 
 
