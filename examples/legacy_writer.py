@@ -1,6 +1,5 @@
 """Writes models in the formats of Paddle 1 and 2, so that the demo and the tests need neither Paddle nor downloads."""
 
-import struct
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,16 +10,12 @@ from numpy.typing import NDArray
 
 from newir.formats.legacy import DTYPE_NAMES
 from newir.formats.schema import ATTRIBUTE_FIELDS, DENSE_TENSOR, TENSOR_ARRAY, message_classes
+from newir.formats.weights import tensor_bytes
 
 Slots = Mapping[str, str | Sequence[str]]
 
 DTYPE_CODES = {name: code for code, name in DTYPE_NAMES.items()}
 FIELDS = {bool: ("b", "bools"), int: ("i", "ints"), float: ("f", "floats"), str: ("s", "strings")}
-
-
-def tensor_bytes(array: NDArray[Any]) -> bytes:
-    header = message_classes()["TensorDesc"](data_type=DTYPE_CODES[array.dtype.name], dims=array.shape)
-    return struct.pack("<IQIi", 0, 0, 0, header.ByteSize()) + header.SerializeToString() + array.tobytes()
 
 
 class LegacyWriter:

@@ -1,6 +1,8 @@
 """newir's own model files."""
 
+import array
 import copy
+import ctypes
 import os
 from pathlib import Path
 
@@ -138,3 +140,29 @@ def test_a_saved_program_draws_what_eager_code_draws(tmp_path):
         draws.append([y.tolist() for y in (function(x), newir.rand([2]), function(x))])
     assert draws[1:] == draws[:1] * 3
     assert not layer.state_dict()
+
+
+class Wrapped:
+    def __init__(self, x):
+        self.x = x
+
+    def __array__(self, dtype=None, copy=None):
+        return self.x
+
+
+def test_a_loaded_layer_reads_buffers_and_array_likes_as_arrays(tmp_path):
+    jit.save(lambda x: x + 1, tmp_path / "m", [InputSpec([None], name="x")])
+    layer, x = jit.load(tmp_path / "m"), np.float32([1, 2])
+    views = [memoryview(x), (ctypes.c_float * 2).from_buffer(x), Wrapped(x)]
+    assert [layer(given).tolist() for given in [*views, array.array("f", x)]] == [[2, 3]] * 4
+    x[0] = 5
+    assert [layer(given).tolist() for given in views] == [[6, 3]] * 3
+    with pytest.raises(newir.DTypeError, match="'x' must be float32, not float64"):
+        layer(memoryview(np.zeros(2)))
+
+
+def test_a_compiled_function_takes_a_buffer_that_cannot_be_hashed():
+    function, view = jit.to_static(lambda x, y: x + newir.to_tensor(y)), memoryview(np.float32([1, 2]))
+    assert function(newir.ones([2]), view).tolist() == [2, 3]
+    view[0] = 5
+    assert function(newir.ones([2]), view).tolist() == [6, 3]

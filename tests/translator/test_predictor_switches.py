@@ -36,11 +36,49 @@ def test_an_output_hook_sees_each_op_of_its_own_predictor(tmp_path):
     predictor.register_output_hook(lambda type, name, x: seen.append((type, name, x.item())))
     assert [x.run([np.float32([3])])[0].item() for x in (predictor, predictor.clone())] == [10, 10]
     assert seen == [("square", "square", 9), ("elementwise_add", "y", 10)]
-    with pytest.raises(newir.UnsupportedError, match="register_output_hook"):
-        predictor.register_input_hook(print)
 
 
-def test_there_is_no_tensorrt_and_no_conversion_of_files():
+def hooked(writer, folder):
+    """A function that gives the calls of both hooks in one run."""
+    writer.save_as_paddle_2(folder / "m")
+    predictor, seen = inference.create_predictor(inference.Config(folder)), []
+    predictor.register_input_hook(lambda type, name, x: seen.append(f"{type} reads {name}={x.item():g}"))
+    predictor.register_output_hook(lambda type, name, x: seen.append(f"{type} writes {name}={x.item():g}"))
+
+    def run(x):
+        seen.clear()
+        predictor.run([np.float32([x])])
+        return seen
+
+    return run
+
+
+def test_hooks_see_each_value_of_a_variable_in_turn(tmp_path):
+    writer = LegacyWriter()
+    x, w = writer.feed("x", [1]), writer.weight("w", np.float32([1]))
+    writer.op("elementwise_mul", {"X": x, "Y": x}, x)
+    writer.fetch(writer.op("scale", {"X": writer.op("elementwise_add", {"X": x, "Y": w}, w)}, x, scale=2.0))
+    run = hooked(writer, tmp_path)
+    assert run(3) == [
+        *("elementwise_mul reads x=3", "elementwise_mul reads x=3", "elementwise_mul writes x=9"),
+        *("elementwise_add reads x=9", "elementwise_add reads w=1", "elementwise_add writes w=10"),
+        *("scale reads w=10", "scale writes x=20"),
+    ]
+    assert run(2)[4:6] == ["elementwise_add reads w=10", "elementwise_add writes w=14"]
+
+
+def test_hooks_see_a_branch_as_one_op_and_skip_what_it_left_unset(tmp_path):
+    writer = LegacyWriter()
+    x = writer.feed("x", [1])
+    slots = {"Cond": writer.op("cast", {"X": x}, "c", out_dtype=0), "Input": x}
+    with writer.block("conditional_block", slots, "y", is_scalar_condition=True):
+        writer.op("square", {"X": x}, "y")
+    mask = writer.op("cast", {"X": "c"}, "m", out_dtype=2)
+    writer.fetch(writer.op("select_input", {"Mask": mask, "X": [x, "y"]}, "z"))
+    run = hooked(writer, tmp_path)
+    assert " ".join(call.split()[-1] for call in run(3)[2:]) == "c=1 x=3 y=9 c=1 m=1 m=1 x=3 y=9 z=9"
+    assert " ".join(call.split()[-1] for call in run(0)[2:]) == "c=0 x=0 c=0 m=0 m=0 x=0 z=0"
+
+
+def test_there_is_no_tensorrt():
     assert inference.get_trt_compile_version() == inference.get_trt_runtime_version() == (0, 0, 0)
-    with pytest.raises(newir.UnsupportedError, match="precision='bfloat16'"):
-        inference.convert_to_mixed_precision("a", "b", "c", "d", inference.PrecisionType.Half, inference.PlaceType.GPU)

@@ -1,4 +1,4 @@
-"""Reads Paddle's parameter files: tensors, one after another, without their names."""
+"""Reads and writes Paddle's parameter files: tensors, one after another, without their names."""
 
 import os
 import struct
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from newir.formats.diagnose import explain_bad_file
 from newir.formats.legacy import DTYPE_NAMES, VarDesc
-from newir.formats.schema import decode
+from newir.formats.schema import decode, message_classes
 from newir_core.ir import as_dtype
 from newir_core.utils.errors import Error, FormatError, enforce
 from newir_core.utils.progress import tracked
@@ -43,6 +43,13 @@ def parse_weights(file: BinaryIO, variables: Sequence[VarDesc], path: Path) -> d
         file.seek(0)
         raise FormatError(f"cannot read {path}: {explain_bad_file(file.read(512), cause)}") from None
     return weights
+
+
+def tensor_bytes(array: NDArray[Any]) -> bytes:
+    """One weight as a parameter file holds it."""
+    code = next(code for code, name in DTYPE_NAMES.items() if name == array.dtype.name)
+    header: bytes = message_classes()["TensorDesc"](data_type=code, dims=array.shape).SerializeToString()
+    return struct.pack("<IQIi", 0, 0, 0, len(header)) + header + array.tobytes()
 
 
 class _Reader:

@@ -2,10 +2,10 @@
 
 from newir.inference.config import Config, PlaceType, PrecisionType
 from newir.inference.handle import DataType, Tensor, get_num_bytes_of_data_type
+from newir.inference.mixed_precision import convert_to_mixed_precision
 from newir.inference.predictor import (
     Predictor,
     PredictorPool,
-    convert_to_mixed_precision,
     create_predictor,
     get_trt_compile_version,
     get_trt_runtime_version,

@@ -20,7 +20,7 @@ from newir.translator.arrays import element_type, is_array
 from newir.translator.report import Report
 from newir.translator.translate import translate
 from newir_cinn.loops.machine import Choice
-from newir_core.ir import PARAMETER, DType, Program
+from newir_core.ir import PARAMETER, DType, Program, Value
 from newir_core.ir.dialect import OPAQUE, definition_of
 from newir_core.runtime.cuda.device import Device
 from newir_core.runtime.pool import thread_count
@@ -58,6 +58,7 @@ class LoadedModel:
         self.program, self.report = program, report
         self._path, self._threads, self._no_weights, self._device = path, threads, no_weights, device
         self._results: Any = None  # how a saved function nested its outputs
+        self._writes: Mapping[int, Mapping[str, Value | None]] = {}  # by each of Paddle's ops
         self._is_bfloat16, self._choices = False, tuple[tuple[str, Choice], ...]()
         self._calls: LruCache[Call] = LruCache(_MAX_FEED_SETS)
 
@@ -109,7 +110,7 @@ class LoadedModel:
             name for name, x in sources.items() if named.get(name, x) is not x and named[name].dtype is x.dtype
         )
 
-    def _call(self, feed: Mapping[str, Any], further: tuple[str, ...] = ()) -> Call:
+    def _call(self, feed: Mapping[str, Any], further: tuple[Value | str, ...] = ()) -> Call:
         """It fetches the outputs, and then the `further` variables."""
         enforce(isinstance(feed, Mapping), DTypeError, "the feed must be a dict by name, not {}", type(feed).__name__)
         target = self._target()
@@ -128,7 +129,7 @@ class LoadedModel:
         if self._no_weights and needed - {*self.program.parameters, *fed}:
             raise MissingFileError(self._no_weights)
 
-    def _prepare(self, feed: Mapping[str, Any], target: Any, further: tuple[str, ...]) -> Call:
+    def _prepare(self, feed: Mapping[str, Any], target: Any, further: tuple[Value | str, ...]) -> Call:
         self._check_complete(feed)
         fetches = find_fetches(self.program, ())
         enforce(fetches, FormatError, "{} has no outputs; it was not saved for inference", self._path)
@@ -204,8 +205,10 @@ def translated_model(
     no_weights: str | None = None,
 ) -> LoadedModel:
     try:
-        program, report, _ = translate(legacy, weights)
+        program, report, _, writes = translate(legacy, weights)
     except Error as error:
         kind = UnsupportedError if isinstance(error, UnsupportedError) else FormatError
         raise kind(f"cannot read {file}: {error}") from None
-    return LoadedModel(file, program, report, threads, device, no_weights)
+    model = LoadedModel(file, program, report, threads, device, no_weights)
+    model._writes = writes
+    return model

@@ -1,28 +1,27 @@
 """Runs a saved model through handles."""
 
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from newir import version
 from newir.device.places import device_for
-from newir.formats.legacy import names_in
 from newir.formats.locate import find_program, parse_program, read_all_weights, read_program
 from newir.formats.program_file import SUFFIX
 from newir.formats.weights import parse_weights
-from newir.inference.config import Config, PlaceType, PrecisionType
+from newir.inference.config import Config
 from newir.inference.handle import Tensor
+from newir.inference.hooks import Hook, HookCall, hook_calls
 from newir.inference.model import LoadedModel, load_model, translated_model
 from newir.static.feeds import find_fetches, listed
 from newir.static.lod import LoDTensor
 from newir.tensor.conversion import to_tensor
 from newir.translator.arrays import is_array
-from newir_core.ir import PARAMETER
 from newir_core.utils.errors import ArgumentError, DTypeError, UnsupportedError, enforce
 from newir_core.utils.lru import LruCache
 
@@ -40,6 +39,7 @@ class _Engine:
         self.place = place = "cpu" if config._gpu is None else f"gpu:{config._gpu}"
         self._device, self._threads = device_for(place), config.cpu_math_library_num_threads()
         self._translations: LruCache[LoadedModel] = LruCache(_MAX_TRANSLATIONS)
+        self._hook_calls: LruCache[list[HookCall]] = LruCache(_MAX_TRANSLATIONS + 1)
         if config._buffers:
             self._file = Path("<buffer>")
             self._legacy = parse_program(config._buffers[0], self._file)
@@ -77,11 +77,8 @@ class _Engine:
             self._translations.get(free, lambda: self._translate(free)) if free and not self._is_exact else self.saved
         )
 
-    def writers_in(self, model: LoadedModel) -> dict[str, str]:
-        """For each variable that the model computes outside its blocks, the type of the op that writes it last."""
-        types = {name: op.type for op in self._legacy.ops if op.type != "feed" for name in names_in(op.outputs)}
-        computed = (x for op in model.program.ops if op.name != PARAMETER for x in op.results if not is_array(x))
-        return {x.name: types[x.name] for x in computed if x.name and x.name in types}
+    def calls_in(self, model: LoadedModel) -> list[HookCall]:
+        return self._hook_calls.get(model, lambda: list(hook_calls(self._legacy.ops, model)))
 
 
 def _find(handles: Mapping[str, Tensor], name: str, side: str) -> Tensor:
@@ -105,7 +102,7 @@ class Predictor:
     def _make_handles(self) -> None:
         model = self._engine.saved
         self._inputs = {spec.name: Tensor(spec) for spec in model.inputs}
-        self._hooks: list[Callable[[str, str, Any], object]] = []
+        self._hooks: dict[str, list[Hook]] = {}  # by side
         self._output_names = [spec.name for spec in model.outputs]
         self._outputs = {spec.name: Tensor(spec) for spec in model.outputs}
         self._saved_shapes = {name: handle.shape() for name, handle in self._inputs.items()}
@@ -132,29 +129,35 @@ class Predictor:
         given = {name: handle for name, handle in self._inputs.items() if handle._elements is not None}
         feed = {name: handle._as_feed() for name, handle in given.items()}
         model = self._engine.model_for({name: x._elements.shape for name, x in given.items()}, self._saved_shapes)
-        writers = self._engine.writers_in(model) if self._hooks else {}
-        results = model._call(feed, (*self._changed, *writers)).run(feed, model._threads)
-        results, hooked = results[: len(results) - len(writers)], results[len(results) - len(writers) :]
+        calls = [x for x in self._engine.calls_in(model) if x.side in self._hooks] if self._hooks else []
+        watched = dict.fromkeys(x for call in calls for x in (call.value, *call.conditions))
+        results = model._call(feed, (*self._changed, *watched)).run(feed, model._threads)
+        count = len(results) - len(watched)
+        results, seen = results[:count], dict(zip(watched, map(np.array, results[count:]), strict=True))
         for name, result in zip(self._output_names, results, strict=False):
             self._outputs[name]._hold(result, result.lod if isinstance(result, LoDTensor) else [])
         for name, result in zip(self._changed, results[len(self._output_names) :], strict=True):
             self._inputs[name]._write(np.asarray(result))
-        for (name, type), result in zip(writers.items(), hooked, strict=True):
-            for hook in self._hooks:
-                hook(type, name, to_tensor(np.array(result), place=self._engine.place))
+        for call in (call for call in calls if call.is_due(seen)):
+            for hook in self._hooks[call.side]:
+                hook(call.op_type, call.name, to_tensor(seen[call.value], place=self._engine.place))
         if inputs is None:
             return True
         return [to_tensor(self._outputs[name]._elements, place=self._engine.place) for name in self._output_names]
 
-    def register_output_hook(self, hook: Callable[[str, str, Any], object]) -> None:
-        """After each run, call `hook(op_type, name, tensor)` with a copy of each variable that the ops computed."""
+    def register_input_hook(self, hook: Hook) -> None:
+        """After each run, call `hook(op_type, name, tensor)` with a copy of each input of each op, as it saw it."""
+        self._register("input", hook)
+
+    def register_output_hook(self, hook: Hook) -> None:
+        """After each run, call `hook(op_type, name, tensor)` with a copy of each output of each op, as it left it."""
+        self._register("output", hook)
+
+    def _register(self, side: str, hook: Hook) -> None:
         enforce(callable(hook), DTypeError, "a hook is a function, not {}", type(hook).__name__)
         advice = "a .newir file has none of Paddle's ops to hook; look at its values with newir.show"
         enforce(not self._engine._is_exact, UnsupportedError, advice)
-        self._hooks.append(hook)
-
-    def register_input_hook(self, hook: Callable[[str, str, Any], object]) -> NoReturn:
-        raise UnsupportedError("fused ops have no moment before each; register_output_hook shows what they compute")
+        self._hooks.setdefault(side, []).append(hook)
 
     def clone(self) -> "Predictor":
         """A predictor with handles and hooks of its own, which shares this one's weights and code."""
@@ -188,23 +191,6 @@ def get_trt_compile_version() -> tuple[int, int, int]:
 def get_trt_runtime_version() -> tuple[int, int, int]:
     """Zeros, since there is no TensorRT."""
     return 0, 0, 0
-
-
-def convert_to_mixed_precision(
-    model_file: str,
-    params_file: str,
-    mixed_model_file: str,
-    mixed_params_file: str,
-    mixed_precision: PrecisionType,
-    backend: PlaceType,
-    keep_io_types: bool = True,
-    black_list: Set[str] = frozenset(),
-    **kwargs: Any,
-) -> NoReturn:
-    """It always raises, since newir chooses a precision when it opens a model."""
-    raise UnsupportedError(
-        "newir does not write Paddle's files; open the original with newir.load_model(path, precision='bfloat16')"
-    )
 
 
 class PredictorPool:

@@ -52,6 +52,10 @@ def _key_for(item: Any) -> Hashable:
         return key_of(item)  # tells 0.0 from -0.0, and finds a NaN again
     if isinstance(item, slice):
         return slice, *map(_key_for, (item.start, item.stop, item.step))
+    try:
+        hash(item)  # a buffer's type may have the method, and still refuse
+    except (TypeError, ValueError):
+        return _Identity(item)
     return (type(item), item) if isinstance(item, Hashable) and not isinstance(item, Tensor) else _Identity(item)
 
 

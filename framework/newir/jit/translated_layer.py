@@ -1,5 +1,6 @@
 """A saved program as a layer, to run, to build on or to fine-tune."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any
@@ -28,6 +29,7 @@ from newir_core.dispatch.bound import BoundOp
 from newir_core.dispatch.state import handle, present, update, watch
 from newir_core.dispatch.tensor import Tensor
 from newir_core.dispatch.tracer import GradMode, current_trace
+from newir_core.dispatch.unknown_size import UnknownSize
 from newir_core.ir import PARAMETER, STORE, Block, Dim, DType, Expr, Operation, Program, Value, parse, symbol
 from newir_core.ir.attributes import substitute_in
 from newir_core.ir.clone import Cloner, ops_needed_for
@@ -67,9 +69,11 @@ def _replay_regions(op: Operation, operands: list[Tensor], sizes: Mapping[Expr, 
 
 
 def _as_input(name: str, given: Any, dtype: DType) -> Any:
-    if isinstance(given, list | tuple | int | float):
-        return converted_array(name, given, dtype)
-    return np.asarray(given) if isinstance(given, LoDTensor) else given
+    """Any other object would be a constant of the trace, so that a change to its numbers went unseen."""
+    if isinstance(given, Operand | UnknownSize | np.ndarray):
+        return given
+    given = list(given) if isinstance(given, range | deque) else given
+    return np.asarray(given) if isinstance(given, LoDTensor) else converted_array(name, given, dtype)
 
 
 class TranslatedLayer(Layer):

@@ -55,6 +55,7 @@ class BlockTranslator:
         self.gaps: list[Gap] = []
         self.key: Value | None = None
         self.final: dict[str, Value | None] = {}  # what the ops have last written to each variable
+        self.writes: dict[int, dict[str, Value | None]] = {}  # what the op at each position wrote
         self._first_key, self._flowing = first_key, flowing
         self._gradient_ops: dict[OpDesc, OpDesc] = {}
         self._forwards: dict[OpDesc, Forward] = {}
@@ -76,7 +77,8 @@ class BlockTranslator:
                 self.gaps += error.gaps if isinstance(error, NestedGapsError) else _gaps_of(described, reason)
                 self.final.update(zip(names_in(described.outputs), op.results, strict=True))
                 return rewriter.decline(reason)
-            self.final.update(zip(names_in(described.outputs), results, strict=True))
+            self.final |= (written := dict(zip(names_in(described.outputs), results, strict=True)))
+            self.writes.setdefault(described.position, {}).update(written)
             return rewriter.replace(*results)
 
         apply_rules(self.importer.program, "translate", [transcribe], repeat=False)

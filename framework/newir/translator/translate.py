@@ -30,11 +30,15 @@ from newir_core.utils.profiler import span
 
 
 class Translation(NamedTuple):
-    """`built_in` has the feeds and weights that became attributes, so that the program is right only for them."""
+    """`built_in` has the feeds and weights that became attributes, so that the program is right only for them.
+
+    `writes` has the variables that the op at each position wrote, outside of branches and loops.
+    """
 
     program: Program
     report: Report
     built_in: dict[str, NDArray[Any]]
+    writes: Mapping[int, Mapping[str, Value | None]]
 
 
 @collector_paused()
@@ -83,7 +87,7 @@ def translate(
     _add_stores(translator)
     _drop_handles(program, {_fetchable(translator, name) for name in sorted(fetched)})
     gaps = sorted({gap.position: gap for gap in reversed(translator.gaps)}.values(), key=lambda gap: gap.position)
-    return Translation(program, Report(gaps), built_in)
+    return Translation(program, Report(gaps), built_in, translator.writes)
 
 
 def translate_to_pir(program: LegacyProgram) -> Program:
