@@ -44,6 +44,26 @@ def test_shards_of_legacy_programs_give_what_the_whole_gives(tmp_path, monkeypat
     output_of(mpiexec(2, HERE / "ranks/shard_checks.py", tmp_path))
 
 
+def test_pipelines_and_hybrids_give_what_the_whole_gives(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "examples"), prepend=os.pathsep)
+    output_of(mpiexec(4, HERE / "ranks/pipeline_checks.py", tmp_path))
+
+
+def test_ranks_that_wait_for_each_other_raise():
+    job = mpiexec(3, "-c", START + "dist.recv(x, rank + 1) if rank < 2 else dist.barrier()", timeout=90)
+    assert job.returncode != 0
+    assert "the ranks wait for each other" in job.stderr
+
+
+def test_ranks_that_take_turns_at_waiting_long_go_on():
+    code = """
+for slow in 0, 1:
+    time.sleep(1.3 * (rank == slow))
+    dist.send(x, 1 - slow) if rank == slow else dist.recv(x, slow)
+"""
+    output_of(mpiexec(2, "-c", START + code))
+
+
 def test_the_example_gives_the_same_losses_alone_and_in_two(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     example = ROOT / "examples/train_parallel.py"

@@ -17,7 +17,8 @@ CASES = [(name, number) for name, samples in SAMPLES.items() for number in range
 LACKING = """best_beams trace_beams ctc transducer draw shuffled_iota edit_distance greedy_matches gru lstm linalg
 row_order log_partition matching_positions table_union reinterpret segment_argmax special window_argmax
 all_reduce all_gather all_to_all broadcast_from reduce_scatter transfer hash_rows word_pieces polygon_nms
-rotated_nms rotated_overlaps anchor_matches region_matches region_masks check_job""".split()
+rotated_nms rotated_overlaps anchor_matches region_matches region_masks check_job
+join_rings reduce_to route_rows""".split()
 # These samples take a way through their op that an export for unknown sizes does not. That must not go unseen.
 NEED_THEIR_SIZES = {("squeeze", 1), ("cross", 0)}
 

@@ -6,7 +6,7 @@ import pytest
 import newir
 from newir import static
 from newir.static.nn import cond, while_loop
-from newir_cinn.prim.collectives import TRANSPORT
+from newir_cinn.prim.job import TRANSPORT
 from support import assert_close, compile_events, prepare, random
 
 ROWS = random(3, 4)

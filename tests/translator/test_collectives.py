@@ -13,7 +13,7 @@ from legacy_programs import deserialized, run_op
 from legacy_writer import LegacyWriter
 from newir.translator.registry import TRANSCRIBERS
 from newir.translator.translate import translate
-from newir_cinn.prim.collectives import JOB, TRANSPORT
+from newir_cinn.prim.job import JOB, RINGS, TRANSPORT
 from support import assert_close, random
 
 X = random(2, 4)
@@ -70,13 +70,59 @@ def test_a_ring_of_one_needs_no_job():
     assert_close(run_op("c_concat", {"X": X}, rank=0, nranks=1), X)
 
 
-def test_rings_of_unknown_members_are_a_gap():
-    hybrid = program_of(("c_concat", {"ring_id": 1, "rank": 0, "nranks": 2}), ("c_allreduce_sum", {"ring_id": 2}))
-    hybrid.fetch("x")
-    assert reasons(hybrid) == {"the program has the rings 1, 2, and does not say which processes each has"}
-    training = program_of(("c_concat", {"ring_id": 1, "rank": 0, "nranks": 2}), ("c_allreduce_sum", {"ring_id": 0}))
-    assert reasons(training) == {"the program has the rings 0, 1, and does not say which processes each has"}
-    assert not reasons(program_of(*(("c_comm_init", {"ring_id": n, "rank": 1, "nranks": 2}) for n in (1, 2))))
+@pytest.mark.parametrize(
+    "ops",
+    [
+        [("c_concat", {"ring_id": 1, "rank": 0, "nranks": 2}), ("c_allreduce_sum", {"ring_id": 2})],
+        [("c_concat", {"ring_id": 1, "rank": 0, "nranks": 2}), ("c_allreduce_sum", {"ring_id": 0})],
+        [("recv_v2", {"ring_id": 1, "peer": 1, "out_shape": [2, 4]})],
+    ],
+)
+def test_rings_of_unknown_members_are_translated_and_not_guessed(ops, monkeypatch):
+    monkeypatch.setitem(JOB, "size", 2)
+    assert not reasons(program_of(*ops))
+    with pytest.raises(newir.ModeError, match=r"which processes are in its ring 1; .*set_rings"):
+        newir.static.Executor().run(deserialized(program_of(*ops)), {"x": X}, [])
+
+
+def test_a_stage_for_several_micro_batches_is_a_gap():
+    def stage(seed):
+        writer = program_of(("recv_v2", {"ring_id": 20, "peer": 0, "out_shape": [2, 4]}))
+        writer.op("fill_constant", {}, "loss@GRAD", shape=[1], value=seed, op_role=257)
+        writer.op("assign", {"X": "x"}, "w@GRAD@MERGED")
+        return writer
+
+    assert not reasons(stage(1.0))
+    assert "several micro-batches" in reasons(stage(0.25)).pop()
+
+
+@pytest.mark.parametrize(("type", "cause"), [("send", "parameter server"), ("gen_nccl_id", "ParallelExecutor")])
+def test_a_gap_says_what_the_file_lacks(type, cause):
+    assert cause in reasons(program_of((type, {}))).pop()
+
+
+@pytest.mark.parametrize(
+    ("rings", "error"),
+    [
+        ({0: [0, 1]}, newir.ArgumentError),
+        ({0: [0, 0]}, newir.ArgumentError),
+        ({0: []}, newir.ArgumentError),
+        ({-1: [0]}, newir.ArgumentError),
+        ({0: 0}, newir.DTypeError),
+        ([0], newir.DTypeError),
+        (b"0,0\n", newir.FormatError),
+        (b"[ring_id -> ranks]\n0,zero\n", newir.FormatError),
+        (b"[ring_id -> ranks]\n0,0\n0,0\n", newir.FormatError),
+        ("missing.csv", FileNotFoundError),
+    ],
+)
+def test_rings_that_do_not_suit_the_job_are_refused(rings, error, tmp_path):
+    if isinstance(rings, bytes):
+        (tmp_path / "rings.csv").write_bytes(rings)
+        rings = tmp_path / "rings.csv"
+    with pytest.raises(error):
+        newir.distributed.set_rings(rings)
+    assert not RINGS
 
 
 @pytest.mark.parametrize("places", [[(0, 2), (0, 4)], [(0, 2), (1, 2)], [(2, 2)], [(0, 0)], [(0, 2**30)], [(0, "2")]])

@@ -27,6 +27,7 @@ from newir.distributed.job import (
 )
 from newir.distributed.objects import all_gather_object, broadcast_object_list, load, save
 from newir.distributed.parallel import DataParallel
+from newir.distributed.rings import set_rings
 
 __all__ = [
     "DataParallel",
@@ -55,4 +56,5 @@ __all__ = [
     "save",
     "scatter",
     "send",
+    "set_rings",
 ]

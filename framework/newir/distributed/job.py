@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from newir._checks import count
-from newir_cinn.prim.collectives import JOB, TRANSPORT
+from newir_cinn.prim.job import JOB, TRANSPORT
 from newir_core.dispatch import tracer
 from newir_core.runtime.pool import thread_count
 from newir_core.utils.errors import ArgumentError, Error, UnsupportedError, enforce

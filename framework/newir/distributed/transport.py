@@ -1,7 +1,8 @@
 """Moves arrays and objects between ranks. It is the only module that knows MPI, and importing it starts MPI.
 
 MPI waits for ever for a rank that has left. So a collective begins with a handshake that does not block, and a rank
-that exits says goodbye to all, with the number of handshakes that it has made.
+that exits says goodbye to all, with its progress: how many handshakes it has made, and how many tensors it has sent.
+A rank that has waited long tells them the same, and what it waits for. That shows when ranks wait for each other.
 """
 
 import atexit
@@ -9,25 +10,38 @@ import os
 import sys
 import time
 import zlib
-from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Any, NoReturn, TypeAlias
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 from mpi4py import MPI
 
 from newir.distributed.job import DistributedError
 from newir_cinn.prim import Array
+from newir_cinn.prim.job import Membership
 from newir_core.ir.types import bfloat16, float16
-from newir_core.utils.errors import enforce
+from newir_core.utils.errors import ShapeError, enforce
 
 Ranks: TypeAlias = tuple[int, ...]
 
-_DATA, _GOODBYE = 0, 1
-_SPIN_SECONDS, _NAP_SECONDS = 0.002, 0.0001
+_DATA, _NOTICE = 0, 1
+_SPIN_SECONDS, _NAP_SECONDS, _LONG_SECONDS = 0.002, 0.0001, 1
 _COMBINES = {"sum": MPI.SUM, "avg": MPI.SUM, "prod": MPI.PROD, "max": MPI.MAX, "min": MPI.MIN}
 # MPI has no arithmetic on these.
 _WIDER: dict[Any, Any] = {float16.dtype: np.float32, bfloat16.dtype: np.float32, np.dtype(bool): np.int32}
+
+
+class _Wait(NamedTuple):
+    """It ends when the progress of all the `ranks` in the `channel` has reached the `count_needed`."""
+
+    ranks: Ranks
+    channel: Hashable
+    count_needed: int
+    call: str
+
+    def is_held_by(self, rank: int, progress: Counter[Hashable]) -> bool:
+        return rank in self.ranks and progress[self.channel] < self.count_needed
 
 
 def _described(*arrays: Array) -> str:
@@ -54,8 +68,11 @@ class Transport:
         self.rank, self.place_on_machine = self._world.rank, self._machine.rank
         self.everyone: Ranks = tuple(range(self._world.size))
         self._groups: dict[Ranks, Any] = {self.everyone: self._world}
-        self._handshakes: Counter[Ranks] = Counter()
-        self._departed: dict[int, Counter[Ranks]] = {}
+        self._progress: Counter[Hashable] = Counter()  # by group, and by a tensor's sender, receiver and ring
+        self._departed: dict[int, Counter[Hashable]] = {}
+        self._waiting: dict[int, tuple[Counter[Hashable], _Wait]] = {}
+        self._arrived: defaultdict[Hashable, deque[tuple[str, bytes]]] = defaultdict(deque)
+        self._handshakes: list[MPI.Request] = []  # MPI may still write for one that an error has left unfinished
         self._sending: list[MPI.Request] = []
         self._process, self._is_stuck = os.getpid(), False
         self._report, sys.excepthook = sys.excepthook, self._end_with_exception
@@ -66,12 +83,33 @@ class Transport:
 
     def add_group(self, ranks: Ranks) -> None:
         self._meet(self.everyone, f"new_group({list(ranks)})")
-        if ranks not in self._groups:
-            self._groups[ranks] = self._world.Split(0 if self.rank in ranks else MPI.UNDEFINED, self.rank)
+        self._split_off(ranks)
 
-    def primitives(self) -> dict[str, Callable[..., Sequence[Array]]]:
+    def _split_off(self, ranks: Ranks) -> None:
+        if ranks not in self._groups:
+            place = (0, ranks.index(self.rank)) if self.rank in ranks else (MPI.UNDEFINED, 0)
+            self._groups[ranks] = self._world.Split(*place)
+
+    def join_rings(self, own: Sequence[Membership]) -> dict[int, Ranks]:
+        """All ranks see all that is said, so they raise together."""
+        claims: defaultdict[tuple[int, int, int], list[tuple[int, int]]] = defaultdict(list)
+        for rank, memberships in enumerate(self._meet(self.everyone, "the set-up of rings").allgather(list(own))):
+            for x in set(memberships):
+                claims[x.ring, x.size, x.key].append((x.place, rank))
+        rings: dict[int, Ranks] = {}
+        for (ring, size, _), claimed in sorted(claims.items()):
+            places, ranks = zip(*sorted(claimed), strict=True)
+            fits = size == len(set(ranks)) and places == tuple(range(size))
+            message = "the ring {} has {} places, but of the job's {} ranks, {} take the places {}"
+            enforce(fits, DistributedError, message, ring, size, len(self.everyone), list(ranks), list(places))
+            self._split_off(ranks)
+            rings |= {ring: ranks} if self.rank in ranks else {}
+        return rings
+
+    def primitives(self) -> dict[str, Callable[..., Any]]:
         collectives = self.all_reduce, self.broadcast_from, self.all_gather, self.all_to_all, self.reduce_scatter
-        return {method.__name__: method for method in (*collectives, self.transfer)}
+        others = self.reduce_to, self.transfer, self.route_rows, self.join_rings
+        return {method.__name__: method for method in (*collectives, *others)}
 
     def all_reduce(self, ranks: Ranks, *xs: Array, combine: str) -> list[Array]:
         if not xs:
@@ -83,6 +121,14 @@ class Transport:
         )
         parts = np.split(row, np.cumsum([x.size for x in xs[:-1]], dtype=int))
         return [part.reshape(x.shape) for part, x in zip(parts, xs, strict=True)]
+
+    def reduce_to(self, ranks: Ranks, x: Array, destination: int, combine: str) -> list[Array]:
+        enforce(destination in ranks, DistributedError, "rank {} is not among the ranks {}", destination, list(ranks))
+        group = self._meet(ranks, f"reduce ({combine}) of {_described(x)} to {destination}")
+        addends = _addends([x], combine, len(ranks))
+        result = np.empty_like(addends) if self.rank == destination else None
+        group.Reduce(addends, result, _COMBINES[combine], ranks.index(destination))
+        return [x if result is None else result.reshape(x.shape)]
 
     def broadcast_from(self, ranks: Ranks, x: Array, source: int) -> list[Array]:
         enforce(source in ranks, DistributedError, "the source {} is not among the ranks {}", source, list(ranks))
@@ -97,6 +143,7 @@ class Transport:
 
     def all_to_all(self, ranks: Ranks, x: Array) -> list[Array]:
         group, rows = self._meet(ranks, f"alltoall of {_described(x)}"), x.copy()
+        enforce(len(x) % len(ranks) == 0, ShapeError, "{} rows cannot be divided among {} ranks", len(x), len(ranks))
         group.Alltoall(MPI.IN_PLACE, _bytes_of(rows))
         return [rows]
 
@@ -107,17 +154,27 @@ class Transport:
         group.Reduce_scatter_block(addends, row, _COMBINES[combine])
         return [row]
 
-    def transfer(self, ranks: Ranks, x: Array) -> list[Array]:
-        source, destination = ranks
+    def transfer(self, ranks: Ranks, x: Array, ring: int = -1) -> list[Array]:
+        """Each ring keeps its own order."""
+        (source, destination), channel = ranks, (ranks, ring)
+        self._progress[channel] += 1
         if self.rank == source:
-            self._sending = [request for request in self._sending if not request.Test()]
-            self._sending.append(self._world.isend((_described(x), x.tobytes()), destination, _DATA))
+            self._send((channel, _described(x), x.tobytes()), [destination], _DATA)
             return [x]
-        # A rank's messages keep their order, so once its goodbye is here, all that it has sent is too.
-        self._wait(lambda: self._world.iprobe(source, _DATA), lambda rank: rank == source, "recv")
-        sent, data = self._world.recv(None, source, _DATA)
+
+        def has_arrived() -> bool:
+            while not self._arrived[channel] and self._world.iprobe(source, _DATA):
+                own, described, data = self._world.recv(None, source, _DATA)
+                self._arrived[own].append((described, data))
+            return bool(self._arrived[channel])
+
+        self._wait(has_arrived, _Wait((source,), channel, self._progress[channel], "recv"))
+        sent, data = self._arrived[channel].popleft()
         enforce(sent == _described(x), DistributedError, "rank {} sent a {}, not a {}", source, sent, _described(x))
         return [np.frombuffer(data, x.dtype).reshape(x.shape)]
+
+    def route_rows(self, ranks: Ranks, *items: Any, call: str) -> list[Any]:
+        return self._meet(ranks, call).alltoall(items)
 
     def all_gather_objects(self, ranks: Ranks, item: Any) -> list[Any]:
         return self._meet(ranks, "all_gather_object").allgather(item)
@@ -130,42 +187,66 @@ class Transport:
         is_member = ranks in self._groups and self.rank in ranks
         enforce(is_member, DistributedError, "rank {} is in no group of the ranks {}", self.rank, list(ranks))
         group, checksum = self._groups[ranks], zlib.crc32(call.encode())
-        self._handshakes[ranks] += 1
+        self._progress[ranks] += 1
         extremes = np.array([checksum, -checksum])
-        handshake = group.Iallreduce(MPI.IN_PLACE, extremes, MPI.MAX)
-        self._wait(handshake.Test, lambda x: x in ranks and self._departed[x][ranks] < self._handshakes[ranks], call)
+        self._handshakes.append(group.Iallreduce(MPI.IN_PLACE, extremes, MPI.MAX))
+        self._wait(self._handshakes[-1].Test, _Wait(ranks, ranks, self._progress[ranks], call[:200]))
+        self._handshakes.pop()
         if extremes[0] != -extremes[1]:
             calls = (f"\n  rank {rank}: {own:.200}" for rank, own in zip(ranks, group.allgather(call), strict=True))
             raise DistributedError(f"the ranks make different calls:{''.join(calls)}")
         return group
 
-    def _wait(self, is_done: Callable[[], object], is_awaited: Callable[[int], bool], call: str) -> None:
-        """`is_awaited` says whether a rank that has left was still needed."""
-        self._is_stuck, start = True, time.monotonic()
-        while True:
-            gone = next(filter(is_awaited, self._departed), None)
-            if is_done():
-                self._is_stuck = False
-                return
-            enforce(
-                gone is None, DistributedError, "rank {} has exited, while {} waits in {:.200}", gone, self.rank, call
-            )
-            self._hear_goodbyes()
-            if (waited := time.monotonic() - start) > _SPIN_SECONDS:
-                time.sleep(_NAP_SECONDS if waited < 1 else 50 * _NAP_SECONDS)
+    def _send(self, message: Any, ranks: Sequence[int], tag: int) -> None:
+        self._sending = [request for request in self._sending if not request.Test()]
+        self._sending += [self._world.isend(message, rank, tag) for rank in ranks]
 
-    def _hear_goodbyes(self) -> None:
-        while self._world.iprobe(MPI.ANY_SOURCE, _GOODBYE):
-            rank, self._departed[rank] = self._world.recv(None, MPI.ANY_SOURCE, _GOODBYE)
+    def _wait(self, is_done: Callable[[], object], wait: _Wait) -> None:
+        self._is_stuck, start, has_told = True, time.monotonic(), False
+        while not is_done():
+            self._hear_notices()
+            gone = next((rank for rank, progress in self._departed.items() if wait.is_held_by(rank, progress)), None)
+            enforce(
+                gone is None, DistributedError, "rank {} has exited, while {} waits in {}", gone, self.rank, wait.call
+            )
+            if (waited := time.monotonic() - start) > _LONG_SECONDS and wait.ranks:
+                if not has_told:
+                    self._send((self.rank, self._progress, wait), self.everyone, _NOTICE)
+                has_told = True
+                self._refuse_circle(wait)
+            if waited > _SPIN_SECONDS:
+                time.sleep(_NAP_SECONDS if waited < _LONG_SECONDS else 50 * _NAP_SECONDS)
+        self._is_stuck = False
+
+    def _refuse_circle(self, wait: _Wait) -> None:
+        """A notice may be old. Still, its rank made no further progress before that wait ended, so a circle is real."""
+        waiting = self._waiting | {self.rank: (self._progress, wait)}
+        paths, seen = [[self.rank]], set()
+        for path in paths:
+            last = waiting[path[-1]][1]
+            holders = [x for x in last.ranks if x in waiting and x not in seen and last.is_held_by(x, waiting[x][0])]
+            if self.rank in holders:
+                calls = "".join(f"\n  rank {rank}: {waiting[rank][1].call}" for rank in path)
+                raise DistributedError(f"the ranks wait for each other:{calls}")
+            seen.update(holders)
+            paths += [[*path, rank] for rank in holders]
+
+    def _hear_notices(self) -> None:
+        while self._world.iprobe(MPI.ANY_SOURCE, _NOTICE):
+            rank, progress, wait = self._world.recv(None, MPI.ANY_SOURCE, _NOTICE)
+            if wait is None:
+                self._departed[rank] = progress
+            else:
+                self._waiting[rank] = progress, wait
 
     def _leave(self) -> None:
         if os.getpid() != self._process or MPI.Is_finalized():
             return
         if self._is_stuck:
             self._abort("it gave up waiting for another rank")
-        self._sending += [self._world.isend((self.rank, self._handshakes), rank, _GOODBYE) for rank in self.everyone]
-        self._wait(lambda: len(self._departed) == len(self.everyone), lambda rank: False, "exit")
-        if self._world.iprobe(MPI.ANY_SOURCE, _DATA):
+        self._send((self.rank, self._progress, None), self.everyone, _NOTICE)
+        self._wait(lambda: len(self._departed) == len(self.everyone), _Wait((), None, 0, "exit"))
+        if any(self._arrived.values()) or self._world.iprobe(MPI.ANY_SOURCE, _DATA):
             self._abort("it was sent a tensor that it never received")
         MPI.Request.Waitall(self._sending)
 

@@ -27,6 +27,7 @@ _WRITTEN: dict[str, dict[int, int]] = {
     **{name: {1: 1, 2: 2} for name in ("batch_norm_", "sync_batch_norm_")},
     **{name: {} for name in ("rnn_", "fused_batch_norm_act_", "fused_bn_add_activation_")},
     "array_pop": {0: 0},
+    "random_routing_": {0: 2},
     "average_accumulates_": {result: result + 1 for result in range(6)},
     "update_loss_scaling_": {0: 0, 1: 2, 2: 3, 3: 4},
     "fused_multi_transformer_": {0: 5},

@@ -16,9 +16,9 @@ from newir.passes.regions import outline_regions
 from newir.static.parts import Parts
 from newir_cinn.compiler import Compiled, compile_program, find_compiled
 from newir_cinn.prim import Array
-from newir_cinn.prim.collectives import TRANSPORT
 from newir_cinn.prim.effects import PRINTS, repeating_from
 from newir_cinn.prim.interpreter import interpret
+from newir_cinn.prim.job import TRANSPORT
 from newir_cinn.targets.cpu.target import Target
 from newir_core.ir import PARAMETER, Builder, Dim, Expr, Program, TensorType
 from newir_core.ir.dims import substitute, symbols_of

@@ -15,6 +15,7 @@ from newir.translator.harmless import is_harmless
 from newir.translator.importer import Importer
 from newir.translator.known_values import Sources, known_numbers, numbers_or_sizes
 from newir.translator.legacy_op import LegacyOp
+from newir.translator.outside_state import why_untranslated
 from newir.translator.pairing import without_grad
 from newir.translator.registry import ARRAY_TRANSCRIBERS, OpTranscriber, by_slot
 from newir.translator.report import Gap, Transcription
@@ -23,7 +24,6 @@ from newir_core.ir import Operation, Outcome, Rewriter, Value, apply_rules, rewr
 from newir_core.ir.rewrite import is_dead
 from newir_core.utils.errors import Error, UnsupportedError, enforce
 
-_NO_TRANSCRIBER = "there is no transcriber for it"
 _MAX_LISTED = 40
 # What an op with slots or settings that Paddle never saves makes a transcriber raise.
 _TRANSCRIBER_ERRORS = Error, TypeError, ValueError, LookupError, ArithmeticError, AttributeError, StopIteration
@@ -153,7 +153,7 @@ class BlockTranslator:
 def _transcriber_for(type: str, has_array: bool) -> OpTranscriber:
     transcriber = (has_array and ARRAY_TRANSCRIBERS.get(type)) or find_transcriber(type)
     if transcriber is None:
-        raise UnsupportedError(_NO_TRANSCRIBER)
+        raise UnsupportedError(why_untranslated(type))
     takes_arrays = type in ARRAY_TRANSCRIBERS or type.removesuffix("_grad") in CONTROL_SLOTS
     enforce(takes_arrays or not has_array, UnsupportedError, "it is given a tensor array")
     return transcriber
@@ -172,7 +172,7 @@ def _gaps_of(op: OpDesc, reason: str) -> list[Gap]:
     """With those of its nested ops that can be told without translating them."""
     unknown = [x for x in islice(walk([op]), 1, None) if find_transcriber(x.type) is None]
     saved = replace(op, type="select_output") if op.type == "select_input_grad" else op
-    return [Gap.of(saved, reason), *(Gap.of(x, _NO_TRANSCRIBER) for x in unknown)]
+    return [Gap.of(saved, reason), *(Gap.of(x, why_untranslated(x.type)) for x in unknown)]
 
 
 def _unchanged_input(described: OpDesc, inputs: Mapping[str, list[Value]], name: str) -> Value | None:

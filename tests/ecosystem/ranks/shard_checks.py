@@ -46,7 +46,7 @@ def another_job_is_refused():
         newir.load_model(saved(shards.language_model(1 - RANK), "other"))(shards.IDS)
     with pytest.raises(newir.ModeError, match="mpiexec -n 4"):
         run_op("c_allgather", {"X": OWN}, nranks=4)
-    with pytest.raises(newir.distributed.DistributedError, match="the source 2 is not among"):
+    with pytest.raises(newir.ModeError, match="needs a place 2 in its ring 0"):
         run_op("c_broadcast", {"X": OWN}, root=2)
 
 

@@ -8,7 +8,8 @@ from newir.ops.views import with_shape
 from newir.translator.gradient import differentiate_forward_op
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.registry import OpTranscriber, Outputs, by_slot, transcribes
-from newir.translator.rings import EXCHANGING_GRADIENTS, GRADIENT_TURN, ID_MAKERS, REDUCTIONS, Ring
+from newir.translator.ring_evidence import ID_MAKERS, REDUCTIONS
+from newir.translator.rings import EXCHANGING_GRADIENTS, GRADIENT_TURN, Ring
 from newir.translator.table import Respelling, renames, respells
 from newir.translator.transcribers.language_models import counting, widened
 from newir_core.ir import Value, current_builder
@@ -44,16 +45,21 @@ def _own_columns(op: LegacyOp, x: Value) -> Value:
 
 @transcribes(*ID_MAKERS)
 def no_id(op: LegacyOp) -> Outputs:
-    """The launcher connects the ranks, so a file's endpoints are never used."""
+    """The launcher connects the ranks, so nothing goes to a file's endpoints."""
     op.ignore("endpoint", "other_endpoints", "rank", "ring_id")
     return {}
 
 
 @transcribes("c_comm_init")
 def check_job(op: LegacyOp) -> Outputs:
+    """The one that `rings` puts first does the work of all."""
     op.ignore("nranks", "rank", "device_id", "endpoints")
-    ring = Ring(op)
-    return {"Turn": ops.check_job(ring.turn, ring.size, ring.rank)}
+    turn, memberships = Ring(op).outputs["Turn"], op.attr("@memberships", [])
+    if memberships:
+        turn = collectives.join_rings(turn, [number for membership in memberships for number in membership])
+    for place in op.attr("@places", []):
+        turn = ops.check_job(turn, *place)
+    return {"Turn": turn}
 
 
 @transcribes("c_sync_calc_stream", "c_sync_comm_stream", "c_wait_comm", "c_wait_compute")
@@ -87,21 +93,50 @@ def reduced(op: LegacyOp, ring: Ring, x: Value) -> Value:
     )
 
 
+def _numbered_reduction(op: LegacyOp) -> str:
+    number: int = op.attr("reduce_type", 0)
+    enforce(number in range(len(REDUCTIONS)), UnsupportedError, "its reduce_type is {!r}", number)
+    return REDUCTIONS[number]
+
+
 @_in_ring("all_reduce")
 def reduced_by_number(op: LegacyOp, ring: Ring, x: Value) -> Value:
-    number = op.attr("reduce_type", 0)
-    enforce(number in range(len(REDUCTIONS)), UnsupportedError, "its reduce_type is {!r}", number)
-    return ring.reduced([x], REDUCTIONS[number])[0]
+    return ring.reduced([x], _numbered_reduction(op))[0]
+
+
+@_in_ring("reduce", *(f"c_reduce_{name}" for name in REDUCTIONS))
+def reduced_on_root(op: LegacyOp, ring: Ring, x: Value) -> Value:
+    """The other ranks get their own x, where Paddle leaves the result unwritten."""
+    combine = _numbered_reduction(op) if op.type == "reduce" else op.type.removeprefix("c_reduce_")
+    return ring.exchange(ops.reduce_to, x, destination=op.attr("root_id", 0), combine=combine)[0]
 
 
 @_in_ring("c_broadcast", "broadcast")
 def broadcast(op: LegacyOp, ring: Ring, x: Value) -> Value:
-    return ring.exchange(ops.broadcast_from, x, op.attr("root", 0))[0]
+    return ring.exchange(ops.broadcast_from, x, source=op.attr("root", 0))[0]
+
+
+@_in_ring("alltoall", "all_to_all")
+def swapped_rows(op: LegacyOp, ring: Ring, x: Value) -> Value:
+    return ring.exchange(ops.all_to_all, x)[0]
+
+
+@_in_ring("c_scatter")
+def own_rows_of_root(op: LegacyOp, ring: Ring, x: Value) -> Value:
+    root, count = op._size("root", 0), op._size("nranks")
+    enforce(root < count, UnsupportedError, "its root is rank {} of {}", root, count)
+    return ops.split_with_num(ring.exchange(ops.all_to_all, x)[0], count, 0)[root]
+
+
+@_in_ring("dist_concat")
+def all_columns(op: LegacyOp, ring: Ring, x: Value) -> Value:
+    (rows,) = ring.exchange(ops.all_gather, x)
+    return ops.concat(ops.split_with_num(rows, op._size("nranks"), 0), -1)[0]
 
 
 @_in_ring("c_concat")
 def joined_columns(op: LegacyOp, ring: Ring, x: Value) -> Value:
-    return ring.exchange(ops.concat_of_parts, x, _place(op)[0])[0]
+    return ring.exchange(ops.concat_of_parts, x, place=_place(op)[0])[0]
 
 
 @_in_ring("c_split")
@@ -113,7 +148,7 @@ def own_columns(op: LegacyOp, ring: Ring, x: Value) -> Value:
 def joined_rows(op: LegacyOp, ring: Ring, x: Value) -> Value:
     """Paddle 2 also writes it, with a rank, as the gradient of `c_split`. That needs the columns joined."""
     if op.attr("rank", None) is not None:
-        return ring.exchange(ops.concat_of_parts, x, _place(op)[0])[0]
+        return ring.exchange(ops.concat_of_parts, x, place=_place(op)[0])[0]
     op._size("nranks")
     (rows,) = ring.exchange(ops.all_gather, x)
     return ops.flatten(rows, 0, 1) if x.ndim else rows
@@ -189,11 +224,12 @@ def own_part_of_gradient(op: LegacyOp) -> Value:
     return _own_columns(op, op.input("0")) if "concat" in op.type else ops.assign(op.input("0"))
 
 
-_SAME_NAMES = """all_gather all_reduce barrier broadcast c_concat c_identity c_split mp_allreduce_sum reduce_scatter"""
+_SAME_NAMES = """all_gather all_reduce all_to_all barrier broadcast c_allgather c_broadcast c_concat c_identity
+c_reducescatter c_scatter c_split dist_concat mp_allreduce_sum reduce reduce_scatter"""
+_BY_REDUCTION = [f"c_{scope}reduce_{name}" for scope in ("all", "") for name in REDUCTIONS]
 respells(
     {
-        **{name: Respelling(name) for name in (*_SAME_NAMES.split(), *(f"c_allreduce_{x}" for x in REDUCTIONS))},
-        **{name: Respelling(name) for name in ("c_allgather", "c_broadcast", "c_reducescatter")},
+        **{name: Respelling(name) for name in (*_SAME_NAMES.split(), *_BY_REDUCTION)},
         **{f"{c}sync_{x}_stream": Respelling(f"c_sync_{x}_stream") for c in ("", "c_") for x in ("calc", "comm")},
         "c_embedding": Respelling("c_embedding", "W Ids"),
         "c_softmax_with_cross_entropy": Respelling("c_softmax_with_cross_entropy", "Logits Label", {}, "Softmax Loss"),
