@@ -24,7 +24,7 @@ _DTYPES = {
 _WRITTEN: dict[str, dict[int, int]] = {
     **{f"{name}_": updated_operands(name) for name in OPTIMIZER_SLOTS},
     **{f"{name}_": slots.written_operands() for name, slots in GENERATION_OPS.items()},
-    **{name: {1: 1, 2: 2} for name in ("batch_norm_", "sync_batch_norm_")},
+    **{name: {1: 1, 2: 2} for name in ("batch_norm_", "sync_batch_norm_", "batch_norm_sp_", "sync_batch_norm_sp_")},
     **{name: {} for name in ("rnn_", "fused_batch_norm_act_", "fused_bn_add_activation_")},
     "array_pop": {0: 0},
     "random_routing_": {0: 2},
@@ -77,7 +77,8 @@ def _attribute(node: Any) -> Any:
 
 def _written(name: str, attrs: dict[str, Any]) -> dict[int, int]:
     """A gradient op in place only reuses memory, and a batch norm that does not train leaves its statistics alone."""
-    is_frozen = name.endswith("batch_norm_") and attrs.get("is_test") and not attrs.get("trainable_statistics")
+    is_norm = name.endswith(("batch_norm_", "batch_norm_sp_"))
+    is_frozen = is_norm and attrs.get("is_test") and not attrs.get("trainable_statistics")
     if is_frozen or name.endswith("_grad_"):
         return {}
     return _WRITTEN.get(name, {0: 0} if name.endswith("_") else {})

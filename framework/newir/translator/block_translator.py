@@ -9,6 +9,7 @@ from typing import Any
 from newir import _C_ops as ops
 from newir.formats.legacy import GRAD, LegacyProgram, OpDesc, names_in, walk
 from newir.ops.effects import is_effect_state
+from newir.ops.io import FETCH
 from newir.translator.arrays import is_array
 from newir.translator.gradient import Forward, distinct, find_transcriber
 from newir.translator.harmless import is_harmless
@@ -19,6 +20,7 @@ from newir.translator.outside_state import why_untranslated
 from newir.translator.pairing import without_grad
 from newir.translator.registry import ARRAY_TRANSCRIBERS, OpTranscriber, by_slot
 from newir.translator.report import Gap, Transcription
+from newir.translator.sparse import is_sparse
 from newir.translator.variables import CONTROL_SLOTS
 from newir_core.ir import Operation, Outcome, Rewriter, Value, apply_rules, rewrites
 from newir_core.ir.rewrite import is_dead
@@ -136,6 +138,9 @@ class BlockTranslator:
             for number, (name, old) in enumerate(zip(names, old_results, strict=False)):
                 new = values[number] if values else _unchanged_input(described, inputs, name)
                 enforce(new is not None or not old.use_count, UnsupportedError, "its output {} is used", slot)
+                if new is not None and is_sparse(new):
+                    leaves = self.importer.variable(name).is_weight or any(user.name == FETCH for user in old.users)
+                    enforce(not leaves, UnsupportedError, "its result is sparse, and cannot be fetched or stored")
                 if new is not None and self._flowing is not None and name not in self._flowing:
                     is_stopped = new.dtype.kind == "f" and not described.blocks and not is_effect_state(name)
                     new = ops.stop_gradient(new) if is_stopped else new
@@ -183,7 +188,7 @@ def _unchanged_input(described: OpDesc, inputs: Mapping[str, list[Value]], name:
 
 def _own_value(new: Value, old: Value, taken: list[Value | None]) -> Value:
     """`new`, in a form that can carry the old variable's name."""
-    if is_array(new):
+    if is_array(new) or is_sparse(new):
         return new
     if new.ndim == 0 and old.dims == (1,):
         new = ops.reshape(new, [1])  # before Paddle 2.5 there were no 0-d tensors, and later ops count on that
