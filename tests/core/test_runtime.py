@@ -1,4 +1,5 @@
 import multiprocessing
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,6 +12,7 @@ from newir_cinn.compiler import compile_program
 from newir_cinn.targets.cpu.target import find_target
 from newir_core.runtime.spec import Storage
 from support import assert_close, compile_events, constant, prepare, random
+from trust.processes import run
 
 WEIGHT = constant(32, 32, 3, 3) * 0.05
 
@@ -80,6 +82,29 @@ def test_intermediate_buffers_live_in_the_arena_and_only_briefly():
     lives = [buffer.last_step - buffer.first_step for buffer in spec.buffers if buffer.storage == Storage.ARENA]
     assert len(lives) >= 4
     assert set(lives) == {1}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's count of the peak")
+def test_a_buffer_whose_size_depends_on_data_goes_after_its_last_use():
+    script = """
+        from support import prepare
+
+        def peak():
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) << 10
+
+        def chain(x):
+            x = newir.masked_select(x, x > 0)
+            for _ in range(30):
+                x = newir.cummax(x)[0]
+            return x
+
+        call, feed = prepare(chain, [np.ones(3, "float32")], unknown=(0,))
+        call.run(feed, 1)
+        x, before = np.ones(1 << 20, "float32"), peak()
+        assert (call.run({"x0": x}, 1)[0] == x).all()
+        print((peak() - before) / x.nbytes)
+    """
+    assert float(run(script)[0]) < 20
 
 
 @pytest.mark.parametrize("threads", [0, -1, 2.5, "two", 10_000])

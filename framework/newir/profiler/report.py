@@ -48,8 +48,8 @@ def _peak_bytes(spec: PlanSpec, slots: list[int]) -> int:
     """The most that a run has in use at once."""
     changes = [0] * (len(spec.steps) + 2)
     for buffer in spec.buffers:
-        start = 0 if buffer.storage in (Storage.INPUT, Storage.CONSTANT) else buffer.first_step
-        end = min(buffer.last_step, len(spec.steps)) if buffer.storage == Storage.ARENA else len(spec.steps)
+        is_given = buffer.storage in (Storage.INPUT, Storage.CONSTANT)
+        start, end = (0, len(spec.steps)) if is_given else (buffer.first_step, min(buffer.last_step, len(spec.steps)))
         changes[start] += _size(buffer, slots)
         changes[end + 1] -= _size(buffer, slots)
     return max(accumulate(changes))

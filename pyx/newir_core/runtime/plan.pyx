@@ -10,12 +10,13 @@ from newir_core.runtime.memory cimport allocate, array_over
 from newir_core.runtime.pool cimport Kernel, launch, start_workers
 from newir_core.runtime.sizing cimport BufferInfo, Frame, Sizing, integers
 
+from collections import defaultdict
 from time import perf_counter
 
 import numpy as np
 
 from newir_core.runtime.launcher import Launcher
-from newir_core.runtime.spec import HostStep, OwnResults, Storage
+from newir_core.runtime.spec import HostStep, OwnResults, Storage, spent_after
 from newir_core.utils.errors import Error, ShapeError
 from newir_core.utils.profiler import Event, active_profile
 
@@ -39,10 +40,10 @@ cdef inline int64_t* shape_of(cnp.ndarray array):
 
 @cython.final
 cdef class Segment:
-    """A run of kernels with no Python between them, and the host step that follows it, if any."""
+    """A run of kernels with no Python between them, any host step that follows, and the buffers that then go."""
 
     cdef Py_ssize_t begin, end
-    cdef list fresh, checks
+    cdef list fresh, checks, spent
     cdef object host_step
 
 
@@ -89,15 +90,20 @@ cdef class Plan(Sizing):
     cdef split_into_segments(self):
         cdef Segment segment
         cdef BufferInfo info
-        steps, fresh = self.spec.steps, self.stored_in(Storage.FRESH)
+        steps, made, spent = self.spec.steps, defaultdict(list), spent_after(self.spec)
+        for info in self.stored_in(Storage.FRESH):
+            made[info.first_step].append(info)
         self.segments, begin = [], 0
-        for end in [*[number for number, step in enumerate(steps) if isinstance(step, HostStep)], len(steps)]:
-            segment = Segment()
-            segment.begin, segment.end, segment.host_step = begin, end, steps[end] if end < len(steps) else None
-            segment.fresh = [info for info in fresh if begin <= info.first_step < end]
-            segment.checks = [check for check in self.spec.checks if check.step == end]
-            self.segments.append(segment)
-            begin = end + 1
+        for last, step in enumerate([*steps, None]):
+            is_host = isinstance(step, HostStep)
+            if is_host or step is None or last in spent:
+                segment = Segment()
+                segment.begin, segment.end = begin, last if is_host or step is None else last + 1
+                segment.host_step, segment.spent = step if is_host else None, spent.get(last, [])
+                segment.fresh = [info for number in range(begin, segment.end) for info in made[number]]
+                segment.checks = [check for check in self.spec.checks if check.step == last]
+                self.segments.append(segment)
+                begin = last + 1
 
     cdef Frame new_frame(self):
         cdef Frame frame = self.blank_frame()
@@ -233,8 +239,7 @@ cdef class Plan(Sizing):
                 frame.placed = True
             for segment in self.segments:
                 for info in segment.fresh:
-                    memory = allocate(info.size(frame))
-                    arrays[info.number] = array_over(memory, 0, info.dtype, info.shape(frame), None)
+                    arrays[info.number] = array_over(allocate(info.size(frame)), 0, info.dtype, info.shape(frame), None)
                     frame.addresses[info.number] = <uintptr_t>cnp.PyArray_DATA(arrays[info.number])
                 if recording is None:
                     with nogil:
@@ -250,6 +255,8 @@ cdef class Plan(Sizing):
                     failed = self.failed_check(frame, segment.checks)
                     if failed:
                         return self.run_misfit(segment.host_step, failed, inputs, threads)
+                for number in segment.spent:
+                    arrays[number] = None
             return [
                 self.view(frame, arrays, view) if owned else copied(self.view(frame, arrays, view))
                 for view, owned in self.outputs

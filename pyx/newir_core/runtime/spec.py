@@ -96,3 +96,12 @@ class PlanSpec(NamedTuple):
     buffers: list[Buffer]
     steps: list[KernelStep | HostStep]
     outputs: list[View]
+
+
+def spent_after(spec: PlanSpec) -> dict[int, list[int]]:
+    """By step, the buffers of one run, outside the arena, that it is the last to use."""
+    spent: dict[int, list[int]] = {}
+    for number, buffer in enumerate(spec.buffers):
+        if buffer.storage in (Storage.FRESH, Storage.HOST) and buffer.last_step < len(spec.steps):
+            spent.setdefault(buffer.last_step, []).append(number)
+    return spent

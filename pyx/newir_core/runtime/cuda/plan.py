@@ -1,5 +1,6 @@
 """Runs a plan on a GPU. The host waits only where a host step needs values."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from newir_core.runtime.cuda.array import DeviceArray
 from newir_core.runtime.cuda.device import Device
 from newir_core.runtime.cuda.segment import Segment
 from newir_core.runtime.sizing import Sizing
-from newir_core.runtime.spec import HostStep, PlanSpec, Storage, View
+from newir_core.runtime.spec import HostStep, PlanSpec, Storage, View, spent_after
 from newir_core.utils.errors import Error, ShapeError
 from newir_core.utils.lru import LruCache
 
@@ -50,6 +51,9 @@ class DevicePlan:
         self._constants = dict(enumerate(map(device.upload, constants), self._input_count))
         waits = [n for n, step in enumerate(spec.steps) if isinstance(step, HostStep) and step.alarm < 0]
         self._ends = [*waits, len(spec.steps)]
+        self._spent: list[list[int]] = [[] for _ in self._ends]  # by stage
+        for step, buffers in spent_after(spec).items():
+            self._spent[bisect_left(self._ends, step)] += buffers
         self._stages: LruCache[Stage | None] = LruCache(_MAX_SHAPES * len(self._ends))
 
     def _stage(self, number: int, shapes: dict[int, Shape]) -> Stage | None:
@@ -119,6 +123,8 @@ class DevicePlan:
                         return redone
                     found = [x.shape for x in results]
                     raise ShapeError(f"the shapes {found} of {step.primitive}'s results do not suit a later op")
+            for buffer in self._spent[number]:
+                del arrays[buffer]
         outputs, taken = [], set()
         for view in self.spec.outputs:
             is_own = (
