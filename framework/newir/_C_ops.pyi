@@ -52,12 +52,12 @@ else:
         """The grid that each affine matrix of `input` makes of the pixels of an image of `output_shape`."""
     def all(x: TensorLike, axis: Any = ..., keepdim: builtins.bool = False) -> Tensor:
         """Whether no element is 0."""
-    def all_gather(turn: TensorLike, x: TensorLike, ranks: Any) -> tuple[Tensor, Tensor]:
+    def all_gather(turn: TensorLike, x: TensorLike, ranks: Any, ring: Int = -1) -> tuple[Tensor, Tensor]:
         """The next turn, and every rank's x along a new first axis."""
-    def all_reduce(turn: TensorLike, xs: Sequence[TensorLike] | Tensor, ranks: Any, combine: str = 'sum') -> list[Tensor]:
+    def all_reduce(turn: TensorLike, xs: Sequence[TensorLike] | Tensor, ranks: Any, combine: str = 'sum', ring: Int = -1) -> list[Tensor]:
         """The next turn, and each tensor's "sum", "avg", "prod", "max" or "min" over the ranks, sent as one message."""
-    def all_to_all(turn: TensorLike, x: TensorLike, ranks: Any) -> tuple[Tensor, Tensor]:
-        """The next turn, and the rows that the ranks have for this one. x has a row for each."""
+    def all_to_all(turn: TensorLike, x: TensorLike, ranks: Any, ring: Int = -1) -> tuple[Tensor, Tensor]:
+        """The next turn, and the rows that the ranks have for this one. x has a row for each, or in a ring several."""
     def alpha_dropout(x: TensorLike, key: TensorLike, p: Float = 0.5, axes: Any = None) -> Tensor:
         """Dropout for selu: it drops to selu's least value, and then restores the mean and the variance."""
     def amax(x: TensorLike, axis: Any = ..., keepdim: builtins.bool = False) -> Tensor:
@@ -179,7 +179,7 @@ else:
         In decoding, the priors go with the columns, or with `axis=1` with the rows."""
     def box_decoder_and_assign(prior_box: TensorLike, prior_box_var: TensorLike, target_box: TensorLike, box_score: TensorLike, box_clip: Float = 4.135) -> tuple[Tensor, Tensor]:
         """The box that each class's deltas make of each prior, and that of its best class other than 0, the background."""
-    def broadcast_from(turn: TensorLike, x: TensorLike, ranks: Any, source: Int) -> tuple[Tensor, Tensor]:
+    def broadcast_from(turn: TensorLike, x: TensorLike, ranks: Any, source: Int, ring: Int = -1) -> tuple[Tensor, Tensor]:
         """The next turn, and the x of the rank `source`."""
     def cast(x: TensorLike, dtype: Any) -> Tensor:
         """x as another dtype. Fractions are cut off, and a float8 stops at its largest number."""
@@ -191,8 +191,8 @@ else:
         """x where it is positive, and else alpha * (exp(x / alpha) - 1)."""
     def channel_shuffle(x: TensorLike, groups: Int, data_format: str = 'NCHW') -> Tensor:
         """Deal the channels out: the first of each group, then the second of each, and so on."""
-    def check_job(turn: TensorLike, size: Int, rank: Int) -> Tensor:
-        """The turn, or an error unless this process is that rank of a job of that size. -1 is any rank, and 0 any size."""
+    def check_job(turn: TensorLike, size: Int, rank: Int, ring: Int = -1, may_be_job: builtins.bool = True) -> Tensor:
+        """The turn, or an error unless this is that rank of a job or ring of that size. -1 is any rank, and 0 any size."""
     def checked_indices(x: TensorLike, size: Any) -> Tensor:
         """The integers themselves, or an error if one is not in [0, size)."""
     def checked_offsets(offsets: TensorLike, rows: Any) -> Tensor:
@@ -211,7 +211,7 @@ else:
         """real + imag * 1j."""
     def concat(x: Sequence[TensorLike] | Tensor, axis: Int = 0) -> Tensor:
         """Join tensors along an axis that they have."""
-    def concat_of_parts(turn: TensorLike, x: TensorLike, ranks: Any, place: Int) -> tuple[Tensor, Tensor]:
+    def concat_of_parts(turn: TensorLike, x: TensorLike, ranks: Any, place: Int, ring: Int = -1) -> tuple[Tensor, Tensor]:
         """Like `sum_of_parts`, with the ranks' x joined along the last axis. This rank's is at `place`."""
     def conj(x: TensorLike) -> Tensor:
         """The complex conjugate."""
@@ -741,8 +741,10 @@ else:
         """x, summed over the axes along which `target` would broadcast to it."""
     def reduce_loss(loss: TensorLike, reduction: str = 'mean') -> Tensor:
         """The "mean" or the "sum" of the losses, or with "none" the losses themselves."""
-    def reduce_scatter(turn: TensorLike, x: TensorLike, ranks: Any, combine: str = 'sum') -> tuple[Tensor, Tensor]:
+    def reduce_scatter(turn: TensorLike, x: TensorLike, ranks: Any, combine: str = 'sum', ring: Int = -1) -> tuple[Tensor, Tensor]:
         """The next turn, and the rows that the ranks have for this one, combined. x has a row for each."""
+    def reduce_to(turn: TensorLike, x: TensorLike, ranks: Any, destination: Int, combine: str = 'sum', ring: Int = -1) -> tuple[Tensor, Tensor]:
+        """The next turn, and on the rank `destination` x combined over the ranks. The others keep their x."""
     def region_targets(key: TensorLike | None, rois: TensorLike, max_overlap: TensorLike | None, roi_offsets: TensorLike, gt_boxes: TensorLike, gt_classes: TensorLike, is_crowd: TensorLike, offsets: TensorLike, im_info: TensorLike, batch_size_per_im: Int, fg_fraction: Float, fg_thresh: Float, bg_thresh_lo: Float, bg_thresh_hi: Float, bbox_reg_weights: Any, class_nums: Int, is_cls_agnostic: builtins.bool = False) -> tuple[Tensor, ...]:
         """A sample of the regions and true boxes: they, their labels, deltas and weights by class, overlaps, and offsets.
 
@@ -853,7 +855,7 @@ else:
         """The sizes of `input`, as int32."""
     def shape64(input: TensorLike) -> Tensor:
         """The sizes of `input`, as int64."""
-    def shared_by(turn: TensorLike, x: TensorLike, ranks: Any, label: Int = 0) -> Tensor:
+    def shared_by(turn: TensorLike, x: TensorLike, ranks: Any, label: Int = 0, ring: Int = -1) -> Tensor:
         """x, which all ranks hold and use for their part of one result. So its gradient is the sum of theirs."""
     def sigmoid(x: TensorLike) -> Tensor:
         """1 / (1 + exp(-x))."""
@@ -935,7 +937,7 @@ else:
         """x - y."""
     def sum(x: TensorLike, axis: Any = ..., dtype: Any = None, keepdim: builtins.bool = False) -> Tensor:
         """The sum, in `dtype`. Without one, bool and int32 are summed as int64."""
-    def sum_of_parts(turn: TensorLike, x: TensorLike, ranks: Any) -> tuple[Tensor, Tensor]:
+    def sum_of_parts(turn: TensorLike, x: TensorLike, ranks: Any, ring: Int = -1) -> tuple[Tensor, Tensor]:
         """The next turn, and the sum of the ranks' x. All go on to the same loss, so the gradient needs no exchange."""
     def svd(x: TensorLike, full_matrices: builtins.bool = False) -> tuple[Tensor, Tensor, Tensor]:
         """U, the falling singular values S, and VH, with x = U @ diag(S) @ VH. `full_matrices` makes U and VH square."""
@@ -967,8 +969,8 @@ else:
         """Copies of x side by side, so many along each of the last axes."""
     def topk(x: TensorLike, k: Any, axis: Int = -1, largest: builtins.bool = True, sorted: builtins.bool = True) -> tuple[Tensor, Tensor]:
         """The k largest or smallest elements, and their positions. They come in order, even without `sorted`."""
-    def transfer(turn: TensorLike, x: TensorLike, source: Int, destination: Int) -> tuple[Tensor, Tensor]:
-        """The next turn, and the x of the rank `source`. Only that and `destination` take part."""
+    def transfer(turn: TensorLike, x: TensorLike, source: Int, destination: Int, ring: Int = -1) -> tuple[Tensor, Tensor]:
+        """The next turn, and the x of `source`. Only that and `destination` take part. In a ring, -1 is this one."""
     def transpose(x: TensorLike, perm: Any) -> Tensor:
         """Axis i of the result is axis perm[i] of x."""
     def trapezoid(y: TensorLike, x: TensorLike | None = None, dx: TensorLike | None = None, axis: Int = -1, cumulative: builtins.bool = False) -> Tensor:

@@ -29,10 +29,14 @@ else:
         """The data and the table of a tensor array after x is written at `index`."""
     def clip_gradient(x: TensorLike, min: Float, max: Float) -> Tensor:
         """x, with its gradient limited to [min, max]."""
+    def join_rings(turn: TensorLike, memberships: Any) -> Tensor:
+        """The next turn, once all ranks have given for each of their rings its number, its size, a place and a key."""
     def mean_grad(x: TensorLike, out_grad: TensorLike, axis: Any = ..., keepdim: builtins.bool = False, reduce_all: builtins.bool = False) -> Tensor:
         """The gradient of `mean`."""
     def print_gradient(x: TensorLike, turn: TensorLike, counts: Sequence[TensorLike] | Tensor, lod: Sequence[TensorLike] | Tensor, limit: Int, name: str, message: str, details: Any, summarize: Int) -> list[Tensor]:
         """x, the turn and any count, unchanged. Their gradients stand for a turn and a count, and that of x is printed."""
+    def route_rows(turn: TensorLike, x: TensorLike, sent: TensorLike, received: TensorLike, ranks: Any, is_return: builtins.bool = False, ring: Int = -1) -> tuple[Tensor, Tensor]:
+        """The next turn, and the rows for this rank's experts, or those that return. Counts are by rank, then expert."""
     def sum_grad(x: TensorLike, out_grad: TensorLike, axis: Any = ..., keepdim: builtins.bool = False, reduce_all: builtins.bool = False) -> Tensor:
         """The gradient of `sum`. `out_grad` may have the reduced axes or lack them, whatever `keepdim` says."""
     def data(name: str, shape: Any, dtype: Any = 'float32') -> Tensor:
