@@ -107,6 +107,21 @@ def test_a_buffer_whose_size_depends_on_data_goes_after_its_last_use():
     assert float(run(script)[0]) < 20
 
 
+def test_an_output_that_comes_before_other_steps_stays():
+    text = """program {
+      %x = prim.input() {name = "x"} : tensor<4xf32>
+      %y = prim.input() {name = "y"} : tensor<5xf32>
+      %a = prim.exp(%x) : tensor<4xf32>
+      prim.output(%a)
+      %b = prim.exp(%y) : tensor<5xf32>
+      prim.output(%b)
+    }"""
+    inputs = [random(4), random(5)]
+    outputs = compile_program(newir.pir.parse(text), find_target()).bind({}).run(inputs, 1)
+    for got, x in zip(outputs, inputs, strict=True):
+        assert_close(got, np.exp(x))
+
+
 @pytest.mark.parametrize("threads", [0, -1, 2.5, "two", 10_000])
 def test_a_wrong_thread_count_is_refused(threads, monkeypatch):
     monkeypatch.setenv("NEWIR_NUM_THREADS", str(threads))

@@ -99,9 +99,11 @@ class PlanSpec(NamedTuple):
 
 
 def spent_after(spec: PlanSpec) -> dict[int, list[int]]:
-    """By step, the buffers of one run, outside the arena, that it is the last to use."""
+    """By step, the buffers of one run, outside the arena, that it is the last to use. No output is among them."""
     spent: dict[int, list[int]] = {}
+    outputs = {view.buffer for view in spec.outputs}
     for number, buffer in enumerate(spec.buffers):
-        if buffer.storage in (Storage.FRESH, Storage.HOST) and buffer.last_step < len(spec.steps):
+        is_spent = buffer.last_step < len(spec.steps) and number not in outputs
+        if buffer.storage in (Storage.FRESH, Storage.HOST) and is_spent:
             spent.setdefault(buffer.last_step, []).append(number)
     return spent
