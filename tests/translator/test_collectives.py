@@ -11,6 +11,7 @@ import shards
 from json_writer import JsonWriter
 from legacy_programs import deserialized, run_op
 from legacy_writer import LegacyWriter
+from newir.distributed.rings import _read_rank_mapping
 from newir.translator.registry import TRANSCRIBERS
 from newir.translator.translate import translate
 from newir_cinn.prim.job import JOB, RINGS, TRANSPORT
@@ -123,6 +124,39 @@ def test_rings_that_do_not_suit_the_job_are_refused(rings, error, tmp_path):
     with pytest.raises(error):
         newir.distributed.set_rings(rings)
     assert not RINGS
+
+
+MAPPING = "[ring_id -> ranks]\n0,0,1,2\n12,1,0\n[rank -> ring_ids]\n0,0,12\n"
+PADDED = "[ring_id -> ranks],,,\n0,0,1,2\n12,1,0,\n,,,\n[rank -> ring_ids],,,\n0,0,12,\n"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        MAPPING.replace("\n", " \r\n").replace(",", ", ").encode("utf-8-sig"),
+        PADDED.encode(),
+        PADDED.replace(",", ";").encode(),
+        PADDED.replace(",", "\t").encode("utf-16"),
+        ('"' + MAPPING.replace(",", '","').replace("\n", '"\n"') + '"').encode(),
+    ],
+)
+def test_a_rank_mapping_reads_the_same_however_it_was_saved(data, tmp_path):
+    (tmp_path / "rings.csv").write_bytes(data)
+    assert _read_rank_mapping(tmp_path / "rings.csv") == {0: [0, 1, 2], 12: [1, 0]}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("\n" + MAPPING.replace("12,1,0", "12,[1,0]"), "rings.csv, line 4: "),
+        (MAPPING.replace("12,1,0", "12,,0"), "rings.csv, line 3: "),
+        ("version https://git-lfs.github.com/spec/v1\n", "a Git LFS pointer"),
+    ],
+)
+def test_a_bad_rank_mapping_names_the_cause(text, cause, tmp_path):
+    (tmp_path / "rings.csv").write_text(text)
+    with pytest.raises(newir.FormatError, match=cause):
+        newir.distributed.set_rings(tmp_path / "rings.csv")
 
 
 @pytest.mark.parametrize("places", [[(0, 2), (0, 4)], [(0, 2), (1, 2)], [(2, 2)], [(0, 0)], [(0, 2**30)], [(0, "2")]])

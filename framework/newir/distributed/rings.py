@@ -1,29 +1,39 @@
 """Says which ranks are in the rings of Paddle's programs, where no startup program does."""
 
+import json
 import os
+import re
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from newir._checks import count
 from newir.distributed.job import init_parallel_env
+from newir.formats.diagnose import explain_bad_file
 from newir_cinn.prim.job import RINGS, Membership, join
 from newir_core.utils.errors import ArgumentError, DTypeError, FormatError, MissingFileError, enforce
 
-_SECTION, _MAX_BYTES = b"[ring_id -> ranks]", 1 << 24
+_SECTION, _MAX_BYTES = "[ring_id -> ranks]", 1 << 24
 
 
 def _read_rank_mapping(path: Path) -> dict[int, list[int]]:
     """Its other section has the same facts by rank."""
     enforce(path.is_file(), MissingFileError, "there is no file {}", path)
     enforce(path.stat().st_size <= _MAX_BYTES, FormatError, "{} is too large for a rank_mapping.csv", path)
-    lines = path.read_bytes().partition(_SECTION)[2].partition(b"[")[0].splitlines()
-    try:
-        rows = [list(map(int, line.strip(b", ").split(b","))) for line in lines if line.strip()]
-    except ValueError as error:
-        raise FormatError(f"{path} is no rank_mapping.csv: {error}") from None
+    data = path.read_bytes()
+    before, _, rest = data.decode(json.detect_encoding(data), "replace").partition(_SECTION)
+    rows = []
+    for number, line in enumerate(rest.splitlines(), len(f"{before}.".splitlines())):
+        cells = line.replace('"', "").strip().rstrip(",; \t")  # a spreadsheet may quote cells, and pads rows
+        if cells.startswith("["):
+            break
+        try:
+            rows += [list(map(int, re.split(r"[,;]\t*|\t", cells)))] if cells else []
+        except ValueError:
+            raise FormatError(f"{path}, line {number}: a ring and its ranks are whole numbers: {line!r:.80}") from None
     rings = {ring: ranks for ring, *ranks in rows}
-    enforce(rings, FormatError, "{} is no rank_mapping.csv: it has no rings under {}", path, _SECTION.decode())
+    cause = explain_bad_file(data, f"it has no rings under {_SECTION}")
+    enforce(rings, FormatError, "{} is no rank_mapping.csv: {}", path, cause)
     enforce(len(rings) == len(rows), FormatError, "{} lists a ring twice", path)
     return rings
 
