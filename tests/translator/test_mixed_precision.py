@@ -1,5 +1,7 @@
 """`convert_to_mixed_precision` writes Paddle's files, which a predictor then opens."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -10,6 +12,7 @@ from newir import inference
 from newir.formats.locate import read_program
 from newir.inference import PlaceType, PrecisionType
 from newir_core.ir import as_dtype
+from trust.disks import disk_full_after
 
 THIRD = np.float32(1 / 3)
 
@@ -88,6 +91,9 @@ def test_state_statistics_and_large_numbers_stay_in_float32(tmp_path):
         ({"black_list": "matmul_v2"}, newir.DTypeError, "a set of op types"),
         ({"grey_list": set()}, newir.ArgumentError, "not grey_list"),
         ({"mixed_params_file": "new.pdmodel"}, newir.ArgumentError, "a file each"),
+        ({"mixed_params_file": "m.pdiparams"}, newir.ArgumentError, "write over m.pdiparams"),
+        ({"mixed_params_file": "m.pdmodel"}, newir.ArgumentError, "write over m.pdmodel"),
+        ({"mixed_model_file": "m.half"}, newir.ArgumentError, "write over m.pdiparams"),
         ({"model_file": "ours.pdmodel"}, newir.UnsupportedError, "precision='bfloat16'"),
     ],
 )
@@ -101,3 +107,20 @@ def test_a_mistake_writes_nothing(tmp_path, monkeypatch, change, error, message)
             **files | {"mixed_precision": PrecisionType.Half, "backend": PlaceType.GPU} | change
         )
     assert not list(tmp_path.glob("new*"))
+
+
+def test_a_conversion_in_place_that_stops_leaves_a_whole_model(tmp_path, monkeypatch):
+    line().save_as_paddle_2(tmp_path / "m")
+    files = [tmp_path / "m.pdmodel", tmp_path / "m.pdiparams"]
+    old = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    with pytest.raises(OSError, match="too large"), disk_full_after(100):
+        inference.convert_to_mixed_precision(*files, *files, PrecisionType.Half, PlaceType.GPU)
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == old
+
+    replace = Path.replace  # as after a kill between the two renames
+    monkeypatch.setattr(Path, "replace", lambda file, target: file.suffix == ".next" or replace(file, target))
+    inference.convert_to_mixed_precision(*files, *files, PrecisionType.Half, PlaceType.GPU)
+    assert files[1].read_bytes() == old[files[1]]
+    x = np.float32([[0]])
+    assert newir.load_model(files[0])(x)[0].item() == 1000
+    assert inference.create_predictor(inference.Config(*files)).run([x])[0].item() == 1000

@@ -72,6 +72,8 @@ def _rename_all(moves: Sequence[tuple[Path, Path]]) -> None:
 def _checksum(path: Path, only_ends: bool = False) -> str:
     """Of what can be read of the file. Unlike its inode, it stays the same in a copy."""
     total = 0
+    if not os.path.isfile(path):  # a pipe would never open
+        return f"{total:08x}"
     with suppress(OSError), path.open("rb") as file:
         while piece := file.read(_PIECE_BYTES):
             total = zlib.crc32(piece, total)

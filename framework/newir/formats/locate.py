@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from newir.formats.atomic import saved_with
 from newir.formats.diagnose import explain_bad_file
 from newir.formats.legacy import LegacyProgram
 from newir.formats.pir_json import read_pir_json
@@ -104,12 +105,10 @@ def read_all_weights(program_file: Path, program: LegacyProgram, named: Path | N
     """From the `named` file, or else from beside the program. Raises NoWeightsError if there is no sign of them."""
     folder, variables = program_file.parent, program.weights
     is_old = _is_old(program_file)
-    own = program_file.with_suffix(_WEIGHTS_SUFFIX)
     if not variables:
         return {}
-    if named:
-        enforce(named.is_file(), MissingFileError, "there is no parameter file at {}", named)
-        return read_weights(named, variables)
+    own = Path(saved_with(str(program_file), str(named or program_file.with_suffix(_WEIGHTS_SUFFIX))))
+    enforce(not named or own.is_file(), MissingFileError, "there is no parameter file at {}", named)
     if own.is_file():
         return read_weights(own, variables)
     separate = [_weight_file(folder, variable.name) for variable in variables]

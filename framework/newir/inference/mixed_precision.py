@@ -4,7 +4,7 @@ It edits the file's own message, which keeps the fields that newir does not read
 """
 
 import os
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from copy import deepcopy
 from itertools import count
 from pathlib import Path
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from newir.formats.atomic import replacing_all
 from newir.formats.legacy import DTYPE_NAMES, LegacyProgram, names_in, walk
-from newir.formats.locate import find_program, parse_program, read_all_weights, read_program
+from newir.formats.locate import find_program, parse_program, possible_files, read_all_weights, read_program
 from newir.formats.program_file import SUFFIX
 from newir.formats.schema import ATTRIBUTE_FIELDS, DENSE_TENSOR, decode, message_classes
 from newir.formats.weights import tensor_bytes
@@ -156,6 +156,14 @@ def _op_types(names: Iterable[str], what: str) -> frozenset[str]:
     return frozenset(names)
 
 
+def _check_targets(targets: Sequence[Path], program: Path, weights: Iterable[Path]) -> None:
+    """Unless the new program replaces the old one, that one still needs its files."""
+    if targets[0].resolve() != program.resolve():
+        needed = {x.resolve() for x in (program, *weights) if os.path.isfile(x)}
+        for x in targets:
+            enforce(x.resolve() not in needed, ArgumentError, "it would write over {}, which {} needs", x, program)
+
+
 def convert_to_mixed_precision(
     model_file: PathLike,
     params_file: PathLike,
@@ -191,7 +199,9 @@ def convert_to_mixed_precision(
     legacy = None if file.suffix.lower() == SUFFIX else read_program(file)
     if legacy is None or (message := decode("ProgramDesc", file.read_bytes())) is None:
         raise UnsupportedError(f"{file} is no .pdmodel; open it with newir.load_model(path, precision='bfloat16')")
-    weights = read_all_weights(file, legacy, Path(params_file).expanduser() if params_file else None)
+    named = Path(params_file).expanduser() if params_file else None
+    _check_targets(targets, file, [named] if named else possible_files(file, (x.name for x in legacy.weights))[1:])
+    weights = read_all_weights(file, legacy, named)
     narrow, editor = _narrow_weights(legacy, weights, dtype, black, white), _Editor(message, dtype)
     editor.make_narrow(names := set(map(_raw, narrow)))
     if not keep_io_types:
