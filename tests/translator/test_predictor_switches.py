@@ -80,5 +80,15 @@ def test_hooks_see_a_branch_as_one_op_and_skip_what_it_left_unset(tmp_path):
     assert " ".join(call.split()[-1] for call in run(0)[2:]) == "c=0 x=0 c=0 m=0 m=0 x=0 z=0"
 
 
+def test_hooks_leave_out_sparse_tensors_and_tensor_arrays(tmp_path):
+    writer = LegacyWriter()
+    writer.op("sparse_to_sparse_coo", {"x": writer.feed("x", [1])}, {"out": "s"}, sparse_dim=1)
+    writer.op("sparse_to_dense", {"x": "s"}, {"out": "y"})
+    writer.op("fill_constant", {}, "i", shape=[1], value=0.0, dtype=3)
+    writer.op("write_to_array", {"X": "y", "I": "i"}, writer.tensor_array("array"))
+    writer.fetch(writer.op("read_from_array", {"X": "array", "I": "i"}, "z"))
+    assert " ".join(sorted(call.split()[-1] for call in hooked(writer, tmp_path)(3))) == "i=0 i=0 i=0 x=3 y=3 y=3 z=3"
+
+
 def test_there_is_no_tensorrt():
     assert inference.get_trt_compile_version() == inference.get_trt_runtime_version() == (0, 0, 0)

@@ -85,7 +85,9 @@ def translate(
         translator.run()
     drop_backward_functions(program.body)
     _add_stores(translator)
-    _drop_handles(program, {_fetchable(translator, name) for name in sorted(fetched)})
+    dropped = _drop_handles(program, {_fetchable(translator, name) for name in sorted(fetched)})
+    for written in translator.writes.values():
+        written.update({name: None for name, x in written.items() if x in dropped})
     gaps = sorted({gap.position: gap for gap in reversed(translator.gaps)}.values(), key=lambda gap: gap.position)
     return Translation(program, Report(gaps), built_in, translator.writes)
 
@@ -133,9 +135,12 @@ def _fetchable(translator: BlockTranslator, name: str) -> Value | None:
     return array
 
 
-def _drop_handles(program: Program, kept: Set[Value | None]) -> None:
+def _drop_handles(program: Program, kept: Set[Value | None]) -> set[Value]:
     """What is left of a sparse tensor, or of an array that is not fetched, is the tensors that hold it."""
+    dropped = set()
     for op in reversed(program.ops):
         is_handle = op.results and (is_array(op.result()) or is_sparse(op.result()))
         if is_handle and not op.result().use_count and op.result() not in kept:
+            dropped.add(op.result())
             op.erase()
+    return dropped
