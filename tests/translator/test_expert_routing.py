@@ -17,6 +17,11 @@ def test_choices_are_counted_and_ordered_by_expert():
     assert_close(got, np.concatenate([np.flatnonzero(expert == CHOICES)[::-1] for expert in range(6)]))
 
 
+def test_an_unknown_expert_is_not_counted_in_silence():
+    with pytest.raises(newir.OutOfRangeError):
+        run_op("number_count", {"numbers": np.int64([0, 6])}, upper_range=6)
+
+
 def test_experts_serve_until_they_are_full():
     inputs = {"expert_count": np.int64([1, 2, 2, 8, 3, 6]), "capacity": np.int64([5, 5, 1])}
     assert run_op("limit_by_capacity", inputs, n_worker=2).tolist() == [1, 2, 1, 4, 3, 0]

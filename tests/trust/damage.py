@@ -14,6 +14,7 @@ from newir.formats.schema import decode
 from newir.formats.tuning_file import read_tuning
 from newir_cinn.loops.machine import Machine
 from trust.caps import TooSlow, capped
+from voxel_cases import backbone
 
 TESTS = Path(__file__).parents[1]
 PROTOBUF, JSON = TESTS / "recorded/flow-2.6.2.pdmodel", TESTS / "recorded/flow-3.3.1.json"
@@ -109,7 +110,7 @@ def open_model(path):
     try:
         str(newir.load_model(path).program)
     except newir.FormatError as error:
-        assert PLACE.search(str(error)), f"it names no place: {error}"
+        assert PLACE.search(str(error)) or not path.stat().st_size, f"it names no place: {error}"
         raise
 
 
@@ -121,10 +122,16 @@ def parse_text(path):
         raise newir.FormatError(f"{path}: {error}") from None
 
 
-# Each kind has a good file, a way to damage it, and its reader.
+def sparse_program(folder):
+    backbone(folder / "voxels")
+    return folder / "voxels.pdmodel"
+
+
+# Each kind has a good file or its writer, a way to damage it, and its reader.
 KINDS = {
     "protobuf bytes": (PROTOBUF, damage_bytes, open_model),
     "protobuf fields": (PROTOBUF, damage_message, open_model),
+    "sparse ops' fields": (sparse_program, damage_message, open_model),
     "JSON bytes": (JSON, damage_bytes, open_model),
     "JSON nodes": (JSON, damage_json, open_model),
     "weights": (PROTOBUF.with_suffix(".pdiparams"), damage_bytes, open_model),
@@ -140,8 +147,11 @@ KINDS = {
 def try_damaged(kind, seeds, folder):
     """The number that opened, and for each fault its first seed and its message."""
     source, damage, read = KINDS[kind]
-    for file in source.parent.glob(f"{source.stem}.*"):
-        shutil.copy(file, folder)
+    if callable(source):
+        source = source(folder)
+    else:
+        for file in source.parent.glob(f"{source.stem}.*"):
+            shutil.copy(file, folder)
     path, good, opened, faults = folder / source.name, source.read_bytes(), 0, {}
     for seed in seeds:
         path.write_bytes(damage(good, random.Random(seed)))

@@ -34,7 +34,7 @@ def _of_expert(numbers: Value, choices: Value) -> Value:
 @transcribes("number_count")
 def count_choices(op: LegacyOp) -> Value:
     choices, experts = op.input("numbers"), counting(op._size("upper_range"))
-    in_order = ops.argsort(_numbers(choices))[0]
+    in_order = ops.argsort(_of_expert(experts + 1, _numbers(choices)) - 1)[0]
     counts = ops.searchsorted(in_order, experts, right=True) - ops.searchsorted(in_order, experts)
     return ops.cast(counts, choices.dtype)
 
