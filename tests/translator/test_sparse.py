@@ -64,6 +64,7 @@ def softmax(x, axis):
         (X, "divide_scalar", [], {"scalar": 4.0}, A / 4),
         (X, "cast", [], {"index_dtype": "int64", "value_dtype": "float64"}, A.astype("float64")),
         (X, "transpose", [], {"perm": [2, 0, 1]}, A.transpose(2, 0, 1)),
+        (WIDE, "transpose", [], {"perm": [1, 0, 2]}, W.transpose(1, 0, 2)),
         (X, "reshape", [[0, 2, -1]], {}, A.reshape(3, 2, 10)),
         (WIDE, "reshape", [[12, 5]], {}, W.reshape(12, 5)),
         (X, "slice", [[1, -3], [9, -1]], {"axes": [0, -1]}, A[1:, :, -3:-1]),
@@ -87,6 +88,24 @@ def test_two_patterns(p, name):
     indices, values = p.parts(p.op(f"{name}_coo_coo_sp", p.coo(*X), p.coo(*Y)))
     assert indices.T.tolist() == np.argwhere((A != 0) | (B != 0) | (name == "divide")).tolist()
     assert_close(values, want[tuple(indices)])
+
+
+def test_a_reshape_of_the_dense_axes(p):
+    indices, values = WIDE[0], random(7, 2, 3)
+    x = p.op("reshape_coo_sp", p.coo(indices, values, [3, 4, 2, 3]), p.integers(6, 2, 3, -1))
+    assert_close(p.dense(x), scattered(indices, values, [3, 4, 2, 3]).reshape(6, 2, 3, 2))
+
+
+def test_totals_go_into_other_ops(p):
+    x, y = (p.op("sum_coo_sp", p.coo(*z), p.integers(), keepdim=False) for z in (X, Y))
+    wants = {
+        p.op("values_coo_sp", p.op("add_coo_coo_sp", x, y)): A.sum() + B.sum(),
+        p.op("coo_to_dense_sp", p.op("add_coo_coo_sp", x, p.coo(np.int32([[0]]), np.float32([2]), [1]))): [A.sum() + 2],
+        p.op("coo_to_dense_sp", p.op("transpose_coo_sp", x, perm=[0])): [A.sum()],
+        p.op("coo_to_dense_sp", p.op("softmax_coo_sp", x, axis=0)): [1],
+    }
+    for got, want in zip(p.run(*wants), wants.values(), strict=True):
+        assert_close(got, np.float32(want))
 
 
 def test_entries_at_one_place(p):

@@ -21,13 +21,14 @@ _MAX_GRID = 2**62
 class Sparse(NamedTuple):
     """`indices` has a column for each row of `values`, and is checked where it is read. `dims` is the dense shape.
 
-    It `is_coalesced` if its keys are known to rise.
+    It `is_coalesced` if its keys are known to rise. If it `is_total`, a program sees its one value without an axis.
     """
 
     indices: Value
     values: Value
     dims: Dims
     is_coalesced: bool = False
+    is_total: bool = False
 
     @property
     def rank(self) -> int:
@@ -71,7 +72,8 @@ def as_handle(x: Sparse) -> Value:
     largest = max((size for size in x.grid if isinstance(size, int)), default=0)
     fits = largest <= 2 ** (8 * x.indices.dtype.itemsize - 1)
     enforce(fits, UnsupportedError, "indices of {} cannot reach a size of {}", x.indices.dtype.name, largest)
-    return current_builder().create(_COO, x[:2], {"dims": x.dims, "is_coalesced": x.is_coalesced}, [_HANDLE]).result()
+    attrs = {"dims": x.dims, "is_coalesced": x.is_coalesced, "is_total": x.is_total}
+    return current_builder().create(_COO, x[:2], attrs, [_HANDLE]).result()
 
 
 def contents(handle: Value) -> Sparse:
@@ -80,7 +82,7 @@ def contents(handle: Value) -> Sparse:
         is_known = not op or not op.name.startswith("legacy.")
         enforce(is_known, UnsupportedError, "its sparse tensor comes from another gap")
         raise UnsupportedError("it needs a sparse tensor that the program makes, since none can be fed or loaded")
-    return Sparse(op.operand(0), op.operand(1), tuple(op.attr("dims")), op.attr("is_coalesced"))
+    return Sparse(op.operand(0), op.operand(1), tuple(op.attr("dims")), op.attr("is_coalesced"), op.attr("is_total"))
 
 
 def keys_of(coordinates: Sequence[Value], grid: Dims) -> Value:
@@ -112,5 +114,4 @@ def true_places(flags: Value) -> Value:
 def to_dense(x: Sparse) -> Value:
     """Of several entries at one place the last counts, as in Paddle's CPU kernel."""
     x = x.coalesced("assign")
-    rows = with_shape(x.values, (x.indices.dims[1], *x.dims[x.rank :]))  # the sum of a whole tensor is 0-d
-    return with_shape(pooled(rows, x.keys(), product(x.grid)), x.dims)
+    return with_shape(pooled(x.values, x.keys(), product(x.grid)), x.dims)

@@ -62,7 +62,7 @@ def _check_alike(x: Sparse, y: Sparse) -> None:
 def _merged(name: str, x: Sparse, y: Sparse) -> Sparse:
     """The result has an entry wherever either of them has one."""
     _check_alike(x, y)
-    if x.indices is y.indices:
+    if x.indices is y.indices or (x.is_total and y.is_total):
         return x.with_values(getattr(ops, name)(x.values, y.values))
     keys, places = distinct_keys(ops.concat([x.keys(), y.keys()]))
     parts = zip((x, y), ops.split(places, [x.values.dims[0], y.values.dims[0]]), strict=True)
@@ -114,10 +114,9 @@ def total(op: LegacyOp) -> Value:
     dtype, keeps = optional_dtype(op), op.attr("keepdim", False)
     enforce(len(axes) < 2, UnsupportedError, "it has several axes, of which Paddle's kernel sums only the first")
     if not axes:
-        origin = ops.full([x.rank if keeps else 1, 1], 0, x.indices.dtype)
-        return as_handle(
-            Sparse(origin, ops.sum(x.values, (), dtype, keeps), (1,) * len(x.dims) if keeps else (1,), True)
-        )
+        rank, dims = (x.rank, (1,) * len(x.dims)) if keeps else (1, (1,))
+        values = with_shape(ops.sum(x.values, (), dtype), dims[rank - 1 :])
+        return as_handle(Sparse(ops.full([rank, 1], 0, x.indices.dtype), values, dims, True, is_total=not keeps))
     if (axis := normalize_axis(axes[0], len(x.dims))) >= x.rank:
         return as_handle(x.with_values(ops.sum(x.values, [axis + 1 - x.rank], dtype, keeps)))
     keys, lines = _lines(x, axis)

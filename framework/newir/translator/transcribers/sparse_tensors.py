@@ -46,7 +46,8 @@ def dense(op: LegacyOp) -> Value:
 
 @transcribes("sparse_values")
 def values(op: LegacyOp) -> Value:
-    return op._sparse("x").values
+    x = op._sparse("x")
+    return x.values[0] if x.is_total else x.values
 
 
 @transcribes("sparse_indices")
@@ -74,7 +75,9 @@ def transpose(op: LegacyOp) -> Value:
     x = op._sparse("x")
     perm = [normalize_axis(axis, len(x.dims)) for axis in op.attr("perm")]
     enforce(sorted(perm) == [*range(len(x.dims))], ShapeError, "{} is no order of the axes of {}", perm, list(x.dims))
-    enforce(max(perm[: x.rank]) < x.rank, UnsupportedError, "it swaps a sparse axis with a dense one")
+    enforce(
+        max(perm[: x.rank]) < x.rank, UnsupportedError, "it swaps a sparse axis with a dense one, which Paddle cannot"
+    )
     indices = ops.stack([x.indices[axis] for axis in perm[: x.rank]])
     values = ops.transpose(x.values, [0, *(axis + 1 - x.rank for axis in perm[x.rank :])])
     return as_handle(Sparse(indices, values, tuple(x.dims[axis] for axis in perm)))
@@ -89,8 +92,10 @@ def reshape(op: LegacyOp) -> Value:
     fits = sizes.count(-1) <= 1 and min(sizes) >= -1 and product(dims) == total
     enforce(fits, ShapeError, "{} cannot be reshaped to {}", list(x.dims), shape)
     rank = len(dims) - len(x.dims) + x.rank
-    enforce(rank > 0 and tuple(dims[rank:]) == x.dims[x.rank :], UnsupportedError, "it reshapes the dense axes")
-    return as_handle(x.with_entries(x.keys(), x.values, tuple(dims[:rank]), x.is_coalesced))
+    fits = rank > 0 and product(dims[:rank]) == product(x.grid)
+    enforce(fits, UnsupportedError, "it changes the number or the total size of the dense axes, which Paddle cannot")
+    values = with_shape(x.values, (x.values.dims[0], *dims[rank:]))
+    return as_handle(x.with_entries(x.keys(), values, tuple(dims[:rank]), x.is_coalesced))
 
 
 @transcribes("sparse_slice")
