@@ -120,6 +120,16 @@ def test_a_file_of_every_version_still_opens(version):
     assert_close(x.grad, known["image_grad"])
 
 
+def test_a_file_from_before_exchanges_had_rings_still_opens():
+    """It is for a job of one, and gives the square of x, and y."""
+    path, x, y = FROZEN / "exchanges_without_rings.newir", random(2, 4), random(3, 4, seed=1)
+    for got, want in zip(newir.load_model(path)(x, y), (x * x, y), strict=True):
+        assert_close(got, want)
+    trained = newir.to_tensor(x, stop_gradient=False)
+    jit.load(path)(trained, y)[0].sum().backward()
+    assert_close(trained.grad, 2 * x)
+
+
 def test_the_layers_that_a_function_calls_are_saved_in_inference_mode(tmp_path):
     dropout = nn.Dropout(0.5)
     jit.save(lambda x: dropout(x), tmp_path / "f", SPEC)
