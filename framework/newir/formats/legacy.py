@@ -31,6 +31,7 @@ class VarDesc:
     is_array: bool = False
     is_sparse: bool = False
     is_vocabulary: bool = False
+    stops_gradient: bool | None = None  # older files do not say
 
 
 @dataclass(eq=False)

@@ -98,6 +98,7 @@ def _variable(message: Any) -> VarDesc:
         is_feed=message.need_check_feed,
         is_array=message.type.type == TENSOR_ARRAY,
         is_sparse=message.type.type == SELECTED_ROWS,
+        stops_gradient=message.stop_gradient if message.HasField("stop_gradient") else None,
     )
 
 

@@ -14,7 +14,7 @@ _MESSAGES = {
     "TensorDesc": "data_type 1 int32, dims 2 int64*",
     "LoDTensorDesc": "tensor 1 TensorDesc, lod_level 2 int32",
     "VarType": "type 1 int32, selected_rows 2 TensorDesc, lod_tensor 3 LoDTensorDesc, tensor_array 4 LoDTensorDesc",
-    "VarDesc": "name 1 bytes, type 2 VarType, persistable 3 bool, need_check_feed 4 bool",
+    "VarDesc": "name 1 bytes, type 2 VarType, persistable 3 bool, need_check_feed 4 bool, stop_gradient 6 bool",
     "Scalar": "type 1 int32, b 2 bool, i 3 int64, r 4 double",
     "Attr": "name 1 bytes, type 2 int32, i 3 int32, f 4 float, s 5 bytes, ints 6 int32*, floats 7 float*, "
     "strings 8 bytes*, b 10 bool, bools 11 bool*, block_idx 12 int32, l 13 int64, blocks_idx 14 int32*, "

@@ -7,17 +7,18 @@ from itertools import islice
 from typing import Any
 
 from newir import _C_ops as ops
-from newir.formats.legacy import GRAD, LegacyProgram, OpDesc, names_in, walk
+from newir.formats.legacy import LegacyProgram, OpDesc, names_in, walk
 from newir.ops.effects import is_effect_state
 from newir.ops.io import FETCH
 from newir.translator.arrays import is_array
+from newir.translator.flow import flowing_variables
 from newir.translator.gradient import Forward, distinct, find_transcriber
 from newir.translator.harmless import is_harmless
 from newir.translator.importer import Importer
 from newir.translator.known_values import Sources, known_numbers, numbers_or_sizes
 from newir.translator.legacy_op import LegacyOp
 from newir.translator.outside_state import why_untranslated
-from newir.translator.pairing import without_grad
+from newir.translator.overwrites import MISSING
 from newir.translator.registry import ARRAY_TRANSCRIBERS, OpTranscriber, by_slot
 from newir.translator.report import Gap, Transcription
 from newir.translator.sparse import is_sparse
@@ -106,14 +107,15 @@ class BlockTranslator:
         return self._forwards[forward]
 
     def flowing_in(self, op: OpDesc) -> Set[str] | None:
-        """The variables in the op's blocks that its gradient op has gradients for."""
+        """The variables in the op's blocks that pass a gradient on."""
         if op not in self._gradient_ops:
             return self._flowing
-        nested = walk(self._gradient_ops[op].blocks[0].ops if self._gradient_ops[op].blocks else ())
-        return {without_grad(name) for x in nested for name in names_in(x.inputs) + names_in(x.outputs) if GRAD in name}
+        return flowing_variables(op, self._gradient_ops[op], self.legacy.variables)
 
     def _transcribe(self, op: Operation, described: OpDesc, rewriter: Rewriter) -> list[Value | None]:
         """A value for each of the op's results, or None for one that is not computed and not used."""
+        if lost := described.attrs.get(MISSING):
+            raise UnsupportedError(f"Paddle left the gradient of {lost!r} out, as it may after an overwrite")
         transcriber = _transcriber_for(described.type, any(map(is_array, op.operands)))
         rewriter.rule_name = getattr(transcriber, "__name__", "table")
         operands, old_results = iter(op.operands), iter(op.results)

@@ -14,6 +14,7 @@ from newir.translator.gradient import find_transcriber
 from newir.translator.gradient_roles import with_needed_operands
 from newir.translator.json_arms import with_forward_ops_in_arms
 from newir.translator.json_pairing import JsonPairing, is_json_gradient
+from newir.translator.overwrites import with_gradients_kept_apart
 from newir.translator.pairing import as_gradient_op, find_forward_ops, without_grad
 from newir.translator.shared_buffers import with_shared_buffers
 from newir.translator.variables import CONTROL_SLOTS, access_of_op, is_idle
@@ -82,6 +83,7 @@ class Importer:
         ops = [as_gradient_op(op) for op in sorted(ops, key=order) if not (self._is_nested and is_idle(op))]
         if not self._is_nested:
             ops = with_shared_buffers(list(map(_with_all_writes, ops)), self._legacy.variables)
+            ops = with_gradients_kept_apart(ops, self._legacy.variables)
             ops = with_forward_ops_in_arms(ops, self._legacy.variables)
         ops = list(map(with_needed_operands, ops))
         pairs = find_forward_ops(op for op in ops if not op.type.startswith("pd_op."))

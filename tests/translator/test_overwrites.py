@@ -1,0 +1,158 @@
+"""Gradients of variables that are overwritten. The gradient ops are wired as Paddle 2.6.2 saves them, wrongly."""
+
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+import newir
+from effect_cases import is_below
+from legacy_programs import declare, deserialized, translated
+from legacy_writer import LegacyWriter
+
+FEED = {"x": np.float32([1]), "seed": np.float32([1])}
+LATE, EARLY = "t@GRAD@RENAME@block0@0", "t@GRAD@RENAME@block0@1"
+SCALAR = {"is_scalar_condition": True}
+
+
+def started():
+    writer = LegacyWriter()
+    declare(writer, FEED)
+    return writer
+
+
+def mark(writer, stopped=()):
+    for variable in (x for block in writer.message.blocks for x in block.vars):
+        variable.stop_gradient = variable.name.decode() in stopped
+
+
+def scale(writer, x, result, factor):
+    return writer.op("scale", {"X": x}, result, scale=float(factor))
+
+
+def gradient(writer, x=1):
+    return newir.static.Executor().run(translated(writer), FEED | {"x": np.float32([x])}, ["x@GRAD"])[0].item()
+
+
+@contextmanager
+def block(writer, kind, reads):
+    """It runs while, or if, t is below 8."""
+    slots = {"Condition" if kind == "while" else "Cond": is_below(writer, "t", 8), source_slot(kind): reads}
+    with writer.block(kind, slots, {"Out": "t"}, **({} if kind == "while" else SCALAR)):
+        yield
+        is_below(writer, "t", 8)
+
+
+def source_slot(kind):
+    return "X" if kind == "while" else "Input"
+
+
+def gradient_block(writer, kind, grad, reads, grads):
+    slot, attrs = source_slot(kind), {"original_output_grad": ["t@GRAD"]} if kind == "while" else SCALAR
+    return writer.block(f"{kind}_grad", {slot: reads, "Out": "t", "Out@GRAD": grad}, {f"{slot}@GRAD": grads}, **attrs)
+
+
+def read_and_tripled(writer, kind):
+    """y = 5t + t', where t = 2x, and the block triples t to t'."""
+    scale(writer, scale(writer, "x", writer.variable("t", [1]), 2), "early", 5)
+    with block(writer, kind, "t"):
+        writer.op("assign", {"X": scale(writer, "t", writer.variable("u", [1]), 3)}, "t")
+    writer.op("elementwise_add", {"X": "early", "Y": "t"}, "y")
+
+
+def back_through(writer, kind, has_gradient_op=True):
+    slots = {"X": "early", "Y": "t", "Out@GRAD": "y@GRAD"}
+    writer.op("elementwise_add_grad", slots, {"X@GRAD": "early@GRAD", "Y@GRAD": LATE})
+    if has_gradient_op:
+        with gradient_block(writer, kind, LATE, "t", LATE):
+            pass
+    writer.op("sum", {"X": [LATE, scale(writer, "early@GRAD", EARLY, 5)]}, "t@GRAD")
+    scale(writer, "t@GRAD", "x@GRAD", 2)
+
+
+@pytest.mark.parametrize("is_marked", [True, False])
+@pytest.mark.parametrize("is_nested", [True, False])
+@pytest.mark.parametrize(("kind", "want"), [("while", 10 + 18), ("conditional_block", 10 + 6)])
+def test_an_empty_gradient_block_keeps_its_share(kind, want, is_nested, is_marked):
+    writer = started()
+    if is_nested:
+        slots = {"Cond": writer.op("fill_constant", {}, "yes", shape=[1], value=1.0, dtype=0), "Input": "x"}
+        with writer.block("conditional_block", slots, {"Out": "y"}, **SCALAR):
+            read_and_tripled(writer, kind)
+        slots = {"Input": "x", "Out": "y", "Out@GRAD": writer.op("assign", {"X": "seed"}, "y@GRAD")}
+        with writer.block("conditional_block_grad", slots, {"Input@GRAD": "x@GRAD"}, **SCALAR):
+            back_through(writer, kind)
+    else:
+        read_and_tripled(writer, kind)
+        writer.op("assign", {"X": "seed"}, "y@GRAD")
+        back_through(writer, kind)
+    if is_marked:
+        mark(writer)
+    assert gradient(writer) == want
+
+
+def test_a_variable_that_stops_gradients_does_so_under_an_empty_gradient_block():
+    read_and_tripled(writer := started(), "while")
+    writer.op("assign", {"X": "seed"}, "y@GRAD")
+    back_through(writer, "while")
+    mark(writer, ["u"])
+    assert gradient(writer) == 10
+
+
+def test_a_loop_whose_gradient_op_is_missing_is_reported():
+    read_and_tripled(writer := started(), "while")
+    writer.op("assign", {"X": "seed"}, "y@GRAD")
+    back_through(writer, "while", has_gradient_op=False)
+    with pytest.raises(newir.UnsupportedError, match=r"while_grad \(1, at \d+\): Paddle left the gradient of 't' out"):
+        translated(writer)
+
+
+def test_an_outer_variable_that_only_an_overlooked_inner_loop_reads_is_reported():
+    writer = started()
+    scale(writer, "x", writer.variable("t", [1]), 2)
+    with block(writer, "conditional_block", ["t", "x"]), block(writer, "while", ["t", "x"]):
+        writer.op("elementwise_add", {"X": "t", "Y": "x"}, "t")
+    writer.op("assign", {"X": "seed"}, "t@GRAD")
+    with gradient_block(writer, "conditional_block", "t@GRAD", ["t", "x"], ["t@GRAD", "@EMPTY@"]):
+        pass
+    scale(writer, "t@GRAD", "x@GRAD", 2)
+    mark(writer)
+    with pytest.raises(newir.UnsupportedError, match="Paddle left the gradient of 'x' out"):
+        translated(writer)
+
+
+@pytest.mark.parametrize(("x", "want"), [(1, 7), (5, 2)])
+def test_the_earlier_value_has_a_gradient_only_if_the_branch_keeps_it(x, want):
+    writer = started()
+    scale(writer, "x", "t", 2)
+    with block(writer, "conditional_block", "x"):
+        writer.op("assign", {"X": scale(writer, "x", "u", 7)}, "t")
+    writer.op("assign", {"X": "seed"}, "t@GRAD")
+    with gradient_block(writer, "conditional_block", "t@GRAD", "x", "x@GRAD@RENAME@0"):
+        scale(writer, writer.op("assign", {"X": "t@GRAD"}, "u@GRAD"), "x@GRAD", 7)
+    writer.op("sum", {"X": ["x@GRAD@RENAME@0", scale(writer, "t@GRAD", "x@GRAD@RENAME@1", 2)]}, "x@GRAD")
+    assert gradient(writer, x) == want
+
+
+def test_the_loss_may_be_what_a_loop_overwrites():
+    read_and_tripled(writer := started(), "while")
+    writer.op("fill_constant", {}, "t@GRAD", shape=[1], value=1.0)
+    with gradient_block(writer, "while", "t@GRAD", "t", "t@GRAD"):
+        scale(writer, writer.op("assign", {"X": "t@GRAD"}, "u@GRAD"), "t@GRAD", 3)
+    scale(writer, "t@GRAD", "x@GRAD", 2)
+    assert newir.static.Executor().run(translated(writer), {"x": FEED["x"]}, ["x@GRAD"])[0].item() == 18
+
+
+@pytest.mark.parametrize("name", ["t", "x"])
+def test_a_plain_op_ends_the_gradient_of_the_earlier_value(name):
+    """The variable becomes 3 times itself, and y is 5 times that. It is the feed, or else twice the feed."""
+    writer, late, early = started(), f"{name}@GRAD@RENAME@0", f"{name}@GRAD@RENAME@1"
+    if name == "t":
+        scale(writer, "x", "t", 2)
+    scale(writer, writer.op("assign", {"X": scale(writer, name, "u", 3)}, name), "y", 5)
+    scale(writer, writer.op("assign", {"X": "seed"}, "y@GRAD"), late, 5)
+    scale(writer, writer.op("assign", {"X": late}, "u@GRAD"), early, 3)
+    writer.op("sum", {"X": [late, early]}, f"{name}@GRAD")
+    if name == "t":
+        scale(writer, "t@GRAD", "x@GRAD", 2)
+    assert newir.static.Executor().run(deserialized(writer), FEED, ["x@GRAD"])[0].item() == (30 if name == "t" else 15)
