@@ -30,6 +30,10 @@ def scale(writer, x, result, factor):
     return writer.op("scale", {"X": x}, result, scale=float(factor))
 
 
+def fetched(writer, *names):
+    return [x.item() for x in newir.static.Executor().run(deserialized(writer), {"x": FEED["x"]}, list(names))]
+
+
 def gradient(writer, x=1):
     return newir.static.Executor().run(translated(writer), FEED | {"x": np.float32([x])}, ["x@GRAD"])[0].item()
 
@@ -156,3 +160,104 @@ def test_a_plain_op_ends_the_gradient_of_the_earlier_value(name):
     if name == "t":
         scale(writer, "t@GRAD", "x@GRAD", 2)
     assert newir.static.Executor().run(deserialized(writer), FEED, ["x@GRAD"])[0].item() == (30 if name == "t" else 15)
+
+
+def seed(writer, name):
+    return writer.op("fill_any_like", {"X": name}, f"{name}@GRAD", value=1.0)
+
+
+def branch_on_x(writer, results):
+    slots = {"Cond": is_below(writer, "x", 2), "Input": "x"}
+    return writer.block("conditional_block", slots, {"Out": results}, **SCALAR)
+
+
+def tripled(writer):
+    """t is 2x, and then 3 times that."""
+    writer.op("assign", {"X": scale(writer, scale(writer, "x", "t", 2), "u", 3)}, "t")
+
+
+def test_a_result_that_an_inner_gradient_op_only_lists_still_passes_its_gradient_on():
+    """The loop adds 3x to t through a branch, and its gradient block has only that branch's gradient op, empty."""
+    writer = started()
+    scale(writer, "x", writer.variable("t", [1]), 2)
+    for name in ("u", "v", "next"):
+        writer.variable(name, [1])
+    with block(writer, "while", ["t", "x"]):
+        with branch_on_x(writer, "v"):
+            writer.op("assign", {"X": scale(writer, "x", "u", 3)}, "v")
+        writer.op("assign", {"X": writer.op("elementwise_add", {"X": "t", "Y": "v"}, "next")}, "t")
+    with gradient_block(writer, "while", seed(writer, "t"), ["t", "x"], ["t@GRAD", "x@GRAD@RENAME@0"]):
+        slots = {"Input": "x", "Out": "v", "Out@GRAD": "v@GRAD"}
+        with writer.block("conditional_block_grad", slots, {"Input@GRAD": "x@GRAD"}, **SCALAR):
+            pass
+    writer.op("sum", {"X": ["x@GRAD@RENAME@0", scale(writer, "t@GRAD", "x@GRAD@RENAME@1", 2)]}, "x@GRAD")
+    mark(writer)
+    assert fetched(writer, "x@GRAD") == [2 + 3 + 3]
+
+
+def back_through_tripled(writer, grad, prefix=""):
+    writer.op("assign", {"X": grad}, f"{prefix}u@GRAD")
+    scale(writer, scale(writer, f"{prefix}u@GRAD", f"{prefix}t@GRAD", 3), f"{prefix}x@GRAD", 2)
+
+
+def test_a_target_keeps_its_seed_when_another_target_is_computed_from_it():
+    tripled(writer := started())
+    scale(writer, "t", "y", 5)
+    seed(writer, "t"), seed(writer, "y")
+    back_through_tripled(writer, scale(writer, "y@GRAD", "t@GRAD", 5))
+    assert fetched(writer, "x@GRAD") == [6 + 30]
+
+
+def test_a_second_pass_takes_no_share_from_the_first():
+    tripled(writer := started())
+    scale(writer, "t", "y", 5)
+    back_through_tripled(writer, scale(writer, seed(writer, "y"), "t@GRAD", 5))
+    back_through_tripled(writer, seed(writer, "t"), "grad/")
+    assert fetched(writer, "x@GRAD", "grad/x@GRAD") == [30, 6]
+
+
+def test_a_block_takes_no_gradient_that_an_earlier_pass_left():
+    writer, slots = started(), {"Input": "x", "Out": ["a", "b"], "Out@GRAD": ["a@GRAD", "b@GRAD"]}
+    with branch_on_x(writer, ["a", "b"]):
+        scale(writer, "x", "a", 2), scale(writer, "x", "b", 3)
+    for target, factor, result in [("a", 2, "x@GRAD"), ("b", 3, "grad/x@GRAD")]:
+        seed(writer, target)
+        with writer.block("conditional_block_grad", slots, {"Input@GRAD": result}, **SCALAR):
+            scale(writer, f"{target}@GRAD", "x@GRAD", factor)
+    mark(writer)
+    assert fetched(writer, "x@GRAD", "grad/x@GRAD") == [2, 3]
+
+
+@pytest.mark.parametrize("first", ["scale", "sin", "sin with a twin"])
+def test_a_given_gradient_that_reaches_an_earlier_value_of_its_target_is_reported(first):
+    writer = started()
+    writer.op(first.split()[0], {"X": "x"}, "t")
+    writer.op("assign", {"X": writer.op("sin" if "twin" in first else "cos", {"X": "x"}, "u")}, "t")
+    if first == "scale":
+        writer.op("scale", {"X": "seed"}, "x@GRAD")
+    else:
+        writer.op("sin_grad", {"X": "x", "Out@GRAD": "seed"}, {"X@GRAD": "x@GRAD"})
+    with pytest.raises(newir.UnsupportedError, match="the gradient of the target 't', which a later op overwrites"):
+        translated(writer)
+
+
+def twice_differentiated(writer, steps):
+    """Of x squared, which is t before these steps."""
+    writer.op("square", {"X": "x"}, "t")
+    steps()
+    writer.op(
+        "square_grad", {"X": "x", "Out@GRAD": scale(writer, seed(writer, "t"), "t@GRAD", 3)}, {"X@GRAD": "x@GRAD"}
+    )
+    slots = {"X": "x", "DOut": "t@GRAD", "DDX": seed(writer, "x@GRAD")}
+    writer.op("square_grad_grad", slots, {"DX": "grad/x@GRAD"})
+    return fetched(writer, "grad/x@GRAD")
+
+
+def test_a_second_gradient_passes_through_an_op_in_place():
+    assert twice_differentiated(writer := started(), lambda: scale(writer, "t", "t", 3)) == [6]
+
+
+def test_a_second_gradient_through_an_overwritten_variable_is_reported():
+    writer = started()
+    with pytest.raises(newir.UnsupportedError, match="second gradients, Paddle mixes up the values of 't'"):
+        twice_differentiated(writer, lambda: writer.op("assign", {"X": scale(writer, "t", "u", 3)}, "t"))

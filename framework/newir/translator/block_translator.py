@@ -17,8 +17,8 @@ from newir.translator.harmless import is_harmless
 from newir.translator.importer import Importer
 from newir.translator.known_values import Sources, known_numbers, numbers_or_sizes
 from newir.translator.legacy_op import LegacyOp
+from newir.translator.lost_gradients import WHY_LOST
 from newir.translator.outside_state import why_untranslated
-from newir.translator.overwrites import MISSING
 from newir.translator.registry import ARRAY_TRANSCRIBERS, OpTranscriber, by_slot
 from newir.translator.report import Gap, Transcription
 from newir.translator.sparse import is_sparse
@@ -60,11 +60,12 @@ class BlockTranslator:
         self.final: dict[str, Value | None] = {}  # what the ops have last written to each variable
         self.writes: dict[int, dict[str, Value | None]] = {}  # what the op at each position wrote
         self._first_key, self._flowing = first_key, flowing
-        self._gradient_ops: dict[OpDesc, OpDesc] = {}
+        self._gradient_ops: dict[OpDesc, list[OpDesc]] = {}
         self._forwards: dict[OpDesc, Forward] = {}
 
     def run(self) -> None:
-        self._gradient_ops = {forward: op for op, forward in self.importer.forward_ops.items()}
+        for gradient, forward in self.importer.forward_ops.items():
+            self._gradient_ops.setdefault(forward, []).append(gradient)
 
         @rewrites()
         def transcribe(op: Operation, rewriter: Rewriter) -> Outcome:
@@ -107,15 +108,15 @@ class BlockTranslator:
         return self._forwards[forward]
 
     def flowing_in(self, op: OpDesc) -> Set[str] | None:
-        """The variables in the op's blocks that pass a gradient on."""
+        """The variables in the op's blocks that pass a gradient on, in any backward pass."""
         if op not in self._gradient_ops:
             return self._flowing
-        return flowing_variables(op, self._gradient_ops[op], self.legacy.variables)
+        return {name for x in self._gradient_ops[op] for name in flowing_variables(op, x, self.legacy.variables)}
 
     def _transcribe(self, op: Operation, described: OpDesc, rewriter: Rewriter) -> list[Value | None]:
         """A value for each of the op's results, or None for one that is not computed and not used."""
-        if lost := described.attrs.get(MISSING):
-            raise UnsupportedError(f"Paddle left the gradient of {lost!r} out, as it may after an overwrite")
+        if reason := described.attrs.get(WHY_LOST):
+            raise UnsupportedError(str(reason))
         transcriber = _transcriber_for(described.type, any(map(is_array, op.operands)))
         rewriter.rule_name = getattr(transcriber, "__name__", "table")
         operands, old_results = iter(op.operands), iter(op.results)

@@ -52,10 +52,12 @@ def flowing_variables(forward: OpDesc, backward: OpDesc, variables: Mapping[str,
     then tell what is left out on purpose. Without marks, only a gradient that goes unread shows the loss.
     """
     flowing = _owners(name for op in _nested(backward) for name in names_in(op.inputs) + names_in(op.outputs))
+    # An inner block's gradient op lists all its results, whether or not a gradient reaches them.
+    handled = _owners(name for op in _nested(backward) if not op.blocks for name in names_in(op.inputs | op.outputs))
     plain = [op for op in _nested(forward) if not (op.blocks or is_idle(op))]
     writes = Counter(name for op in plain for name in names_in(op.outputs))
     local = {name for op in walk([forward]) for block in op.blocks for name in block.local}
     overwritten = [name for name, count in writes.items() if count > 1 or name not in local]
     unread = [name for op in walk([backward]) if op.blocks for name in _unread_seeds(op)]
     flowing |= upstream_of(unread, plain, variables, flowing, needs_marks=False)
-    return flowing | upstream_of(overwritten, plain, variables, flowing)
+    return flowing | upstream_of(overwritten, plain, variables, handled)
