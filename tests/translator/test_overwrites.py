@@ -261,3 +261,27 @@ def test_a_second_gradient_through_an_overwritten_variable_is_reported():
     writer = started()
     with pytest.raises(newir.UnsupportedError, match="second gradients, Paddle mixes up the values of 't'"):
         twice_differentiated(writer, lambda: writer.op("assign", {"X": scale(writer, "t", "u", 3)}, "t"))
+
+
+@pytest.mark.parametrize(("x", "want"), [(4, 2), (1, 2 * 3)])
+def test_a_variable_that_a_loop_also_reads_from_an_array_has_each_share_once(x, want):
+    """The array starts with h = 2x, and each turn appends 3h. The result is its last element."""
+    writer, slots = started(), {"X": "all@GRAD", "I": "i"}
+    scale(writer, "x", "h", 2), scale(writer, "x", "t", 2)
+    writer.op("fill_constant", {}, "i", shape=[1], value=0.0, dtype=3)
+    writer.op("write_to_array", {"X": "h", "I": "i"}, writer.tensor_array("all"))
+    with writer.block("while", {"Condition": is_below(writer, "t", 8), "X": ["h", "all"]}, {"Out": "all"}):
+        writer.op(
+            "write_to_array", {"X": scale(writer, "h", "u", 3), "I": writer.op("increment", {"X": "i"}, "i")}, "all"
+        )
+        is_below(writer, scale(writer, "t", "t", 2), 8)
+    writer.op("read_from_array", {"X": "all", "I": "i"}, "y")
+    writer.op("write_to_array", {"X": seed(writer, "y"), "I": "i"}, writer.tensor_array("all@GRAD"))
+    inputs = {"X": ["h", "all"], "Out": "all", "Out@GRAD": "all@GRAD"}
+    with writer.block(
+        "while_grad", inputs, {"X@GRAD": ["h@GRAD@RENAME@0", "all@GRAD"]}, original_output_grad=["all@GRAD"]
+    ):
+        scale(writer, writer.op("read_from_array", slots | {"X_W": "u"}, "u@GRAD"), "h@GRAD", 3)
+    writer.op("read_from_array", slots | {"X_W": "h"}, "h@GRAD@RENAME@1")
+    scale(writer, writer.op("sum", {"X": ["h@GRAD@RENAME@0", "h@GRAD@RENAME@1"]}, "h@GRAD"), "x@GRAD", 2)
+    assert newir.static.Executor().run(translated(writer), {"x": np.float32([x])}, ["x@GRAD"])[0].item() == want

@@ -34,9 +34,15 @@ def find_transcriber(type: str) -> OpTranscriber | None:
 
 
 def distinct(inputs: Mapping[str, Sequence[Value]]) -> dict[str, list[Value]]:
-    """Each place has its own gradient, even if it holds the same variable as another."""
-    counts = Counter(x for values in inputs.values() for x in values if x.dtype.kind in "fc")
-    return {slot: [ops.assign(x) if counts[x] > 1 else x for x in values] for slot, values in inputs.items()}
+    """Each place has its own gradient, even if it holds the same variable as another, or as an array does."""
+    tensors = (y for values in inputs.values() for x in values for y in arrays.numbers_in(x))
+    shared = {x for x, count in Counter(tensors).items() if count > 1 and x.dtype.kind in "fc"}
+
+    def own(x: Value) -> Value:
+        numbers = arrays.numbers_in(x)
+        return x if shared.isdisjoint(numbers) else arrays.with_numbers(x, map(ops.assign, numbers))
+
+    return {slot: list(map(own, values)) for slot, values in inputs.items()}
 
 
 def gradients_of(forward: Forward, seeds: Iterable[tuple[Value, Value]], sources: Sequence[Value]) -> list[Value]:
