@@ -156,3 +156,28 @@ def test_auc_does_not_count_a_batch_whose_tags_left_nothing(weight, area, counte
     inputs["InsTagWeight"] = np.float32([[weight], [1]])
     found, positives, _ = run_op("auc", inputs, "AUC StatPosOut StatNegOut", num_thresholds=4, slide_steps=0)
     assert (found.item(), positives.sum()) == (area, counted)
+
+
+def test_a_second_pass_reads_the_weight_that_the_first_has_updated():
+    """As in a GAN: d descends the sum of g d, and then g does."""
+    executor, main = started(g=[1], d=[2])
+    main.op("elementwise_mul", {"X": "g", "Y": "d"}, "y")
+    for name, slot, seed in [("d", "Y", "y@GRAD"), ("g", "X", "grad/y@GRAD")]:
+        main.op("fill_constant", {}, seed, shape=[1], value=1.0, dtype=5)
+        main.op("elementwise_mul_grad", {"X": "g", "Y": "d", "Out@GRAD": seed}, {f"{slot}@GRAD": f"{name}@GRAD"})
+        main.op("sgd", {"Param": name, "Grad": f"{name}@GRAD", "LearningRate": "rate"}, {"ParamOut": name})
+    assert_close(np.ravel(executor.run(deserialized(main), {}, ["y", "d", "g"])), np.float32([2, 1.9, 0.81]))
+
+
+def test_a_backup_that_is_declared_without_its_shape_is_restored():
+    """Paddle's moving averages save their `restore_program` so."""
+    (executor, apply), restore = started(), LegacyWriter()
+    apply.op("assign", {"X": "w"}, apply.weight("backup", ZEROS))
+    apply.op("scale", {"X": "w"}, "w", scale=0.0)
+    restore.op("assign", {"X": restore.weight("backup", np.float32(0))}, restore.weight("w", np.float32(0)))
+    apply, restore = deserialized(apply), deserialized(restore)
+    with pytest.raises(newir.ArgumentError, match="'backup' has no value"):
+        executor.run(restore)
+    for _ in range(2):
+        assert_close(np.stack(executor.run(apply, {}, ["w", "backup"])), np.stack([ZEROS, WEIGHT]))
+        assert_close(executor.run(restore, {}, ["w"])[0], WEIGHT)

@@ -205,10 +205,10 @@ def translated_model(
     no_weights: str | None = None,
 ) -> LoadedModel:
     try:
-        program, report, _, writes = translate(legacy, weights)
+        translation = translate(legacy, weights)
     except Error as error:
         kind = UnsupportedError if isinstance(error, UnsupportedError) else FormatError
         raise kind(f"cannot read {file}: {error}") from None
-    model = LoadedModel(file, program, report, threads, device, no_weights)
-    model._writes = writes
+    model = LoadedModel(file, translation.program, translation.report, threads, device, no_weights)
+    model._writes = translation.writes
     return model

@@ -4,8 +4,6 @@ from collections import ChainMap, deque
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
 from newir.formats.legacy import LegacyProgram
 from newir.translator.translate import Translation, translate
 from newir_cinn.prim import Array
@@ -34,10 +32,10 @@ class LegacyPrograms:
         with self._lock.held:
             known = self._translations.get((legacy, arrays), lambda: deque(maxlen=_MAX_SETTINGS))
             given = ChainMap(dict(feed), self._variables)
-            translation = next((x for x in known if _holds(x.built_in, given)), None)
+            translation = next((x for x in known if x.holds_for(given)), None)
             if translation is None or translation.program is not self._current:
                 self._take_stored()
-                translation = next((x for x in known if _holds(x.built_in, given)), None)
+                translation = next((x for x in known if x.holds_for(given)), None)
                 if translation is None:
                     translation = translate(legacy, given=given, fetched=arrays)
                     translation.report.raise_if_incomplete()
@@ -60,7 +58,3 @@ class LegacyPrograms:
                 fits = array.shape == type.dims and array.dtype == type.dtype.dtype
                 if fits and program.parameters.get(name) is not array:
                     program.parameters.adopt(name, array)
-
-
-def _holds(built_in: Mapping[str, Array], given: Mapping[str, Any]) -> bool:
-    return all(name in given and np.array_equal(given[name], array) for name, array in built_in.items())

@@ -17,6 +17,7 @@ from newir.translator.json_pairing import JsonPairing, is_json_gradient
 from newir.translator.overwrites import with_gradients_kept_apart
 from newir.translator.pairing import as_gradient_op, find_forward_ops, without_grad
 from newir.translator.shared_buffers import with_shared_buffers
+from newir.translator.updated_weights import with_forward_ops_repeated
 from newir.translator.variables import CONTROL_SLOTS, access_of_op, is_idle
 from newir_core.ir import PARAMETER, Builder, Dialect, Operation, Program, TensorType, Value
 from newir_core.ir.origin import LegacyOrigin
@@ -91,6 +92,8 @@ class Importer:
             pairing = JsonPairing(self._legacy.variables)
             ops = list(map(pairing.paired, ops))
             pairs |= pairing.forward_ops
+        if pairs and not self._is_nested:
+            ops = list(with_forward_ops_repeated(ops, pairs, self._legacy.variables))
         for op in ops:
             self._builder = Builder(self.program.body, origin=LegacyOrigin(op.type, op.position))
             if op.type == "feed":

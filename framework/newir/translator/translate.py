@@ -1,13 +1,15 @@
 """Translates a legacy program: imports it, transcribes its ops, and stores the variables that outlive a run."""
 
 from collections.abc import Mapping, Set
+from copy import copy
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from newir._generator import STATE, STATE_NAME
-from newir.formats.legacy import LegacyProgram, names_in
+from newir.formats.legacy import LegacyProgram, names_in, walk
 from newir.ops.creation import assign
 from newir.ops.effects import reset_effect_state
 from newir.ops.io import DATA, FETCH
@@ -33,12 +35,25 @@ class Translation(NamedTuple):
     """`built_in` has the feeds and weights that became attributes, so that the program is right only for them.
 
     `writes` has the variables that the op at each position wrote, outside of branches and loops.
+    `shapes` has those that were taken from the given weights.
     """
 
     program: Program
     report: Report
     built_in: dict[str, NDArray[Any]]
     writes: Mapping[int, Mapping[str, Value | None]]
+    shapes: Mapping[str, tuple[int, ...]]
+
+    def holds_for(self, given: Mapping[str, Any]) -> bool:
+        has_values = all(name in given and np.array_equal(given[name], x) for name, x in self.built_in.items())
+        return has_values and all(np.shape(given.get(name, 0)) == shape for name, shape in self.shapes.items())
+
+
+def _shapeless_weights(legacy: LegacyProgram) -> set[str]:
+    """One that is only copied may be declared without its shape, as in a moving average's `restore_program`."""
+    copied = {name for op in legacy.ops if op.type == "assign" for name in names_in(op.inputs)}
+    copied -= {name for op in walk(legacy.ops) if op.type != "assign" for name in names_in(op.inputs)}
+    return {name for name in copied if (x := legacy.variables.get(name)) and x.is_weight and not x.shape}
 
 
 @collector_paused()
@@ -56,6 +71,9 @@ def translate(
     outputs = (name for op in legacy.ops if op.type == "fetch" for name in names_in(op.inputs))
     fetched = legacy._arrays_among([*fetched, *outputs])
     legacy = with_hidden_state(with_array_lods(with_pylayers_inlined(legacy), fetched))
+    shapes = {name: np.shape((given or {}).get(name, 0)) for name in _shapeless_weights(legacy)}
+    legacy = copy(legacy)
+    legacy.variables = legacy.variables | {name: replace(legacy.variables[name], shape=x) for name, x in shapes.items()}
     importer = Importer(legacy, weights or {})
     program, built_in = importer.program, dict[str, NDArray[Any]]()
     with span("load", "import"):
@@ -89,7 +107,7 @@ def translate(
     for written in translator.writes.values():
         written.update({name: None for name, x in written.items() if x in dropped})
     gaps = sorted({gap.position: gap for gap in reversed(translator.gaps)}.values(), key=lambda gap: gap.position)
-    return Translation(program, Report(gaps), built_in, translator.writes)
+    return Translation(program, Report(gaps), built_in, translator.writes, shapes)
 
 
 def translate_to_pir(program: LegacyProgram) -> Program:
