@@ -263,6 +263,51 @@ def test_a_second_gradient_through_an_overwritten_variable_is_reported():
         twice_differentiated(writer, lambda: writer.op("assign", {"X": scale(writer, "t", "u", 3)}, "t"))
 
 
+def test_an_overwrite_between_a_first_gradient_and_its_second_is_reported():
+    writer = started()
+    writer.op("square", {"X": scale(writer, "x", "t", 2)}, "y")
+    writer.op("square_grad", {"X": "t", "Out@GRAD": seed(writer, "y")}, {"X@GRAD": "t@GRAD"})
+    writer.op("assign", {"X": scale(writer, "x", "u", 3)}, "t")
+    writer.op("square_grad_grad", {"X": "t", "DOut": "y@GRAD", "DDX": seed(writer, "t@GRAD")}, {"DX": "grad/t@GRAD"})
+    with pytest.raises(newir.UnsupportedError, match="second gradients, Paddle mixes up the values of 't'"):
+        translated(writer)
+
+
+def test_an_overwrite_after_a_first_pass_ends_the_earlier_value_s_gradient_in_the_second():
+    writer = started()
+    scale(writer, scale(writer, "x", "t", 2), "first", 7)
+    scale(writer, seed(writer, "first"), "t@GRAD", 7)
+    scale(writer, writer.op("assign", {"X": scale(writer, "t", "u", 3)}, "t"), "y", 5)
+    writer.op("assign", {"X": scale(writer, seed(writer, "y"), f"grad/{LATE}", 5)}, "u@GRAD")
+    writer.op("sum", {"X": [f"grad/{LATE}", scale(writer, "u@GRAD", f"grad/{EARLY}", 3)]}, "grad/t@GRAD")
+    scale(writer, "grad/t@GRAD", "x@GRAD", 2)
+    assert fetched(writer, "t@GRAD", "x@GRAD") == [7, 30]
+
+
+def test_a_second_gradient_beside_a_loop_leaves_the_loop_s_gradient_exact():
+    read_and_tripled(writer := started(), "while")
+    writer.op("square", {"X": "seed"}, "s")
+    writer.op("square_grad", {"X": "seed", "Out@GRAD": seed(writer, "s")}, {"X@GRAD": "seed@GRAD"})
+    slots = {"X": "seed", "DOut": "s@GRAD", "DDX": seed(writer, "seed@GRAD")}
+    seed(writer, "y")
+    writer.op("square_grad_grad", slots, {"DX": "grad/seed@GRAD"})
+    back_through(writer, "while")
+    results = newir.static.Executor().run(deserialized(writer), FEED, ["x@GRAD", "grad/seed@GRAD"])
+    assert [x.item() for x in results] == [10 + 18, 2]
+
+
+def test_a_second_pass_that_trains_only_a_head_needs_no_gradient_op_for_the_loop():
+    read_and_tripled(writer := started(), "while")
+    writer.op("elementwise_mul", {"X": "t", "Y": "seed"}, "head")
+    seed(writer, "y")
+    back_through(writer, "while")
+    slots = {"X": "t", "Y": "seed", "Out@GRAD": seed(writer, "head")}
+    writer.op("elementwise_mul_grad", slots, {"X@GRAD": "grad/t@GRAD", "Y@GRAD": "seed@GRAD"})
+    mark(writer)
+    results = newir.static.Executor().run(deserialized(writer), FEED, ["x@GRAD", "seed@GRAD"])
+    assert [x.item() for x in results] == [10 + 18, 18]
+
+
 @pytest.mark.parametrize(("x", "want"), [(4, 2), (1, 2 * 3)])
 def test_a_variable_that_a_loop_also_reads_from_an_array_has_each_share_once(x, want):
     """The array starts with h = 2x, and each turn appends 3h. The result is its last element."""

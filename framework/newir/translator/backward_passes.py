@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from newir.formats.legacy import GRAD, OpDesc, VarDesc, names_in
-from newir.translator.pairing import find_forward_ops, without_grad
+from newir.translator.pairing import find_forward_ops, is_higher_gradient, without_grad
 from newir.translator.variables import access_of_op, is_idle
 
 SUMS = ("sum", "grad_add")
@@ -31,6 +31,11 @@ def takes_given_gradient(op: OpDesc) -> bool:
     return bool(gradients_in(op.outputs)) and not (gradients_in(op.inputs) or op.type.startswith("fill_"))
 
 
+def is_second_gradient(op: OpDesc) -> bool:
+    names = gradients_in(op.inputs) + gradients_in(op.outputs)
+    return is_higher_gradient(op.type) or any(name.count(GRAD) > 1 for name in names)
+
+
 class BackwardPasses:
     def __init__(self, ops: Sequence[OpDesc], variables: Mapping[str, VarDesc]) -> None:
         self.ops, self.variables = ops, variables
@@ -38,14 +43,17 @@ class BackwardPasses:
         for place, op in enumerate(ops):
             for name in owners_in(op.inputs) | owners_in(op.outputs):
                 self.mentions.setdefault(name, []).append(place)
-        self.writers: defaultdict[str, list[int]] = defaultdict(list)  # short of its first gradient
+        self.writers: defaultdict[str, list[int]] = defaultdict(list)  # short of its last gradient, or a weight's first
         self.given: set[str] = set()  # feeds and weights
         for place, op in enumerate(ops if self.mentions else ()):
             if op.type != "feed" and not is_idle(op):
                 read, written = access_of_op(op)
                 self.given.update(name for name in read if name not in self.writers)
                 for name in dict.fromkeys(written):
-                    if name not in self.mentions or place < self.mentions[name][0]:
+                    if (
+                        name not in self.mentions
+                        or place < self.mentions[name][0 if self.variable(name).is_weight else -1]
+                    ):
                         self.writers[name].append(place)
         self.forwards: dict[int, int] = {}  # the forward op of each gradient op
         self.numbers: list[int] = []  # which pass each op is in
@@ -60,6 +68,12 @@ class BackwardPasses:
         """The tensors that have a gradient and several values."""
         several = (name for name, places in self.writers.items() if len(places) + (name in self.given) > 1)
         return [name for name in several if name in self.mentions and not self.variable(name).is_array]
+
+    @cached_property
+    def twice_differentiated(self) -> set[str]:
+        """The variables whose values or gradients the ops of a second gradient use or make."""
+        second = filter(is_second_gradient, self.ops)
+        return {without_grad(name) for op in second for name in names_in(op.inputs) + names_in(op.outputs)}
 
     @cached_property
     def pairs(self) -> dict[int, int]:
@@ -77,14 +91,16 @@ class BackwardPasses:
                     found.setdefault((result, source), []).append(place)
         return found
 
-    def _untyped_forward(self, op: OpDesc, reached: int, taken: set[tuple[int, frozenset[str]]]) -> int | None:
+    def _untyped_forward(self, place: int, reached: int, taken: set[tuple[int, frozenset[str]]]) -> int | None:
         """The next that fits on the way back. Some gradients have no type of their own: a `scale`'s is a `scale`."""
+        op = self.ops[place]
         results, sources = owners_in(op.inputs), owners_in(op.outputs)
-        if not sources or (results == sources and op.type in (*SUMS, "clip")):
+        if not sources or is_second_gradient(op) or (results == sources and op.type in (*SUMS, "clip")):
             return None
         nearest = []
         for places in (self._untyped_writers.get((name, min(sources)), []) for name in results):
-            nearest += places[max((count := bisect_right(places, reached)) - 2, 0) : count] + places[-1:]
+            for end, count in (bisect_right(places, min(reached, place)), 2), (bisect_right(places, place), 1):
+                nearest += places[max(end - count, 0) : end]
         fitting = (x for x in nearest if sources <= set(names_in(self.ops[x].inputs)))
         return max(fitting, key=lambda x: ((x, sources) not in taken, x <= reached, x), default=None)
 
@@ -93,7 +109,7 @@ class BackwardPasses:
         taken: set[tuple[int, frozenset[str]]] = set()
         number, reached = 0, len(self.ops)
         for place, op in enumerate(self.ops):
-            forward = self.pairs[place] if place in self.pairs else self._untyped_forward(op, reached, taken)
+            forward = self.pairs[place] if place in self.pairs else self._untyped_forward(place, reached, taken)
             if taken and (is_seed(op) or (forward is not None and forward > reached)):
                 number, reached, taken, first = number + 1, len(self.ops), set(), place
                 while takes_given_gradient(self.ops[first - 1]) and first - 1 not in self.forwards:

@@ -4,9 +4,9 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Set
-from functools import cached_property
 
 from newir.formats.legacy import GRAD, NO_VARIABLE, OpDesc, names_in, walk
+from newir.ops.effects import is_effect_state
 from newir.translator.backward_passes import BackwardPasses, gradients_in, owners_in, takes_given_gradient
 from newir.translator.flow import upstream_of
 from newir.translator.pairing import forward_types
@@ -14,6 +14,7 @@ from newir.translator.variables import access_of_op
 
 WHY_LOST = "why lost"  # the attribute of an op that stands for what the file lacks
 _UNTYPED_GRADIENTS = {"sum": "scale", "split": "concat"}  # the others have their forward op's type
+_MAX_PASSES = 16  # later ones count as one, which can only report more, so that time stays in proportion
 _LEFT_OUT = "Paddle left the gradient of {!r} out, as it may after an overwrite"
 
 
@@ -28,18 +29,20 @@ def _given_targets(forward: OpDesc, backward: OpDesc) -> Iterator[str]:
         if slot.endswith(GRAD):
             results = backward.attrs.get("original_output_grad") or forward.outputs.get(slot.removesuffix(GRAD), ())
             given = (x for x, grad in zip(results, grads, strict=False) if GRAD not in grad and grad != NO_VARIABLE)
-            yield from (str(name).removesuffix(GRAD) for name in given)
+            yield from (str(name).removesuffix(GRAD) for name in given if not is_effect_state(str(name)))
 
 
 class LostGradients:
     def __init__(self, passes: BackwardPasses) -> None:
         self._passes, self._ops = passes, passes.ops
+        self._since: dict[int, dict[str, float]] = {}
 
-    @cached_property
-    def _carrying_since(self) -> dict[str, float]:
-        """The place from which a variable is computed from another that has a gradient."""
+    def _carrying_since(self, number: int) -> dict[str, float]:
+        """The place from which a variable is computed from another that has a gradient in this pass."""
         passes, users = self._passes, defaultdict[str, list[str]](list)
-        origins = passes.mentions.keys() - set(passes.overwritten).difference(passes.given)
+        own = (op for op, x in zip(self._ops, passes.numbers, strict=True) if min(x, _MAX_PASSES) == number)
+        origins = {name for op in own for name in owners_in(op.outputs)}
+        origins -= set(passes.overwritten).difference(passes.given)
         since: dict[str, float] = {x: -1 for x in origins if passes.variable(x).stops_gradient is False}
         for place, op in enumerate(self._ops):
             waiting: list[str] = []
@@ -53,13 +56,19 @@ class LostGradients:
                     waiting += users.pop(name, ())
         return since
 
-    def _carries(self, name: str, place: int) -> bool:
-        return self._carrying_since.get(name, math.inf) <= place
+    def _carries(self, name: str, number: int, place: int) -> bool:
+        if (number := min(number, _MAX_PASSES)) not in self._since:
+            self._since[number] = self._carrying_since(number)
+        return self._since[number].get(name, math.inf) <= place
 
-    def of_skipped_blocks(self, name: str, unread: Set[int | None], is_mixed: bool) -> Iterator[OpDesc]:
-        """`unread` has the writers whose result has a gradient that no op takes back through them."""
+    def of_skipped_blocks(self, name: str, number: int, unread: Set[int | None], is_mixed: bool) -> Iterator[OpDesc]:
+        """`unread` has the writers whose result has a gradient that no op of this pass takes back through them.
+
+        That does no harm if the pass has no gradient for anything that they depend on, as when it trains only a head.
+        """
         for place in sorted(x for x in unread if x is not None and x >= 0):
-            if self._ops[place].type in ("while", "conditional_block") and (is_mixed or self._carries(name, place)):
+            is_block = self._ops[place].type in ("while", "conditional_block")
+            if is_block and (is_mixed or self._carries(name, number, place)):
                 yield _gap(self._ops[place], _LEFT_OUT, name)
 
     def of_overlooked_loops(self) -> Iterator[OpDesc]:
@@ -70,7 +79,8 @@ class LostGradients:
             if any(op.type == "while" for op in inner):
                 reached = upstream_of(owners_in(backward.inputs), inner, self._passes.variables)
                 reached -= {*owners_in(backward.outputs), *written}
-                lost = (name for name in read if name in reached and self._carries(name, forward_place - 1))
+                number = self._passes.numbers[place]
+                lost = (name for name in read if name in reached and self._carries(name, number, forward_place - 1))
                 yield from (_gap(forward, _LEFT_OUT, name) for name in lost)
 
     def _is_overwritten(self, name: str, after: int, before: int) -> bool:
@@ -119,11 +129,12 @@ class LostGradients:
 
     def of_second_gradients(self) -> Iterator[OpDesc]:
         """Their ops find forward values by name, and the shares of a gradient cannot be told apart."""
+        names = [name for name in self._passes.overwritten if name in self._passes.twice_differentiated]
         readers: defaultdict[str, list[int]] = defaultdict(list)
-        for place, op in enumerate(self._ops):
+        for place, op in enumerate(self._ops if names else ()):
             for name in access_of_op(op).read if self._has_gradient(op.outputs) else ():
                 readers[name].append(place)
-        for name in self._passes.overwritten:
+        for name in names:
             if self._is_tangled(name, readers):
                 reason = "in a program with second gradients, Paddle mixes up the values of {!r}, which this overwrites"
                 yield _gap(self._ops[self._passes.writers[name][-1]], reason, name)

@@ -13,7 +13,7 @@ from typing import TypeAlias
 from newir.formats.legacy import GRAD, OpDesc, VarDesc
 from newir.translator.backward_passes import SUMS, BackwardPasses, gradients_in, is_seed, owners_in
 from newir.translator.lost_gradients import LostGradients
-from newir.translator.pairing import is_higher_gradient, without_grad
+from newir.translator.pairing import without_grad
 
 _GIVEN = -1  # in place of the writer of a feed or a weight
 _KEPT = "Kept"
@@ -111,7 +111,7 @@ class _Router:
             held = [x for x in held if x.writer is None or x.writer in self.unread] + spent[:1]
             self._held |= dict.fromkeys(written, held)
         elif written:  # a seed, or an op that changes a gradient, such as a clip
-            seeded = self._writers[-1] if is_seed(op) else None
+            seeded = self._writer_before(place) if is_seed(op) else None
             writer = min((share.writer for share in held if share.writer is not None), default=seeded)
             kept = [share for share in held if share.writer in (writer, None)]
             if len(read) == 1:
@@ -133,10 +133,6 @@ def _total(shares: Sequence[_Share], like: str, result: str, beside: OpDesc) -> 
     return OpDesc(type, {"X": inputs}, {"Out": [result]}, {}, position=beside.position)
 
 
-def _is_second_gradient(op: OpDesc) -> bool:
-    return is_higher_gradient(op.type) or any(name.count(GRAD) > 1 for name in gradients_in(op.outputs))
-
-
 def _without_stale_gradients(passes: BackwardPasses) -> Iterator[OpDesc]:
     """A block's gradient op lists a gradient for each result. One that this pass lacks may be an earlier pass's."""
     made_in: dict[str, int] = {}
@@ -154,16 +150,14 @@ def with_gradients_kept_apart(ops: Sequence[OpDesc], variables: Mapping[str, Var
     if not passes.mentions:
         return ops
     lost = LostGradients(passes)
-    gaps = list(lost.of_given_targets())
-    if any(map(_is_second_gradient, ops)):
-        return [*ops, *gaps, *lost.of_second_gradients()]
+    gaps = [*lost.of_given_targets(), *lost.of_second_gradients()]
     if not (passes.overwritten or any(op.blocks for op in ops)):
         return [*ops, *gaps]
     groups: list[_Edit] = [([], op, []) for op in _without_stale_gradients(passes)]
     # Paddle also overwrites the seed of a target that another target is computed from.
     targets = [name for op in filter(is_seed, ops) for name in owners_in(op.outputs) if name in passes.writers]
-    for name in dict.fromkeys([*passes.overwritten, *targets]):
-        for _, places in groupby(passes.mentions[name], passes.numbers.__getitem__):
+    for name in dict.fromkeys(x for x in [*passes.overwritten, *targets] if x not in passes.twice_differentiated):
+        for number, places in groupby(passes.mentions[name], passes.numbers.__getitem__):
             router = _Router(name, passes.writers[name])
             for place in places:
                 router.follow(place, groups[place][1], passes.forwards.get(place))
@@ -171,5 +165,5 @@ def with_gradients_kept_apart(ops: Sequence[OpDesc], variables: Mapping[str, Var
                 router.finish()
             for place, (before, op, after) in router.edits.items() if router.is_mixed else ():
                 groups[place] = groups[place][0] + before, op, groups[place][2] + after
-            gaps += lost.of_skipped_blocks(name, router.unread, router.is_mixed)
+            gaps += lost.of_skipped_blocks(name, number, router.unread, router.is_mixed)
     return [*(x for before, op, after in groups for x in (*before, op, *after)), *gaps, *lost.of_overlooked_loops()]
