@@ -107,3 +107,12 @@ def test_cross_takes_the_first_size_of_three_even_if_that_is_unknown(rows, axis)
 def test_bad_arguments(function, error):
     with pytest.raises(error):
         function(paddle.to_tensor(X))
+
+
+@pytest.mark.parametrize("is_full", [False, True])
+def test_a_matrix_with_an_infinity_has_nans_for_singular_values(is_full):
+    x = random(2, 3, 3, dtype="float64")
+    x[0, 0, 0] = np.inf
+    factors = [x.numpy() for x in linalg.svd(paddle.to_tensor(x), is_full)]
+    assert all(np.isnan(factor[0]).all() for factor in factors)
+    assert_close(factors[0][1] * factors[1][1] @ factors[2][1], x[1])

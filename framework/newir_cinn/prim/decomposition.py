@@ -31,8 +31,8 @@ _ROUTINES: dict[str, tuple[Callable[..., Any], list[str], bool]] = {
     "lu_without_swaps": (routines.lu_without_swaps, ["mn", "k:int", ":int"], False),
     "qr": (routines.qr, ["mk", "kn"], False),
     "full_qr": (lambda x: routines.qr(x, is_full=True), ["mm", "mn"], False),
-    "svd": (lambda x: np.linalg.svd(x, full_matrices=False), ["mk", "k:real", "kn"], False),
-    "full_svd": (np.linalg.svd, ["mm", "k:real", "nn"], False),
+    "svd": (routines.svd, ["mk", "k:real", "kn"], False),
+    "full_svd": (lambda x: routines.svd(x, is_full=True), ["mm", "k:real", "nn"], False),
     "singular_values": (routines.singular_values, ["k:real"], False),
 }
 

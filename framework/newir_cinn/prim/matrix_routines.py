@@ -85,6 +85,15 @@ def qr(x: Array, is_full: bool = False) -> Any:
     return np.vectorize(factorize, signature="(m,n)->(m,k),(k,n)")(_in_double(x))
 
 
+def svd(x: Array, is_full: bool = False) -> Any:
+    """A matrix with an infinity has NaNs for factors. LAPACK might never return from it."""
+    is_infinite = np.isinf(x).any((-2, -1))
+    factors = np.linalg.svd(np.where(np.expand_dims(is_infinite, (-2, -1)), 0, x), is_full)
+    for factor in factors:
+        factor[is_infinite] = np.nan
+    return factors
+
+
 def singular_values(x: Array) -> Any:
     if _is_large(x) and min(x.shape[-2:]) <= 500 and np.isfinite(x).all():
         import scipy.linalg
