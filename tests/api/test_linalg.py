@@ -116,3 +116,10 @@ def test_a_matrix_with_an_infinity_has_nans_for_singular_values(is_full):
     factors = [x.numpy() for x in linalg.svd(paddle.to_tensor(x), is_full)]
     assert all(np.isnan(factor[0]).all() for factor in factors)
     assert_close(factors[0][1] * factors[1][1] @ factors[2][1], x[1])
+
+
+def test_the_covariance_of_one_row_is_a_number_also_if_the_rows_are_unknown():
+    with paddle.static.program_guard(program := paddle.static.Program()):
+        result = linalg.cov(paddle.static.data("x", [None, None], "float64"))
+    for x in X, X[:1]:
+        assert_close(paddle.static.Executor().run(program, {"x": x}, [result])[0], np.cov(x))

@@ -17,7 +17,7 @@ from newir.ops.sizes import reveal_sizes
 from newir_cinn import prim
 from newir_cinn.prim.primitive import Array, Kind, primitive
 from newir_core.ir import Dim, Dims, TensorType, Value, symbol, tensor_type
-from newir_core.ir.shapes import normalize_axis, product
+from newir_core.ir.shapes import assume_same_dims, normalize_axis, product
 from newir_core.ir.types import int64
 from newir_core.utils.errors import OutOfRangeError, ShapeError, enforce
 
@@ -25,6 +25,7 @@ from newir_core.utils.errors import OutOfRangeError, ShapeError, enforce
 @primitive(Kind.HOST)
 def table_put(table: TensorType, index: TensorType, row: TensorType) -> TensorType:
     """The table with this row, made longer if need be."""
+    enforce(assume_same_dims(table.dims[1:], row.dims), ShapeError, "a {} is no row of a {}", row, table)
     return table.with_dims((symbol(), table.dims[1]))
 
 

@@ -163,13 +163,14 @@ def _along_axis(arr: Value, indices: Value, axis: int, broadcast: bool) -> Value
     if not arr.ndim:
         return _checked(indices, 1)
     # Indices that are fewer than arr's sizes, and do not broadcast, address its leading part.
-    sizes = [own if broadcast and size == 1 else size for own, size in zip(arr.dims, indices.dims, strict=True)]
     coordinates = []
-    for number, (own, size) in enumerate(zip(arr.dims, sizes, strict=True)):
+    for number, (own, size) in enumerate(zip(arr.dims, indices.dims, strict=True)):
         if number == axis:
             coordinates.append(_checked(indices, own))
         else:
-            size = 1 if broadcast and own == 1 else size
+            # An unknown size may be a 1 too, so it gets a guard either way.
+            if broadcast and size != own and (own == 1 or (not assume_at_least(size, 2) and assume_equal(size, 1))):
+                size = own
             fits = assume_at_least(own, size)
             enforce(fits, ShapeError, "the indices {} are larger than {} on axis {}", indices.type, arr.type, number)
             coordinates.append(positions(size, number, arr.ndim))

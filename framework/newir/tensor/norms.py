@@ -117,7 +117,7 @@ def cov(
     centred = rows - (rows * weights).sum(1, keepdim=True) / total
     freedom = total - (weights * shares).sum() / total if ddof else total
     result = (centred * weights) @ centred.conj().t() / freedom
-    return result.squeeze() if rows.dims[0] == 1 else result
+    return result.squeeze()
 
 
 @public(method=True)
