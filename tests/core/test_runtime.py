@@ -7,6 +7,7 @@ import pytest
 
 import newir
 from newir import _C_ops as ops
+from newir.ops.arrays import table_row
 from newir.static.executable import to_primitives
 from newir_cinn.compiler import compile_program
 from newir_cinn.targets.cpu.target import find_target
@@ -105,6 +106,13 @@ def test_a_buffer_whose_size_depends_on_data_goes_after_its_last_use():
         print((peak() - before) / x.nbytes)
     """
     assert float(run(script)[0]) < 20
+
+
+def test_a_host_step_cannot_change_the_size_of_an_input(monkeypatch):
+    monkeypatch.setattr(table_row, "reference", lambda table, index: np.zeros(100, "int64"))
+    call, feed = prepare(table_row, [np.zeros((2, 3), "int64"), np.array(0)], unknown=(0, 1))
+    with pytest.raises(newir.ShapeError, match=r"returned shape \(100,\), not \(3,\)"):
+        call.run(feed, 1)
 
 
 def test_an_output_that_comes_before_other_steps_stays():

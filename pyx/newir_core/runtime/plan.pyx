@@ -76,6 +76,16 @@ cdef class Plan(Sizing):
             taken.add(view.buffer)
         self.encode_launches()
         self.split_into_segments()
+        self.note_settled_axes()
+
+    cdef note_settled_axes(self):
+        buffers = self.spec.buffers
+        known = {slot for buffer in buffers[:len(self.inputs)] for slot in buffer.dims}
+        for step in self.spec.steps:
+            for number in step.results if isinstance(step, HostStep) else ():
+                dims = buffers[number].dims
+                (<BufferInfo>self.buffers[number]).settled_axes = [n for n, slot in enumerate(dims) if slot in known]
+                known.update(dims)
 
     cdef encode_launches(self):
         records, starts = [], []
@@ -194,6 +204,7 @@ cdef class Plan(Sizing):
 
     cdef run_host_step(self, Frame frame, Segment segment, list arrays):
         cdef BufferInfo info
+        cdef Py_ssize_t axis
         step = segment.host_step
         if step.alarm >= 0 and not (<char*><uintptr_t>frame.addresses[<Py_ssize_t>step.alarm])[0]:
             return
@@ -209,8 +220,12 @@ cdef class Plan(Sizing):
             arrays[number] = result if type(results) is OwnResults else copied(np.asarray(result), info.dtype)
             if arrays[number].ndim != info.rank:
                 raise ShapeError(f"{step.primitive} returned {arrays[number].ndim} dimensions, not {info.rank}")
-            if self.bind(frame, info, arrays[number]):
-                self.evaluate_sizes(frame)
+            for axis in info.settled_axes:  # other buffers have this size, so it must not be read anew
+                if shape_of(arrays[number])[axis] != frame.slots[info.dims[axis]]:
+                    break
+            else:
+                if self.bind(frame, info, arrays[number]):
+                    self.evaluate_sizes(frame)
             if not info.matches(frame, shape_of(arrays[number])):
                 raise ShapeError(f"{step.primitive} returned shape {arrays[number].shape}, not {info.shape(frame)}")
 

@@ -12,6 +12,7 @@ cdef class BufferInfo:
     cdef int64_t[::1] dims
     cdef Py_ssize_t number, rank, first_step, last_step, itemsize
     cdef cnp.dtype dtype
+    cdef list settled_axes  # of a host step's result: those whose sizes were known before
 
     cdef tuple shape(self, Frame frame)
     cdef int64_t size(self, Frame frame) except -1
