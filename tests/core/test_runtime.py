@@ -86,7 +86,8 @@ def test_intermediate_buffers_live_in_the_arena_and_only_briefly():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's count of the peak")
-def test_a_buffer_whose_size_depends_on_data_goes_after_its_last_use():
+def test_a_buffer_whose_size_depends_on_data_goes_after_its_last_use(monkeypatch):
+    monkeypatch.setenv("ASAN_OPTIONS", "quarantine_size_mb=0", prepend=":")  # a sanitizer holds on to freed memory
     script = """
         from support import prepare
 
