@@ -96,12 +96,12 @@ def flip(x: Value, axis: Ints) -> Value:
 def roll(x: Value, shifts: Sequence[Dim], axis: Ints = ()) -> Value:
     """x shifted along some axes, or as one row if there are none. What leaves at one end comes in at the other."""
     enforce(len(shifts) == max(len(axis), 1), ArgumentError, "it needs one shift for each axis, not {}", list(shifts))
-    fits = all(abs(shift) < 2**62 for shift in shifts if isinstance(shift, int))  # its remainder is found in 64 bits
-    enforce(fits, ArgumentError, "the shifts {} must be below 2**62", list(shifts))
     if not axis:
         return prim.reshape(roll(prim.reshape(x, shape=(product(x.dims),)), shifts, [0]), shape=x.dims)
     for number, shift in zip([normalize_axis(number, x.ndim) for number in axis], shifts, strict=True):
         size = x.dims[number]
+        if isinstance(shift, int) and shift < -(2**62):  # finding its remainder at once could overflow
+            shift = shift // 2 % maximum(size, 1) + (shift - shift // 2)
         moved = minimum(maximum(shift % maximum(size, 1), 0), size)
         x = prim.concat(part(x, number, size - moved, moved), part(x, number, 0, size - moved), axis=number)
     return x
